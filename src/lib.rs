@@ -1,0 +1,15 @@
+//! A fast, cycle-approximate GPU model that runs real PTX.
+#![allow(dead_code, unused_imports)]
+
+mod arith;
+mod cli;
+mod config;
+mod diagnostic;
+mod exec;
+mod expr;
+mod gpu;
+mod program;
+mod ptx;
+mod report;
+mod scenario;
+mod stats;

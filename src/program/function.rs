@@ -1,0 +1,66 @@
+//! Functions as lists of basic blocks: the form that passes work on.
+
+use super::{Inst, Reg, RegFile};
+
+/// Names a block within its function, wherever passes move it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Label(pub u32);
+
+/// Straight-line code. Only the last instruction may branch; an exit, return or trap may stand
+/// earlier if it is guarded. Control that reaches the end falls into the next block.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Block {
+    pub label: Label,
+    pub insts: Vec<Inst>,
+    /// Marked `.pragma "nounroll"`.
+    pub keep_rolled: bool,
+}
+
+/// Bytes of a function's frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub offset: u32,
+    pub bytes: u32,
+}
+
+/// How a function is called, and what it needs of the thread's stack.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Signature {
+    pub name: String,
+    /// The value of a pointer to it.
+    pub address: u64,
+    pub parameters: Vec<Slot>,
+    pub results: Vec<Slot>,
+    /// Its parameters, `.local` variables and outgoing arguments; a multiple of `frame_align`.
+    pub frame_bytes: u32,
+    pub frame_align: u32,
+}
+
+/// A kernel or device function. It starts at its first block, and its last does not fall through.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function {
+    pub(crate) signature: Signature,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) register_count: u32,
+    pub(crate) label_count: u32,
+}
+
+impl Function {
+    pub(crate) fn new_register(&mut self, file: RegFile) -> Reg {
+        self.register_count += 1;
+        Reg { file, index: self.register_count - 1 }
+    }
+
+    pub(crate) fn new_label(&mut self) -> Label {
+        self.label_count += 1;
+        Label(self.label_count - 1)
+    }
+}
+
+/// A kernel, then every function that it may call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Routine {
+    pub functions: Vec<Function>,
+    /// `.target debug`: not to be optimised.
+    pub debug: bool,
+}

@@ -1,0 +1,90 @@
+//! One instruction and its operands.
+
+use smallvec::SmallVec;
+
+use super::{Class, Op};
+
+/// The three register files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum RegFile {
+    Pred,
+    /// 8 to 32 bits. Bits above the type that reads it mean nothing.
+    Narrow,
+    Wide,
+}
+
+/// A register. Before linking it is virtual, and `index` is unique within its function across
+/// all files; afterwards `index` is its storage in `file`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Reg {
+    pub file: RegFile,
+    pub index: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Reg(Reg),
+    /// The negation of a predicate.
+    Not(Reg),
+    /// Bits, in the format of the type that reads them.
+    Imm(u64),
+    /// Bytes of the launch's constant bank, extended with zeros. Only lowering makes these.
+    Bank {
+        offset: u32,
+        bytes: u8,
+    },
+    /// The address of `Module::variables[index]`, a global one, plus `offset`.
+    Variable {
+        index: u32,
+        offset: i64,
+    },
+}
+
+impl Operand {
+    pub fn reg(self) -> Option<Reg> {
+        match self {
+            Self::Reg(reg) | Self::Not(reg) => Some(reg),
+            _ => None,
+        }
+    }
+}
+
+/// `@p` or `@!p`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Guard {
+    pub pred: Reg,
+    pub negated: bool,
+}
+
+/// Where an instruction came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// The line of the PTX file, counted from 1.
+    pub ptx_line: u32,
+    /// The `.file` number and line of the CUDA source, when the PTX has them.
+    pub source: Option<(u32, u32)>,
+}
+
+/// An instruction. Every register that it reads or writes is in `guard`, `sources` or `results`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inst {
+    pub(crate) op: Op,
+    pub(crate) guard: Option<Guard>,
+    pub(crate) results: SmallVec<[Reg; 2]>,
+    pub(crate) sources: SmallVec<[Operand; 4]>,
+    /// Which hardware runs it.
+    pub(crate) class: Class,
+    pub(crate) origin: Origin,
+}
+
+impl Inst {
+    pub(crate) fn new(op: Op, results: &[Reg], sources: &[Operand], origin: Origin) -> Self {
+        let class = Class::of(&op);
+        Self { op, guard: None, results: results.into(), sources: sources.into(), class, origin }
+    }
+
+    /// The registers that it reads, the guard included.
+    pub(crate) fn reads(&self) -> impl Iterator<Item = Reg> + '_ {
+        self.sources.iter().filter_map(|source| source.reg()).chain(self.guard.map(|g| g.pred))
+    }
+}

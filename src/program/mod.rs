@@ -1,0 +1,21 @@
+//! Typed instructions, their control flow, and the passes that lower PTX as ptxas does.
+//!
+//! A [`Module`] is decoded into a [`Routine`] (one kernel and what it calls), which is lowered,
+//! handed to the divergence model's compile hook, and linked into a flat [`Program`].
+
+pub mod address;
+mod class;
+mod function;
+mod inst;
+mod link;
+mod lower;
+mod module;
+mod op;
+
+pub use class::Class;
+pub use function::*;
+pub use inst::*;
+pub use link::*;
+pub use lower::{Lowered, Target, lower};
+pub use module::*;
+pub use op::*;

@@ -1,0 +1,91 @@
+//! A PTX file: its kernels and variables.
+
+use std::sync::Arc;
+
+use super::Routine;
+use crate::arith::Type;
+use crate::diagnostic::{Diagnostic, Source};
+
+/// A parsed PTX file. An instruction that is not supported spoils only the kernels that use it.
+#[derive(Debug)]
+pub struct Module {
+    pub(crate) source: Arc<Source>,
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) variables: Vec<Variable>,
+    /// The `.file` directives: number and path.
+    pub(crate) files: Vec<(u32, String)>,
+}
+
+/// What a launch must know of a kernel.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: String,
+    pub line: u32,
+    pub parameters: Vec<Parameter>,
+    /// Static shared memory, padded to where the dynamic part starts.
+    pub shared_bytes: u32,
+    /// The name, offset and size of each static shared variable.
+    pub shared_variables: Vec<(String, u32, u32)>,
+    /// `.maxntid`, multiplied out.
+    pub max_threads: Option<u32>,
+    /// `.reqntid`.
+    pub required_block: Option<[u32; 3]>,
+    /// `.maxnreg`.
+    pub max_registers: Option<u32>,
+    /// `.minnctapersm`.
+    pub min_blocks_per_sm: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    /// `None` for an array of bytes: a struct passed by value.
+    pub ty: Option<Type>,
+    pub bytes: u32,
+    /// Its place in the launch's constant bank.
+    pub offset: u32,
+}
+
+/// A `.global` or `.const` variable.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    /// Its address in the constant space; `None` for a global variable.
+    pub const_offset: Option<u32>,
+    pub bytes: u64,
+    /// Its first bytes; the rest are zeros.
+    pub initial: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// Part of an initial value that is the address of a global variable, known only once loaded.
+#[derive(Clone, Debug)]
+pub struct Relocation {
+    /// Where in the initial value.
+    pub at: u64,
+    pub variable: u32,
+    pub addend: i64,
+    /// Which bytes of the address: `0..8` for all of it.
+    pub address_bytes: std::ops::Range<usize>,
+}
+
+impl Module {
+    pub(crate) fn parse(source: Arc<Source>) -> Result<Self, Diagnostic> {
+        todo!("{source:?}")
+    }
+
+    /// The index of the kernel with this name, mangled or not.
+    pub(crate) fn find_entry(&self, name: &str) -> Result<usize, Diagnostic> {
+        todo!("{name}")
+    }
+
+    /// The index of the variable with this name, mangled or not.
+    pub(crate) fn find_variable(&self, name: &str) -> Result<usize, Diagnostic> {
+        todo!("{name}")
+    }
+
+    /// The kernel as written, an instruction for each of the PTX's; or every line it cannot run.
+    pub(crate) fn decode(&self, entry: usize) -> Result<Routine, Diagnostic> {
+        todo!("{entry}")
+    }
+}

@@ -1,0 +1,161 @@
+//! What an instruction does, apart from its operands.
+
+use super::{Label, Slot};
+use crate::arith::{AluOp, AtomicKind, Type};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Op {
+    Alu(AluOp),
+    /// Reads a special register into the one result.
+    Special(Special),
+    /// The local address of the running function's frame, plus this.
+    FrameAddress(u64),
+    /// `alloca`: the source is the size, the result a local address.
+    StackAlloc {
+        align: u32,
+    },
+    StackSave,
+    StackRestore,
+    /// The source is the base address. A result per element, extended as its type says.
+    Load(Access),
+    /// The base address, then a source per element.
+    Store(Access),
+    /// The base address, then a source per element (for `Cas`, all those compared and then all
+    /// those swapped in). A reduction has no results. 128 bits are two `B64` elements.
+    Atomic(AtomicKind, Access),
+    /// The source is the base address. Never faults.
+    Prefetch(Access),
+    /// `cp.async`: the shared base, the global base, and how many bytes to read (the rest are
+    /// zeros). A predicate in the third place is `ignore-src`.
+    CopyAsync {
+        bytes: u8,
+        to_offset: i64,
+        from_offset: i64,
+        cache: Caching,
+    },
+    AsyncCommit,
+    /// Waits until at most `pending` groups are in flight; `wait_all` commits first.
+    AsyncWait {
+        pending: u32,
+        commit: bool,
+    },
+    Fence(Scope),
+    /// `nanosleep`: the source is in nanoseconds.
+    Sleep,
+    ActiveMask,
+    /// The last source is the member mask; the others, and the results, are in PTX's order.
+    Collective(Collective),
+    /// The barrier's number; the thread count, 0 for the whole block; a predicate if it reduces.
+    Barrier(BarrierKind),
+    /// `uniform` is a promise, or a proof, that the active lanes agree.
+    Branch {
+        target: Label,
+        uniform: bool,
+    },
+    /// `brx.idx`: the source picks the target.
+    BranchIndexed(Box<[Label]>),
+    /// An indirect call has the function's address as its source.
+    Call(Box<Call>),
+    /// Leaves a device function. In a kernel, `ret` is `Exit`.
+    Return,
+    Exit,
+    Trap,
+    /// A machine instruction that takes time and changes no value: a step of a division, a mask
+    /// update, a hint. It waits for its sources, and its results hold nothing.
+    Overhead(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Generic,
+    Global,
+    Shared,
+    Local,
+    Const,
+    /// The launch's constant bank, which holds the kernel's parameters.
+    Bank,
+    /// A parameter of a device function or a call, at an offset from the running function's
+    /// frame. It is kept in local memory but timed as a register, where hardware has it.
+    Frame,
+}
+
+/// A memory access to `base + offset`. A base in a narrow register is 32 bits wide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub space: Space,
+    pub ty: Type,
+    /// 1, 2, 4 or 8.
+    pub elements: u8,
+    pub offset: i64,
+    pub cache: Caching,
+    /// Volatile, or with a memory order: another thread may be watching.
+    pub ordered: bool,
+    /// `.nc`: nothing writes it during the kernel.
+    pub read_only: bool,
+}
+
+impl Access {
+    pub fn bytes(&self) -> u32 {
+        self.ty.bytes() * u32::from(self.elements)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Caching {
+    AllLevels,
+    /// Passes L1 by: `.cg`, `.cv`, `.L1::no_allocate`, volatile, or ordered beyond the block.
+    L2Only,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[rustfmt::skip]
+pub enum Scope { Block, Gpu, System }
+
+/// A special register. The `u8` is the axis: 0 for x.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[rustfmt::skip]
+pub enum Special {
+    Tid(u8), Ntid(u8), Ctaid(u8), Nctaid(u8),
+    LaneId, WarpId, NWarpId, WarpSize, SmId, NSmId, GridId,
+    LaneMaskEq, LaneMaskLe, LaneMaskLt, LaneMaskGe, LaneMaskGt,
+    Clock, ClockHigh, GlobalTimer, GlobalTimerHigh,
+    DynamicSharedBytes, TotalSharedBytes,
+}
+
+/// An instruction in which the lanes of a warp meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[rustfmt::skip]
+pub enum Collective {
+    /// `bar.warp.sync`.
+    Sync,
+    ShuffleUp, ShuffleDown, ShuffleButterfly, ShuffleIndex,
+    VoteAll, VoteAny, VoteUniform, Ballot,
+    MatchAny(Type), MatchAll(Type),
+    /// `redux.sync`: the operation is applied across the members.
+    Reduce(AluOp),
+    /// `elect.sync`: results the leader's lane and whether this is it.
+    Elect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[rustfmt::skip]
+pub enum BarrierKind { Sync, Arrive, Popc, And, Or }
+
+/// A call. Arguments and results are slots of the caller's frame.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub callee: Callee,
+    pub arguments: Vec<Slot>,
+    pub results: Vec<Slot>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Callee {
+    /// An index into `Routine::functions`.
+    Direct(u32),
+    Indirect,
+    /// `vprintf(format, arguments)`.
+    Printf,
+    /// `__assertfail(message, file, line, function, char_size)`.
+    AssertFail,
+}
