@@ -4,6 +4,7 @@
 mod arith;
 mod cli;
 mod config;
+mod data;
 mod diagnostic;
 mod exec;
 mod expr;
