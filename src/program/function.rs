@@ -1,6 +1,6 @@
 //! Functions as lists of basic blocks: the form that passes work on.
 
-use super::{Inst, Reg, RegFile};
+use super::{Inst, Op, Reg, RegFile};
 
 /// Names a block within its function, wherever passes move it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -14,6 +14,25 @@ pub struct Block {
     pub insts: Vec<Inst>,
     /// Marked `.pragma "nounroll"`.
     pub keep_rolled: bool,
+}
+
+impl Block {
+    pub(crate) fn new(label: Label, insts: Vec<Inst>) -> Self {
+        Self { label, insts, keep_rolled: false }
+    }
+
+    /// The branch that it ends in, guarded or not.
+    pub fn branch(&self) -> Option<&Inst> {
+        self.insts.last().filter(|inst| !inst.op.targets().is_empty())
+    }
+
+    /// Whether control may go on into the next block.
+    pub fn falls_through(&self) -> bool {
+        self.insts.last().is_none_or(|last| {
+            let leaves = matches!(last.op, Op::Return | Op::Exit | Op::Trap);
+            last.guard.is_some() || !leaves && last.op.targets().is_empty()
+        })
+    }
 }
 
 /// Bytes of a function's frame.
@@ -46,6 +65,10 @@ pub struct Function {
 }
 
 impl Function {
+    pub(crate) fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.iter().flat_map(|block| &block.insts)
+    }
+
     pub(crate) fn new_register(&mut self, file: RegFile) -> Reg {
         self.register_count += 1;
         Reg { file, index: self.register_count - 1 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Class, Op};
+use super::{Class, Label, Op};
 
 /// The three register files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,6 +56,14 @@ pub struct Guard {
     pub negated: bool,
 }
 
+impl std::ops::Not for Guard {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self { negated: !self.negated, ..self }
+    }
+}
+
 /// Where an instruction came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
@@ -81,6 +89,20 @@ impl Inst {
     pub(crate) fn new(op: Op, results: &[Reg], sources: &[Operand], origin: Origin) -> Self {
         let class = Class::of(&op);
         Self { op, guard: None, results: results.into(), sources: sources.into(), class, origin }
+    }
+
+    /// An unguarded branch.
+    pub(crate) fn jump(target: Label, origin: Origin) -> Self {
+        Self::new(Op::Branch { target, uniform: true }, &[], &[], origin)
+    }
+
+    /// Every register that it names.
+    pub(crate) fn registers_mut(&mut self) -> impl Iterator<Item = &mut Reg> {
+        let sources = self.sources.iter_mut().filter_map(|source| match source {
+            Operand::Reg(reg) | Operand::Not(reg) => Some(reg),
+            _ => None,
+        });
+        sources.chain(self.guard.as_mut().map(|guard| &mut guard.pred)).chain(&mut self.results)
     }
 
     /// The registers that it reads, the guard included.

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Inst, Routine, Signature};
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::analysis::Cfg;
+use super::{Callee, Function, Inst, Label, Op, Routine, Signature, storage};
 
 /// The index of an instruction in a linked program.
 pub type Pc = u32;
@@ -30,6 +33,64 @@ pub struct LinkedFunction {
     pub recursive: bool,
 }
 
+/// Lays the functions out in their order, each with its blocks in theirs.
 pub fn link(routine: Routine) -> Program {
-    todo!("{routine:?}")
+    let recursive = find_recursion(&routine.functions);
+    let mut program =
+        Program { insts: Vec::new(), rejoins: Vec::new(), functions: Vec::new(), storage: [0; 3] };
+    for (function, recursive) in routine.functions.into_iter().zip(recursive) {
+        program.append(function, recursive);
+    }
+    program
+}
+
+impl Program {
+    fn append(&mut self, mut function: Function, recursive: bool) {
+        let cfg = Cfg::new(&function);
+        let first_slots = self.storage;
+        storage::assign(&mut function, &cfg, &mut self.storage);
+        let start = self.insts.len() as Pc;
+        let mut starts = vec![start];
+        for (index, block) in function.blocks.iter().enumerate() {
+            starts.push(starts[index] + block.insts.len() as Pc);
+        }
+        for (block, rejoin) in function.blocks.into_iter().zip(cfg.immediate_post_dominators()) {
+            for mut inst in block.insts {
+                let targets = inst.op.targets_mut();
+                self.rejoins.push(rejoin.filter(|_| !targets.is_empty()).map(|at| starts[at]));
+                targets.iter_mut().for_each(|label| *label = Label(starts[cfg.block_of(*label)]));
+                self.insts.push(inst);
+            }
+        }
+        self.functions.push(LinkedFunction {
+            signature: function.signature,
+            code: start..self.insts.len() as Pc,
+            registers: std::array::from_fn(|file| first_slots[file]..self.storage[file]),
+            recursive,
+        });
+    }
+}
+
+/// Which functions lie on a cycle of calls. An indirect call may reach any but the kernel.
+fn find_recursion(functions: &[Function]) -> Vec<bool> {
+    let any = functions.len() as u32;
+    let mut calls: Vec<(u32, u32)> = (1..any).map(|callee| (any, callee)).collect();
+    for (caller, function) in (0..).zip(functions) {
+        calls.extend(function.insts().filter_map(|inst| match &inst.op {
+            Op::Call(call) => match call.callee {
+                Callee::Direct(callee) => Some((caller, callee)),
+                Callee::Indirect => Some((caller, any)),
+                _ => None,
+            },
+            _ => None,
+        }));
+    }
+    let graph = DiGraph::<(), ()>::from_edges(calls);
+    let mut recursive = vec![false; functions.len() + 1];
+    for group in petgraph::algo::kosaraju_scc(&graph) {
+        if group.len() > 1 || graph.contains_edge(group[0], group[0]) {
+            group.into_iter().map(NodeIndex::index).for_each(|index| recursive[index] = true);
+        }
+    }
+    recursive
 }

@@ -4,6 +4,7 @@
 //! handed to the divergence model's compile hook, and linked into a flat [`Program`].
 
 pub mod address;
+pub mod analysis;
 mod class;
 mod function;
 mod inst;
@@ -11,6 +12,7 @@ mod link;
 mod lower;
 mod module;
 mod op;
+mod storage;
 
 pub use class::Class;
 pub use function::*;

@@ -65,6 +65,25 @@ pub enum Op {
     Overhead(&'static str),
 }
 
+impl Op {
+    /// Where it may branch to.
+    pub fn targets(&self) -> &[Label] {
+        match self {
+            Self::Branch { target, .. } => std::slice::from_ref(target),
+            Self::BranchIndexed(targets) => targets,
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn targets_mut(&mut self) -> &mut [Label] {
+        match self {
+            Self::Branch { target, .. } => std::slice::from_mut(target),
+            Self::BranchIndexed(targets) => targets,
+            _ => &mut [],
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     Generic,

@@ -1,5 +1,7 @@
 //! Lowers PTX as ptxas does, in separate passes that keep source lines and values.
 
+mod pressure;
+
 use super::Routine;
 
 /// What the passes know of the machine and the kernel's limits.
@@ -29,5 +31,6 @@ pub struct Lowered {
 }
 
 pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
-    todo!("{routine:?} {target:?}")
+    let registers = pressure::estimate(routine).min(target.max_registers);
+    Lowered { registers, predicated_branches: Vec::new() }
 }
