@@ -16,45 +16,26 @@ pub enum Element { U8, I8, U16, I16, U32, I32, U64, I64, F16, Bf16, F32, F64 }
 
 impl Element {
     /// The type called `name` in any letter case; the error suggests one.
-    pub(crate) fn named(name: &str) -> Result<Self, Diagnostic> {
-        todo!()
-    }
+    pub(crate) fn named(name: &str) -> Result<Self, Diagnostic> { todo!() }
     /// The size of one element.
-    pub fn bytes(self) -> usize {
-        todo!()
-    }
+    pub fn bytes(self) -> usize { todo!() }
     /// The bits of `value` rounded once to this type. Reals round to nearest, ties to even;
     /// integers wrap as a C cast does.
-    pub(crate) fn encode(self, value: &Value) -> Result<u64, Diagnostic> {
-        todo!()
-    }
+    pub(crate) fn encode(self, value: &Value) -> Result<u64, Diagnostic> { todo!() }
     /// Element `index` of `bytes`, if there is one.
-    pub(crate) fn read(self, bytes: &[u8], index: usize) -> Option<Value> {
-        todo!()
-    }
+    pub(crate) fn read(self, bytes: &[u8], index: usize) -> Option<Value> { todo!() }
 }
 
 impl std::fmt::Display for Element {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        todo!()
-    }
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result { todo!() }
 }
 
 /// Sets each element to `formula` of its index. If `zeroed`, the bytes are known to be zero, and
 /// a formula that is constantly zero touches none of them.
-pub fn fill(
-    bytes: &mut [u8],
-    element: Element,
-    formula: &Formula,
-    zeroed: bool,
-) -> Result<(), Diagnostic> {
-    todo!()
-}
+pub fn fill(bytes: &mut [u8], element: Element, formula: &Formula, zeroed: bool) -> Result<(), Diagnostic> { todo!() }
 
 /// Sets the elements to `values`, which must be as many.
-pub fn fill_list(bytes: &mut [u8], element: Element, values: &[Value]) -> Result<(), Diagnostic> {
-    todo!()
-}
+pub fn fill_list(bytes: &mut [u8], element: Element, values: &[Value]) -> Result<(), Diagnostic> { todo!() }
 
 /// `|got - want| <= atol + rtol * |want|`. With neither, the values must be equal.
 #[derive(Clone, Copy, Debug, Default)]
@@ -73,15 +54,7 @@ pub enum Expected<'a> {
 
 /// `None` if the buffer holds what is expected; else a message such as
 /// "3 of 1000 elements differ; the first is y[17] = 2.5, expected 3".
-pub fn check(
-    name: &str,
-    bytes: &[u8],
-    element: Element,
-    expected: Expected<'_>,
-    tolerance: Tolerance,
-) -> Result<Option<String>, Diagnostic> {
-    todo!()
-}
+pub fn check(name: &str, bytes: &[u8], element: Element, expected: Expected<'_>, tolerance: Tolerance) -> Result<Option<String>, Diagnostic> { todo!() }
 
 /// A NumPy file whose header has been read, and found to agree with the file's size.
 #[derive(Clone, Debug)]
@@ -94,15 +67,9 @@ pub struct Npy {
 
 impl Npy {
     /// Reads only the header.
-    pub fn open(path: &Path) -> Result<Self, Diagnostic> {
-        todo!()
-    }
+    pub fn open(path: &Path) -> Result<Self, Diagnostic> { todo!() }
     /// Streams the data into `bytes`, in C order, rounded to `element` if that is another type.
-    pub fn read_into(&self, bytes: &mut [u8], element: Element) -> Result<(), Diagnostic> {
-        todo!()
-    }
+    pub fn read_into(&self, bytes: &mut [u8], element: Element) -> Result<(), Diagnostic> { todo!() }
     /// Writes a one-dimensional array. NumPy has no bf16, which is written as f32.
-    pub fn write(out: impl std::io::Write, bytes: &[u8], element: Element) -> std::io::Result<()> {
-        todo!()
-    }
+    pub fn write(out: impl std::io::Write, bytes: &[u8], element: Element) -> std::io::Result<()> { todo!() }
 }

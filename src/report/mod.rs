@@ -17,72 +17,42 @@ pub struct Table {
 
 impl Table {
     /// Reads the columns that `keep` accepts from a file that [`CsvWriter`] wrote.
-    pub fn read(path: &Path, keep: impl Fn(&str) -> bool) -> Result<Self, Diagnostic> {
-        todo!()
-    }
+    pub fn read(path: &Path, keep: impl Fn(&str) -> bool) -> Result<Self, Diagnostic> { todo!() }
     /// The index of a column, under its own name or [`column_name`]; the error suggests one.
-    pub fn column(&self, name: &str) -> Result<usize, Diagnostic> {
-        todo!()
-    }
+    pub fn column(&self, name: &str) -> Result<usize, Diagnostic> { todo!() }
     /// Aligned for a terminal, with rounded numbers and at most `most_rows` rows.
-    pub fn to_terminal(&self, most_rows: usize) -> String {
-        todo!()
-    }
+    pub fn to_terminal(&self, most_rows: usize) -> String { todo!() }
 }
 
 /// The CSV header of an axis: a dot becomes `_`.
-pub fn column_name(axis: &str) -> String {
-    todo!()
-}
+pub fn column_name(axis: &str) -> String { todo!() }
 
 /// Writes a CSV file a row at a time. Numbers read back exactly.
 pub struct CsvWriter<W: Write>(W);
 
 impl<W: Write> CsvWriter<W> {
     /// Writes the header, each name through [`column_name`].
-    pub fn new(out: W, columns: &[impl AsRef<str>]) -> io::Result<Self> {
-        todo!()
-    }
-    pub fn row(&mut self, cells: &[Value]) -> io::Result<()> {
-        todo!()
-    }
+    pub fn new(out: W, columns: &[impl AsRef<str>]) -> io::Result<Self> { todo!() }
+    pub fn row(&mut self, cells: &[Value]) -> io::Result<()> { todo!() }
     /// Flushes, and gives the writer back.
-    pub fn finish(self) -> io::Result<W> {
-        todo!()
-    }
+    pub fn finish(self) -> io::Result<W> { todo!() }
 }
 
 /// Reads back, a row at a time, a file that [`CsvWriter`] wrote.
 pub struct CsvReader {}
 
 impl CsvReader {
-    pub fn open(path: &Path) -> Result<Self, Diagnostic> {
-        todo!()
-    }
-    pub fn columns(&self) -> &[String] {
-        todo!()
-    }
+    pub fn open(path: &Path) -> Result<Self, Diagnostic> { todo!() }
+    pub fn columns(&self) -> &[String] { todo!() }
 }
 
 impl Iterator for CsvReader {
     type Item = Result<Vec<Value>, Diagnostic>;
-    fn next(&mut self) -> Option<Self::Item> {
-        todo!()
-    }
+    fn next(&mut self) -> Option<Self::Item> { todo!() }
 }
 
 /// How a plot draws its values.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    serde::Serialize,
-    serde::Deserialize,
-    schemars::JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PlotKind {
     /// A line with markers for each series and y column.
@@ -126,6 +96,4 @@ pub struct Picture {
 }
 
 /// Draws `table`. Rows with a missing x or y are left out; it is an error if none is left.
-pub fn plot(table: &Table, spec: &PlotSpec) -> Result<Picture, Diagnostic> {
-    todo!()
-}
+pub fn plot(table: &Table, spec: &PlotSpec) -> Result<Picture, Diagnostic> { todo!() }
