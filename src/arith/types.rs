@@ -43,13 +43,32 @@ impl Type {
         matches!(self, F16 | F16x2 | Bf16 | Bf16x2 | Tf32 | F32 | F32x2 | F64 | E4m3x2 | E5m2x2)
     }
 
+    /// The type of each half of a pair. The halves of an 8-bit float pair are plain bits.
+    pub(crate) fn half(self) -> Option<Self> {
+        use Type::*;
+        match self {
+            U16x2 => Some(U16),
+            S16x2 => Some(S16),
+            F16x2 => Some(F16),
+            Bf16x2 => Some(Bf16),
+            F32x2 => Some(F32),
+            E4m3x2 | E5m2x2 => Some(B8),
+            _ => None,
+        }
+    }
+
+    /// The low bits of `value` that this type holds.
+    pub(crate) fn truncate(self, value: u64) -> u64 {
+        value & u64::MAX >> (64 - self.bits())
+    }
+
     /// The low bits of `value` that this type holds, extended to 64 with the sign if it has one.
     pub(crate) fn extend(self, value: u64) -> u64 {
         let unused = 64 - self.bits();
         if self.is_signed() {
             ((value << unused) as i64 >> unused) as u64
         } else {
-            value << unused >> unused
+            self.truncate(value)
         }
     }
 }
