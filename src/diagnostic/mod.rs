@@ -38,6 +38,13 @@ impl Diagnostic {
         self
     }
 
+    /// Puts the circumstances before the message.
+    #[must_use]
+    pub(crate) fn context(mut self, circumstances: &str) -> Self {
+        self.0.message = format!("{circumstances}: {}", self.0.message);
+        self
+    }
+
     /// Says what to do about it.
     #[must_use]
     pub fn help(mut self, remedy: impl Into<String>) -> Self {

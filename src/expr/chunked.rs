@@ -1,0 +1,271 @@
+//! Evaluates a formula at many indices at once, in 64-bit lanes. Wherever it cannot prove that
+//! the lanes give what exact evaluation would, it gives up (`None`) on that chunk.
+
+use std::ops::Range;
+
+use super::Value;
+use super::bounds::Bounds;
+use super::lanes::{self, All, Pass, SMALL};
+use super::ops::{Binary, Relation, Unary};
+use super::random::{Draw, Stream};
+use super::tree::{Kind, Node};
+
+/// A node's value at each index of the chunk.
+pub struct Column {
+    pub lanes: Vec<i64>,
+    form: Form,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Integers(Bounds),
+    Reals,
+    /// Reals, of which some stand for small integers, as in `if(c, 0.5, 0)`.
+    Mixed(Bounds),
+}
+
+impl Column {
+    pub fn pure_integers(&self) -> Option<Bounds> {
+        match self.form {
+            Form::Integers(bounds) => Some(bounds),
+            _ => None,
+        }
+    }
+
+    /// The bounds of those values that are integers.
+    fn some_integers(&self) -> Option<Bounds> {
+        match self.form {
+            Form::Integers(bounds) | Form::Mixed(bounds) => Some(bounds),
+            Form::Reals => None,
+        }
+    }
+
+    fn is_exact_as_reals(&self) -> bool {
+        self.some_integers().is_none_or(|bounds| bounds.within(SMALL))
+    }
+
+    fn run(mut self, pass: Pass<'_>, form: Form) -> Self {
+        lanes::run(&mut self.lanes, pass);
+        self.form = form;
+        self
+    }
+
+    fn into_reals(self) -> Self {
+        match self.form {
+            Form::Integers(bounds) => {
+                self.run(Pass::ToReal { small: bounds.within(SMALL) }, Form::Reals)
+            }
+            _ => Self { form: Form::Reals, ..self },
+        }
+    }
+
+    fn into_integers(self) -> Option<Self> {
+        if self.pure_integers().is_some() {
+            return Some(self);
+        }
+        let whole = lanes::are(All::SmallAndWhole, &self.lanes);
+        let lanes = whole.then(|| self.run(Pass::ToInteger, Form::Reals))?.lanes;
+        Some(Self { form: Form::Integers(lanes::measure(&lanes)), lanes })
+    }
+
+    /// Every operation on reals that is an error gives an infinity or a NaN.
+    fn if_finite(self) -> Option<Self> {
+        lanes::are(All::Finite, &self.lanes).then_some(self)
+    }
+}
+
+#[derive(Default)]
+pub struct Chunked {
+    indices: Range<usize>,
+    spare: Vec<Vec<i64>>,
+}
+
+impl Chunked {
+    pub fn evaluate(&mut self, root: &Node, indices: Range<usize>) -> Option<Column> {
+        self.indices = indices;
+        self.column(root)
+    }
+
+    pub fn recycle(&mut self, column: Column) {
+        self.spare.push(column.lanes);
+    }
+
+    fn ramp(&mut self, first: i64, step: i64, form: Form) -> Column {
+        let mut lanes = self.spare.pop().unwrap_or_default();
+        lanes.resize(self.indices.len(), 0);
+        Column { lanes, form }.run(Pass::Ramp { first, step }, form)
+    }
+
+    fn integer(&mut self, value: i64) -> Column {
+        self.ramp(value, 0, Form::Integers(Bounds::exactly(value)))
+    }
+
+    fn index(&mut self) -> Column {
+        let (least, most) = (self.indices.start as i64, self.indices.end as i64 - 1);
+        self.ramp(least, 1, Form::Integers(Bounds { least, most }))
+    }
+
+    fn column(&mut self, node: &Node) -> Option<Column> {
+        match (&node.kind, node.operands.as_slice()) {
+            (Kind::Constant(Value::Int(value)), _) => Some(self.integer((*value).try_into().ok()?)),
+            (Kind::Constant(Value::Real(x)), _) => {
+                Some(self.ramp(x.to_bits() as i64, 0, Form::Reals))
+            }
+            (Kind::Index, _) => Some(self.index()),
+            (Kind::Unary(op), [a]) => {
+                let a = self.column(a)?;
+                self.unary(*op, a)
+            }
+            (Kind::Binary(op), [a, b]) => {
+                let (a, b) = (self.column(a)?, self.column(b)?);
+                self.binary(*op, a, b)
+            }
+            (Kind::Choose, [condition, a, b]) => self.choose(condition, a, b),
+            (Kind::Seeded(draw, stream), limits) => self.random(*draw, *stream, limits),
+            _ => None,
+        }
+    }
+
+    fn with_integer(&mut self, op: Binary, a: Column, b: i64) -> Option<Column> {
+        let b = self.integer(b);
+        self.binary(op, a, b)
+    }
+
+    fn unary(&mut self, op: Unary, a: Column) -> Option<Column> {
+        match (op, a.form) {
+            (Unary::Not, _) => self.with_integer(Binary::Compare(Relation::EQUAL), a, 0),
+            (Unary::Invert, _) => self.with_integer(Binary::Xor, a, -1),
+            (Unary::Floor | Unary::Ceil, Form::Integers(_)) => Some(a),
+            (Unary::Floor | Unary::Ceil, _) => a.run(Pass::Real(op), Form::Reals).into_integers(),
+            (Unary::Sqrt | Unary::Log2, _) => {
+                a.into_reals().run(Pass::Real(op), Form::Reals).if_finite()
+            }
+            (Unary::Negate | Unary::Abs, Form::Reals) => Some(a.run(Pass::Real(op), Form::Reals)),
+            (Unary::Negate, _) => self.with_integer(Binary::Multiply, a, -1),
+            (Unary::Abs, Form::Integers(_)) => {
+                let mut copy = self.integer(0);
+                copy.lanes.copy_from_slice(&a.lanes);
+                let negated = self.unary(Unary::Negate, Column { form: a.form, ..copy })?;
+                self.binary(Binary::Max, a, negated)
+            }
+            (Unary::Abs, Form::Mixed(_)) => None,
+        }
+    }
+
+    fn binary(&mut self, op: Binary, a: Column, b: Column) -> Option<Column> {
+        use Binary::*;
+        let integers = a.pure_integers().and(b.pure_integers()).is_some();
+        match op {
+            And | Or | Xor | ShiftLeft | ShiftRight => {
+                self.on_integers(op, a.into_integers()?, b.into_integers()?)
+            }
+            CeilDivide => {
+                let negated = self.unary(Unary::Negate, a.into_integers()?)?;
+                let quotient = self.on_integers(FloorDivide, negated, b.into_integers()?)?;
+                self.unary(Unary::Negate, quotient)
+            }
+            Divide => self.on_reals(op, a, b),
+            _ if integers => self.on_integers(op, a, b),
+            _ => self.on_reals(op, a, b),
+        }
+    }
+
+    fn on_integers(&mut self, op: Binary, a: Column, b: Column) -> Option<Column> {
+        let (left, right) = (a.pure_integers()?, b.pure_integers()?);
+        let form = Form::Integers(left.after(op, right)?);
+        let result = match (op, right.only()) {
+            (Binary::FloorDivide | Binary::Modulo, Some(divisor)) if divisor.count_ones() == 1 => {
+                self.recycle(b);
+                return match op {
+                    Binary::Modulo => self.with_integer(Binary::And, a, divisor - 1),
+                    _ => self.with_integer(Binary::ShiftRight, a, divisor.ilog2().into()),
+                };
+            }
+            (Binary::FloorDivide | Binary::Modulo, Some(divisor))
+                if left.union(right).within(SMALL) =>
+            {
+                a.run(Pass::DivideSmall { divisor, remainder: op == Binary::Modulo }, form)
+            }
+            _ => a.run(Pass::Integers(op, &b.lanes), form),
+        };
+        self.recycle(b);
+        Some(result)
+    }
+
+    fn on_reals(&mut self, op: Binary, a: Column, b: Column) -> Option<Column> {
+        use Binary::*;
+        let exact = a.is_exact_as_reals() && b.is_exact_as_reals();
+        let form = match (op, a.some_integers().zip(b.some_integers())) {
+            (Compare(_), _) => exact.then_some(Form::Integers(Bounds::TRUTH))?,
+            (Min | Max, _) => either(&a, &b)?,
+            (_, None) => Form::Reals,
+            (Divide, _) => exact.then_some(Form::Reals)?,
+            // A real product may be -0, which an integer one is not.
+            (Multiply, Some((a, b))) if a.least < 0 || b.least < 0 => return None,
+            (Add | Subtract | Multiply, Some((a, b))) => {
+                Form::Mixed(a.after(op, b).filter(|bounds| exact && bounds.within(SMALL))?)
+            }
+            _ => return None,
+        };
+        let b = b.into_reals();
+        let result = a.into_reals().run(Pass::Reals(op, &b.lanes), form);
+        self.recycle(b);
+        match op {
+            Divide | FloorDivide | Modulo | Power => result.if_finite(),
+            _ => Some(result),
+        }
+    }
+
+    fn choose(&mut self, condition: &Node, a: &Node, b: &Node) -> Option<Column> {
+        let mut condition = self.column(condition)?;
+        if condition.pure_integers().is_none() {
+            condition = self.with_integer(Binary::Compare(Relation::UNEQUAL), condition, 0)?;
+        }
+        if let Some(uniform) = lanes::measure(&condition.lanes).only() {
+            self.recycle(condition);
+            return self.column(if uniform != 0 { a } else { b });
+        }
+        let (mut a, mut b) = (self.column(a)?, self.column(b)?);
+        let form = either(&a, &b)?;
+        if !matches!(form, Form::Integers(_)) {
+            (a, b) = (a.into_reals(), b.into_reals());
+        }
+        let result = a.run(Pass::Select { condition: &condition.lanes, otherwise: &b.lanes }, form);
+        self.recycle(condition);
+        self.recycle(b);
+        Some(result)
+    }
+
+    fn random(&mut self, draw: Draw, stream: Stream, limits: &[Node]) -> Option<Column> {
+        let mut fixed = [0; 2];
+        for (fixed, limit) in fixed.iter_mut().zip(limits) {
+            let Kind::Constant(value) = &limit.kind else { return None };
+            *fixed = i64::try_from(value.integer()?).ok()?;
+        }
+        let mut column = self.index();
+        let [least, end] = match draw {
+            Draw::Uniform => return Some(column.run(Pass::Uniform(stream), Form::Reals)),
+            Draw::Integer => fixed,
+            Draw::Permutation => [0, fixed[0]],
+        };
+        let count = (least < end).then_some(end.abs_diff(least))?;
+        for lane in &mut column.lanes {
+            *lane = least.wrapping_add_unsigned(match draw {
+                Draw::Permutation => stream.permute(*lane as u64, count),
+                _ => stream.below(*lane as u64, count.into()),
+            });
+        }
+        Some(Column { form: Form::Integers(Bounds { least, most: end - 1 }), ..column })
+    }
+}
+
+/// The form of a column that takes each value from `a` or from `b`.
+fn either(a: &Column, b: &Column) -> Option<Form> {
+    if let (Form::Integers(a), Form::Integers(b)) = (a.form, b.form) {
+        return Some(Form::Integers(a.union(b)));
+    }
+    match a.some_integers().into_iter().chain(b.some_integers()).reduce(Bounds::union) {
+        Some(bounds) => bounds.within(SMALL).then_some(Form::Mixed(bounds)),
+        None => Some(Form::Reals),
+    }
+}

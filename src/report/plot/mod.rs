@@ -1,0 +1,64 @@
+//! Plots of a results table.
+#![allow(unused_variables)]
+
+use super::Table;
+use crate::diagnostic::Diagnostic;
+
+/// How a plot draws its values.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum PlotKind {
+    /// A line with markers for each series and y column.
+    #[default]
+    Line,
+    /// A group of bars at each x.
+    Bar,
+    /// The y columns (or else the series) on top of each other at each x.
+    Stack,
+    /// A cell for each x and series, coloured by y.
+    Heatmap,
+}
+
+/// What to draw. Columns are named as in [`Table::column`]. Rows that land on the same spot are
+/// averaged, so put axes that should be told apart in `series` or `facet`.
+#[derive(Clone, Debug, Default)]
+pub struct PlotSpec {
+    pub kind: PlotKind,
+    pub x: String,
+    /// One or more columns. A name that ends in `*` stands for all that start so (`stall_*`).
+    pub y: Vec<String>,
+    /// A series for each combination of these columns' values; the rows of a heat map.
+    pub series: Vec<String>,
+    /// A panel for each combination of these columns' values.
+    pub facet: Vec<String>,
+    pub log_x: bool,
+    /// For a heat map, the colour scale.
+    pub log_y: bool,
+    pub title: String,
+    /// Text to show for a column, unit included. The keys `x` and `y` name the axes themselves.
+    /// Other columns are labelled from their names: `time_ns` is "time (ns)".
+    pub labels: Vec<(String, String)>,
+    /// Columns with the half-width of the error bar of each y column; or none.
+    pub error: Vec<String>,
+}
+
+/// One picture in two formats.
+pub struct Picture {
+    pub svg: String,
+    pub png: Vec<u8>,
+}
+
+/// Draws `table`. Rows with a missing x or y are left out; it is an error if none is left.
+pub fn plot(table: &Table, spec: &PlotSpec) -> Result<Picture, Diagnostic> {
+    todo!()
+}
