@@ -14,3 +14,6 @@ mod ptx;
 mod report;
 mod scenario;
 mod stats;
+
+pub use cli::main;
+pub use gpu::Simulator;

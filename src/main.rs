@@ -1,3 +1,5 @@
 //! The `warpsim` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    warpsim::main(warpsim::Simulator::new())
+}

@@ -1,1 +1,73 @@
-//! cli
+//! The command line. Each subcommand is a file with its `Args` and a `run` function.
+
+mod completions;
+mod examples;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::diagnostic::Diagnostic;
+use crate::gpu::Simulator;
+
+/// The exit status when the input was refused and nothing was simulated.
+const REFUSED: u8 = 2;
+
+/// How a subcommand ended. An error is a refusal of its input.
+type Outcome = Result<ExitCode, Diagnostic>;
+
+/// A fast, cycle-approximate GPU model that runs real PTX.
+#[derive(Parser)]
+#[command(name = "warpsim", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  warpsim examples demo\n  warpsim run demo/latency_hiding.toml")]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Examples(examples::Args),
+    Completions(completions::Args),
+}
+
+/// Runs the whole `warpsim` command line on `simulator`, with whatever plugins it has.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     warpsim::main(warpsim::Simulator::new())
+/// }
+/// ```
+pub fn main(simulator: Simulator) -> ExitCode {
+    let _ = &simulator;
+    let outcome = match CommandLine::parse().command {
+        Command::Examples(args) => examples::run(&args),
+        Command::Completions(args) => completions::run(&args),
+    };
+    outcome.unwrap_or_else(|refusal| {
+        terminal::error(&refusal);
+        ExitCode::from(REFUSED)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_subcommand_has_an_example_that_parses() {
+        for command in CommandLine::command().get_subcommands() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let start = format!("warpsim {}", command.get_name());
+            let examples: Vec<&str> = help.lines().filter(|line| line.contains(&start)).collect();
+            assert!(!examples.is_empty(), "`{start} --help` has no example");
+            for example in examples {
+                let words = shlex::split(example.split(['>', '|']).next().unwrap()).unwrap();
+                assert!(CommandLine::try_parse_from(words).is_ok(), "{example}");
+            }
+        }
+    }
+}

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-pub use source::{Source, unreadable};
+pub use source::{Source, unreadable, unwritable};
 
 /// A range of bytes in a [`Source`].
 pub type Span = Range<usize>;

@@ -113,6 +113,11 @@ pub fn unreadable(path: &Path, error: &std::io::Error) -> Diagnostic {
     }
 }
 
+/// The error for a file or folder that cannot be written.
+pub fn unwritable(path: &Path, error: &std::io::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot write `{}`: {error}", path.display()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

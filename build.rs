@@ -1,0 +1,43 @@
+//! Identifies the build by its sources, and embeds the shipped scenarios.
+
+use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+fn main() -> io::Result<()> {
+    let mut hasher = DefaultHasher::new();
+    for file in [files_under("src")?, files_under("configs")?].concat() {
+        (&file, fs::read(&file)?).hash(&mut hasher);
+    }
+    println!("cargo::rustc-env=WARPSIM_BUILD={:016x}", hasher.finish());
+
+    let mut examples = String::new();
+    for file in files_under("scenarios")? {
+        let name = file.strip_prefix("scenarios").map_err(io::Error::other)?;
+        let path = std::path::absolute(&file)?;
+        writeln!(examples, "({name:?}, include_bytes!({path:?})),").map_err(io::Error::other)?;
+    }
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
+    fs::write(out.join("examples.rs"), format!("&[{examples}]"))
+}
+
+/// In sorted order, without hidden files or the results of a run.
+fn files_under(folder: impl AsRef<Path>) -> io::Result<Vec<PathBuf>> {
+    let folder = folder.as_ref();
+    let mut files = Vec::new();
+    if !folder.is_dir() {
+        return Ok(files);
+    }
+    println!("cargo::rerun-if-changed={}", folder.display());
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let (name, path) = (entry.file_name(), entry.path());
+        if name.as_encoded_bytes().starts_with(b".") || path == Path::new("scenarios/results") {
+            continue;
+        }
+        files.extend(if path.is_dir() { files_under(path)? } else { vec![path] });
+    }
+    files.sort();
+    Ok(files)
+}
