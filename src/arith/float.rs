@@ -127,9 +127,7 @@ fn sum_rounded_to_odd(a: f64, b: f64, rounding: Rounding) -> f64 {
     if sum == 0.0 && rounding == Rounding::Down {
         return -(-a - b);
     }
-    // Knuth's two-sum.
-    let from_b = sum - a;
-    let error = (a - (sum - from_b)) + (b - from_b);
+    let error = error_of_sum(a, b);
     if !sum.is_finite() || error == 0.0 || sum.to_bits() & 1 == 1 {
         sum
     } else if error > 0.0 {
@@ -137,6 +135,14 @@ fn sum_rounded_to_odd(a: f64, b: f64, rounding: Rounding) -> f64 {
     } else {
         sum.next_down()
     }
+}
+
+/// Exactly what rounding takes from `a + b`, by Knuth's two-sum.
+#[inline(always)]
+pub(crate) fn error_of_sum(a: f64, b: f64) -> f64 {
+    let sum = a + b;
+    let from_b = sum - a;
+    (a - (sum - from_b)) + (b - from_b)
 }
 
 pub(super) fn software_rounding(rounding: Rounding) -> Round {

@@ -16,7 +16,7 @@ pub(crate) mod tests;
 mod types;
 
 pub use atomic::atomic_update;
-pub(crate) use float::{approximate, with_f64_nan};
+pub(crate) use float::{approximate, error_of_sum, with_f64_nan};
 pub use op::*;
 pub use types::Type;
 

@@ -172,7 +172,7 @@ fn shift_to_nearest(bits: u32, dropped: u32) -> u32 {
 }
 
 #[inline(always)]
-fn nearest_bf16(bits: u32) -> u32 {
+pub fn nearest_bf16(bits: u32) -> u32 {
     if f32::from_bits(bits).is_nan() { 0x7fff } else { shift_to_nearest(bits, 16) }
 }
 
@@ -183,7 +183,7 @@ const REBIAS: u32 = (127 - 15) << 23;
 const SUBNORMAL_BASE: f32 = 0.5;
 
 #[inline(always)]
-fn nearest_f16(bits: u32) -> u32 {
+pub fn nearest_f16(bits: u32) -> u32 {
     let magnitude = f32::from_bits(bits).abs();
     let subnormal = (magnitude + SUBNORMAL_BASE).to_bits().wrapping_sub(SUBNORMAL_BASE.to_bits());
     let normal = shift_to_nearest(magnitude.to_bits().wrapping_sub(REBIAS), 13).min(0x7c00);
@@ -192,7 +192,7 @@ fn nearest_f16(bits: u32) -> u32 {
 }
 
 #[inline(always)]
-fn widen_f16(bits: u32) -> f32 {
+pub fn widen_f16(bits: u32) -> f32 {
     let magnitude = bits & 0x7fff;
     let subnormal = f32::from_bits(SUBNORMAL_BASE.to_bits() | magnitude) - SUBNORMAL_BASE;
     let normal = (magnitude << 13) + if magnitude < 0x7c00 { REBIAS } else { 2 * REBIAS };

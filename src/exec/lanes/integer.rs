@@ -1,5 +1,7 @@
 //! Routines for integers and plain bits.
 
+use std::hint::select_unpredictable as select;
+
 use super::convert::low_word_of_whole;
 use super::routine::{Routine, routine};
 use super::rows::{Both, look_up};
@@ -12,7 +14,7 @@ macro_rules! wrapping {
     ($kind:expr, $t:ty) => {
         match $kind {
             Mov => Some(routine!(|a: $t| -> $t { a })),
-            Selp => Some(routine!(|a: $t, b: $t, c: bool| -> $t { if c { a } else { b } })),
+            Selp => Some(routine!(|a: $t, b: $t, c: bool| -> $t { select(c, a, b) })),
             Add => Some(routine!(|a: $t, b: $t| -> $t { a.wrapping_add(b) })),
             Sub => Some(routine!(|a: $t, b: $t| -> $t { a.wrapping_sub(b) })),
             Neg => Some(routine!(|a: $t| -> $t { a.wrapping_neg() })),
@@ -25,6 +27,13 @@ macro_rules! wrapping {
     };
 }
 
+/// A plain `if` would become a branch around the load of `$a`, which does not vectorise.
+macro_rules! shift_left {
+    ($t:ty, $a:ident, $b:ident) => {
+        select($b < <$t>::BITS, $a.wrapping_shl($b), 0)
+    };
+}
+
 macro_rules! bitwise {
     ($kind:expr, $t:ty) => {
         match $kind {
@@ -32,10 +41,10 @@ macro_rules! bitwise {
             Or => Some(routine!(|a: $t, b: $t| -> $t { a | b })),
             Xor => Some(routine!(|a: $t, b: $t| -> $t { a ^ b })),
             Not => Some(routine!(|a: $t| -> $t { !a })),
-            Shl => Some(routine!(|a: $t, b: u32| -> $t { a.unbounded_shl(b) })),
-            ShiftAdd => {
-                Some(routine!(|a: $t, b: u32, c: $t| -> $t { a.unbounded_shl(b).wrapping_add(c) }))
-            }
+            Shl => Some(routine!(|a: $t, b: u32| -> $t { shift_left!($t, a, b) })),
+            ShiftAdd => Some(routine!(|a: $t, b: u32, c: $t| -> $t {
+                shift_left!($t, a, b).wrapping_add(c)
+            })),
             _ => None,
         }
     };
@@ -47,7 +56,9 @@ macro_rules! ordered {
         match $kind {
             Min => Some(routine!(|a: $t, b: $t| -> $t { if a < b { a } else { b } })),
             Max => Some(routine!(|a: $t, b: $t| -> $t { if a > b { a } else { b } })),
-            Shr => Some(routine!(|a: $t, b: u32| -> $t { a.unbounded_shr(b) })),
+            Shr => Some(routine!(|a: $t, b: u32| -> $t {
+                select(b < <$t>::BITS, a.wrapping_shr(b), a >> 1 >> (<$t>::BITS - 1))
+            })),
             Mul(High) => Some(routine!(|a: $t, b: $t| -> $t {
                 ((a as $double * b as $double) >> <$t>::BITS) as $t
             })),

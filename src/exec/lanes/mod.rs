@@ -8,6 +8,7 @@ mod convert;
 mod float;
 mod integer;
 mod predicate;
+mod rounded;
 mod routine;
 mod rows;
 #[cfg(test)]
@@ -129,7 +130,7 @@ fn routine_for(op: &AluOp) -> Option<Routine> {
         AluKind::Cvt { from } => convert::routine(op, from),
         AluKind::Setp(..) => None,
         AluKind::Mov | AluKind::Selp | AluKind::Pack(_) => integer::routine(op),
-        _ if op.ty.is_float() => float::routine(op),
+        _ if op.ty.is_float() => float::routine(op).or_else(|| rounded::routine(op)),
         _ => integer::routine(op),
     }
 }

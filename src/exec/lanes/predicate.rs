@@ -119,7 +119,7 @@ fn comparison(op: &AluOp, compare: Compare) -> Option<Routine> {
     Some(match op.ty {
         Type::F32 if op.flags.ftz => floats!(Single<true>),
         Type::F32 => floats!(Single<false>),
-        Type::F64 => floats!(f64),
+        Type::F64 if !op.flags.ftz => floats!(f64),
         Type::B16 | Type::U16 | Type::S16 => integers!(u16, i16),
         Type::B32 | Type::U32 | Type::S32 => integers!(u32, i32),
         Type::B64 | Type::U64 | Type::S64 => integers!(u64, i64),

@@ -1,7 +1,7 @@
 //! How routines read rows of lanes as numbers, and write them back under a mask.
 
 use std::collections::BTreeMap;
-use std::ops::{BitAnd, BitXor};
+use std::ops::{BitAnd, BitXor, Range};
 
 use bytemuck::Pod;
 
@@ -20,6 +20,12 @@ const LANE_BITS: [u32; GROUP] = {
     }
     bits
 };
+
+/// `LANE_BITS`, hidden from the optimiser, which would fold each into a different scalar test.
+#[inline(always)]
+fn opaque_lane_bits() -> &'static [u32; GROUP] {
+    std::hint::black_box(&LANE_BITS)
+}
 
 /// The rows and predicates of one instruction.
 #[derive(Clone, Copy, Debug)]
@@ -87,8 +93,15 @@ pub trait Word: Pod + BitAnd<Output = Self> + BitXor<Output = Self> {
     const FILE: RegFile;
     const ZERO: Self;
     const ONES: Self;
-    /// The rows that one group takes.
-    const ROWS: usize = size_of::<Self>() / 4;
+
+    /// The rows of one group of the register that starts at `first`.
+    #[inline(always)]
+    fn rows(first: u32, group: usize) -> Range<usize> {
+        let count = size_of::<Self>() / 4;
+        // With the group known to be small, one bounds check is enough.
+        let start = first as usize + group % 2 * count;
+        start..start + count
+    }
 }
 
 impl Word for u32 {
@@ -128,8 +141,8 @@ impl<N: Number> Source for N {
             &registers.rows,
             &constants.rows,
         );
-        let first = (index & !CONSTANT) as usize + group * N::Word::ROWS;
-        bytemuck::from_bytes(bytemuck::cast_slice(&rows[first..][..N::Word::ROWS]))
+        let words = bytemuck::cast_slice(&rows[N::Word::rows(index & !CONSTANT, group)]);
+        words.try_into().expect("the rows hold one group")
     }
 
     #[inline(always)]
@@ -169,10 +182,9 @@ fn blend<W: Word>(
     group: usize,
     mask: u32,
 ) {
-    let rows = &mut registers.rows[index as usize + group * W::ROWS..][..W::ROWS];
-    let old: &mut [W; GROUP] = bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(rows));
+    let old: &mut [W] = bytemuck::cast_slice_mut(&mut registers.rows[W::rows(index, group)]);
     if mask == u32::MAX {
-        *old = *new;
+        old.copy_from_slice(new);
         return;
     }
     for lane in 0..GROUP {
@@ -273,35 +285,50 @@ pub fn set_predicate(registers: &mut Registers, index: u32, group: usize, mask: 
 impl Source for bool {
     const FILE: RegFile = RegFile::Pred;
     type Value = Self;
-    type Row<'a> = u32;
+    type Row<'a> = (u32, &'a [u32; GROUP]);
 
     #[inline(always)]
-    fn row(registers: &Registers, _: &Constants, index: u32, group: usize) -> u32 {
-        predicate(registers, index, group)
+    fn row<'a>(
+        registers: &'a Registers,
+        _: &'a Constants,
+        index: u32,
+        group: usize,
+    ) -> Self::Row<'a> {
+        (predicate(registers, index, group), opaque_lane_bits())
     }
 
     #[inline(always)]
-    fn lane(row: u32, lane: usize) -> bool {
-        row & LANE_BITS[lane] != 0
+    fn lane((lanes, bits): Self::Row<'_>, lane: usize) -> bool {
+        lanes & bits[lane] != 0
     }
 }
 
 /// The outcome of a comparison. It is the b of the truth table, and the third source is the c.
 impl Target for bool {
     const FILE: RegFile = RegFile::Pred;
-    const EMPTY: u32 = 0;
+    const EMPTY: Self::Row = [0; GROUP];
     type Value = Self;
-    type Row = u32;
+    type Row = [u32; GROUP];
 
     #[inline(always)]
-    fn put(row: &mut u32, lane: usize, value: bool) {
-        *row |= if value { LANE_BITS[lane] } else { 0 };
+    fn put(row: &mut Self::Row, lane: usize, value: bool) {
+        row[lane] = u32::from(value).wrapping_neg();
     }
 
     #[inline(always)]
-    fn write(row: &u32, operands: &Operands, registers: &mut Registers, group: usize, mask: u32) {
+    fn write(
+        row: &Self::Row,
+        operands: &Operands,
+        registers: &mut Registers,
+        group: usize,
+        mask: u32,
+    ) {
+        let (bits, mut outcomes) = (opaque_lane_bits(), 0);
+        for lane in 0..GROUP {
+            outcomes |= row[lane] & bits[lane];
+        }
         let other = predicate(registers, operands.sources[2], group);
-        let lanes = look_up(operands.table, 0, *row, other);
+        let lanes = look_up(operands.table, 0, outcomes, other);
         set_predicate(registers, operands.result, group, mask, lanes);
     }
 }
