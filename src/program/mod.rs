@@ -6,11 +6,13 @@
 pub mod address;
 pub mod analysis;
 mod class;
+mod decode;
 mod function;
 mod inst;
 mod link;
 mod lower;
 mod module;
+mod names;
 mod op;
 mod storage;
 
@@ -20,4 +22,5 @@ pub use inst::*;
 pub use link::*;
 pub use lower::{Lowered, Target, lower};
 pub use module::*;
+pub use names::demangled;
 pub use op::*;

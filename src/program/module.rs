@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Routine;
+use super::decode::{self, Code};
+use super::{Routine, names};
 use crate::arith::Type;
 use crate::diagnostic::{Diagnostic, Source};
+use crate::ptx;
 
 /// A parsed PTX file. An instruction that is not supported spoils only the kernels that use it.
 #[derive(Debug)]
@@ -14,10 +16,11 @@ pub struct Module {
     pub(crate) variables: Vec<Variable>,
     /// The `.file` directives: number and path.
     pub(crate) files: Vec<(u32, String)>,
+    code: Code,
 }
 
 /// What a launch must know of a kernel.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Entry {
     pub name: String,
     pub line: u32,
@@ -71,21 +74,25 @@ pub struct Relocation {
 
 impl Module {
     pub(crate) fn parse(source: Arc<Source>) -> Result<Self, Diagnostic> {
-        todo!("{source:?}")
+        let file = ptx::parse(&source)?;
+        let (entries, variables, code) = decode::file(&source, &file)?;
+        let files = file.files;
+        Ok(Self { source: Arc::clone(&source), entries, variables, files, code })
     }
 
     /// The index of the kernel with this name, mangled or not.
     pub(crate) fn find_entry(&self, name: &str) -> Result<usize, Diagnostic> {
-        todo!("{name}")
+        names::find("kernel", name, self.entries.iter().map(|entry| &*entry.name), &self.source)
     }
 
     /// The index of the variable with this name, mangled or not.
     pub(crate) fn find_variable(&self, name: &str) -> Result<usize, Diagnostic> {
-        todo!("{name}")
+        let names = self.variables.iter().map(|variable| &*variable.name);
+        names::find("variable", name, names, &self.source)
     }
 
     /// The kernel as written, an instruction for each of the PTX's; or every line it cannot run.
     pub(crate) fn decode(&self, entry: usize) -> Result<Routine, Diagnostic> {
-        todo!("{entry}")
+        self.code.routine(entry)
     }
 }

@@ -1,0 +1,67 @@
+//! `atom` and `red`.
+
+use super::decoder::Decoder;
+use super::memory::{self, ATOMIC_SPACES, SCOPES, VECTORS};
+use super::operands::{Fit, Operands, Registers};
+use super::types::HALVES;
+use super::{Decoded, refuse};
+use crate::arith::AtomicKind::{self, *};
+use crate::arith::Type::{self, *};
+use crate::program::{Access, Caching, Op, Space};
+
+/// The last two are for `atom` only.
+#[rustfmt::skip]
+const KINDS: [(&str, AtomicKind); 10] = [
+    ("add", Add), ("min", Min), ("max", Max), ("inc", Inc), ("dec", Dec), ("and", And), ("or", Or),
+    ("xor", Xor), ("exch", Exch), ("cas", Cas),
+];
+
+pub fn atomic(d: &mut Decoder) -> Decoded<()> {
+    let returns = d.opcode == "atom";
+    let named = memory::space(d, ATOMIC_SPACES);
+    // Atomics take effect in issue order, which satisfies every order and scope.
+    d.skip(&["relaxed", "release", "acquire", "acq_rel"][..if returns { 4 } else { 2 }]);
+    d.choose(&SCOPES);
+    let kind = d.require(&KINDS[..if returns { 10 } else { 8 }])?;
+    let mut access = Access { cache: Caching::L2Only, ordered: true, ..shape(d, kind)? };
+    let Access { ty, elements, .. } = access;
+    let hinted = d.take("L2::cache_hint");
+    let results = match returns {
+        true => d.operand(|body, value| body.results(value, elements, ty, Fit::Exact))?,
+        false => Registers::new(),
+    };
+    let mut sources = Operands::from_elem(memory::locate(d, named, &mut access)?, 1);
+    if !matches!(access.space, Space::Generic | Space::Global | Space::Shared) {
+        return refuse("atomics need global or shared memory", "move the variable there");
+    }
+    for _ in 0..if kind == Cas { 2 } else { 1 } {
+        sources.extend(d.operand(|body, value| body.sources(value, elements, ty, Fit::Exact))?);
+    }
+    memory::skip_policy(d, hinted)?;
+    d.emit(Op::Atomic(kind, access), &results, &sources)
+}
+
+/// The type and the number of elements.
+fn shape(d: &mut Decoder, kind: AtomicKind) -> Decoded<Access> {
+    if d.take_if(matches!(kind, Exch | Cas), "b128") {
+        return Ok(memory::access(B64, 2));
+    }
+    let elements = if matches!(kind, Add | Min | Max) { d.choose(&VECTORS) } else { None };
+    let types: &[&[Type]] = match (kind, elements) {
+        (Add, Some(_)) => &[&[F32], HALVES],
+        (_, Some(_)) => &[HALVES],
+        (Add, _) => &[&[U32, S32, U64, F32, F64], HALVES],
+        (Min | Max, _) => &[&[U32, S32, U64, S64]],
+        (Inc | Dec, _) => &[&[U32]],
+        (Cas, _) => &[&[B16, B32, B64]],
+        _ => &[&[B32, B64]],
+    };
+    let access = memory::access(d.ty(types)?, elements.unwrap_or(1));
+    if HALVES.contains(&access.ty) {
+        d.require_word("noftz")?;
+    }
+    if access.bytes() > 16 {
+        return refuse("an atomic has at most 16 bytes", "use a shorter vector");
+    }
+    Ok(access)
+}

@@ -1,0 +1,118 @@
+//! Gathers a kernel and what it calls, and gives their shared variables addresses.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexSet;
+
+use super::Decoded;
+use super::symbols::SharedVariable;
+use crate::diagnostic::Diagnostic;
+use crate::program::{Callee, Entry, Function, Op, Operand, Routine};
+
+/// Marks an `Operand::Variable` as a shared one, until a kernel gives it an address.
+pub const SHARED_MARK: u32 = 1 << 31;
+
+/// A decoded function. Its direct calls hold indices into [`Code::definitions`].
+#[derive(Debug, Default)]
+pub struct Definition {
+    /// Has no blocks if it is only declared.
+    pub function: Function,
+    pub is_kernel: bool,
+    pub errors: Vec<Diagnostic>,
+    pub callees: BTreeSet<usize>,
+    pub calls_indirectly: bool,
+    pub shared: BTreeSet<u32>,
+}
+
+/// All of a file's functions.
+#[derive(Debug, Default)]
+pub struct Code {
+    pub(super) definitions: Vec<Definition>,
+    /// The definition of each entry.
+    pub(super) kernels: Vec<usize>,
+    pub(super) address_taken: BTreeSet<usize>,
+    pub(super) shared: Vec<SharedVariable>,
+    pub(super) debug: bool,
+}
+
+impl Code {
+    pub fn routine(&self, entry: usize) -> Decoded<Routine> {
+        let reached = self.reached_from(entry);
+        let in_file_order: BTreeSet<usize> = reached.iter().copied().collect();
+        let errors = in_file_order.iter().flat_map(|&index| &self.definitions[index].errors);
+        if let Some(errors) = Diagnostic::all(errors.cloned()) {
+            return Err(errors);
+        }
+        let (addresses, _) = self.lay_out_shared_memory(&reached);
+        let mut functions: Vec<Function> =
+            reached.iter().map(|&index| self.definitions[index].function.clone()).collect();
+        let blocks = functions.iter_mut().flat_map(|function| &mut function.blocks);
+        for inst in blocks.flat_map(|block| &mut block.insts) {
+            if let Op::Call(call) = &mut inst.op
+                && let Callee::Direct(index) = &mut call.callee
+            {
+                let position = reached.get_index_of(&(*index as usize));
+                *index = position.expect("a callee is reached") as u32;
+            }
+            for source in &mut inst.sources {
+                if let Operand::Variable { index, offset } = *source
+                    && index & SHARED_MARK != 0
+                {
+                    let address = u64::from(addresses[&(index & !SHARED_MARK)]);
+                    *source = Operand::Imm(address.wrapping_add(offset as u64));
+                }
+            }
+        }
+        Ok(Routine { functions, debug: self.debug })
+    }
+
+    pub(super) fn describe_shared_memory(&self, index: usize, entry: &mut Entry) {
+        let (addresses, static_bytes) = self.lay_out_shared_memory(&self.reached_from(index));
+        entry.shared_bytes = static_bytes;
+        for (variable, address) in addresses {
+            let SharedVariable { name, layout, dynamic } = &self.shared[variable as usize];
+            if !dynamic {
+                entry.shared_variables.push((name.clone(), address, layout.bytes as u32));
+            }
+        }
+    }
+
+    /// The kernel, and then every function that it may call.
+    fn reached_from(&self, entry: usize) -> IndexSet<usize> {
+        let mut reached = IndexSet::from([self.kernels[entry]]);
+        let mut pointed_to = Some(&self.address_taken);
+        let mut next = 0;
+        while let Some(&index) = reached.get_index(next) {
+            let definition = &self.definitions[index];
+            reached.extend(&definition.callees);
+            let targets = pointed_to.take_if(|_| definition.calls_indirectly).into_iter().flatten();
+            reached.extend(targets.filter(|&&target| {
+                let Definition { function, is_kernel, .. } = &self.definitions[target];
+                !is_kernel && !function.blocks.is_empty()
+            }));
+            next += 1;
+        }
+        reached
+    }
+
+    /// The address of each shared variable in use, and where the dynamic part starts.
+    fn lay_out_shared_memory(&self, reached: &IndexSet<usize>) -> (BTreeMap<u32, u32>, u32) {
+        let used: BTreeSet<u32> =
+            reached.iter().flat_map(|&index| &self.definitions[index].shared).copied().collect();
+        let (dynamic, fixed): (Vec<u32>, Vec<u32>) =
+            used.into_iter().partition(|&index| self.shared[index as usize].dynamic);
+        let layout = |index: &u32| self.shared[*index as usize].layout;
+        // Far more than any launch is given, and small enough to add to.
+        const TOO_MUCH: u32 = 1 << 30;
+        let mut addresses = BTreeMap::new();
+        let mut end = 0u32;
+        for index in fixed {
+            let address = end.next_multiple_of(layout(&index).align);
+            addresses.insert(index, address);
+            end = (address + layout(&index).bytes as u32).min(TOO_MUCH);
+        }
+        end = end.next_multiple_of(dynamic.iter().map(|i| layout(i).align).max().unwrap_or(1));
+        addresses.extend(dynamic.into_iter().map(|index| (index, end)));
+        (addresses, end)
+    }
+}

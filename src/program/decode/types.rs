@@ -1,0 +1,123 @@
+//! Types by name, the layout of declarations, and constants in a type's format.
+
+use super::{Decoded, refuse};
+use crate::arith::Type::{self, *};
+use crate::diagnostic::Diagnostic;
+use crate::ptx::{Declaration, Number};
+
+pub const BITS: &[Type] = &[B16, B32, B64];
+pub const INTEGERS: &[Type] = &[U16, U32, U64, S16, S32, S64];
+pub const WORDS: &[Type] = &[B16, B32, B64, U16, U32, U64, S16, S32, S64, F32, F64];
+pub const HALVES: &[Type] = &[F16, F16x2, Bf16, Bf16x2];
+
+/// The largest variable: more than any GPU's memory.
+const MAX_VARIABLE_BYTES: u64 = 1 << 39;
+const MAX_ALIGN: u64 = 1 << 16;
+
+#[rustfmt::skip]
+const NAMES: [(&str, Type); 25] = [
+    ("b32", B32), ("u32", U32), ("s32", S32), ("f32", F32), ("b64", B64), ("u64", U64),
+    ("s64", S64), ("f64", F64), ("pred", Pred), ("b16", B16), ("u16", U16), ("s16", S16),
+    ("b8", B8), ("u8", U8), ("s8", S8), ("f16", F16), ("f16x2", F16x2), ("bf16", Bf16),
+    ("bf16x2", Bf16x2), ("u16x2", U16x2), ("s16x2", S16x2), ("tf32", Tf32), ("f32x2", F32x2),
+    ("e4m3x2", E4m3x2), ("e5m2x2", E5m2x2),
+];
+
+pub fn named(name: &str) -> Option<Type> {
+    NAMES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+}
+
+impl Type {
+    /// Its name in PTX, without the dot.
+    pub(crate) fn ptx_name(self) -> &'static str {
+        NAMES.iter().find(|entry| entry.1 == self).map_or("", |entry| entry.0)
+    }
+}
+
+/// The untyped type of this size.
+pub fn untyped(bits: u32) -> Option<Type> {
+    [B8, B16, B32, B64].into_iter().find(|ty| ty.bits() == bits)
+}
+
+/// A declared type: `lanes` values of `ty`. A `.b128` is two `B64`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Element {
+    pub ty: Type,
+    pub lanes: u8,
+}
+
+impl Element {
+    pub fn of(declaration: &Declaration) -> Decoded<Self> {
+        let Declaration { ty: name, lanes, .. } = *declaration;
+        match named(name) {
+            Some(ty) => Ok(Self { ty, lanes }),
+            None if name == "b128" && lanes == 1 => Ok(Self { ty: B64, lanes: 2 }),
+            None if matches!(name, "texref" | "samplerref" | "surfref") => refuse(
+                format!("`.{name}` is not supported: textures and surfaces are not modelled"),
+                "read the data from global memory",
+            ),
+            None => Err(Diagnostic::new(format!("unknown type `.{name}`"))
+                .suggest(name, NAMES.map(|entry| entry.0))),
+        }
+    }
+
+    pub fn bytes(self) -> u32 {
+        self.ty.bytes() * u32::from(self.lanes)
+    }
+}
+
+/// The room that a declaration takes in memory. An array with `[]` takes none.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub element: Element,
+    pub bytes: u64,
+    pub align: u32,
+}
+
+impl Layout {
+    /// `unsized_length` stands for a `[]`.
+    pub fn of(declaration: &Declaration, unsized_length: u64) -> Decoded<Self> {
+        let element = Element::of(declaration)?;
+        if element.ty == Pred {
+            return refuse("a predicate cannot be kept in memory or passed", "use `.b32`");
+        }
+        let align = declaration.align.unwrap_or(element.bytes().into());
+        if !align.is_power_of_two() || align > MAX_ALIGN {
+            let remedy = format!("use a power of two, up to {MAX_ALIGN}");
+            return refuse(format!("an alignment of {align} is not possible"), remedy);
+        }
+        let lengths = declaration.dimensions.iter().map(|size| size.unwrap_or(unsized_length));
+        let bytes = lengths.fold(element.bytes().into(), u64::saturating_mul);
+        within(bytes, MAX_VARIABLE_BYTES, "a variable")?;
+        Ok(Self { element, bytes, align: align as u32 })
+    }
+
+    /// Its offset when put after the first `used` bytes of something that may hold `limit`.
+    pub fn place(self, used: u32, limit: u32, what: &str) -> Decoded<u32> {
+        let offset = used.next_multiple_of(self.align);
+        within(u64::from(offset) + self.bytes, limit.into(), what)?;
+        Ok(offset)
+    }
+}
+
+pub fn within(bytes: u64, limit: u64, what: &str) -> Decoded<()> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    refuse(format!("{what} would take {bytes} bytes; the limit is {limit}"), "make it smaller")
+}
+
+/// The bits of `number` as `ty` reads them.
+pub fn encode(number: Number, ty: Type) -> Decoded<u64> {
+    Ok(match (number, ty) {
+        (Number::Whole { bits, .. }, Pred) => (bits != 0).into(),
+        (Number::Whole { bits, .. }, _) if !ty.is_float() => bits & u64::MAX >> (64 - ty.bits()),
+        (Number::Single(bits), F32 | B32) => bits.into(),
+        (_, F32 | B32) => (number.to_f64() as f32).to_bits().into(),
+        (_, F64 | B64) => number.to_f64().to_bits(),
+        _ => {
+            let remedy = "write its bits as a whole number, and `mov` them to a register";
+            return refuse(format!("this constant cannot be a `.{}`", ty.ptx_name()), remedy);
+        }
+    })
+}

@@ -1,0 +1,150 @@
+//! Finding kernels and variables by their C++ names.
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+use crate::diagnostic::{Diagnostic, Source};
+
+/// Longer names are left mangled: a short one can already stand for a very long text.
+const MAX_DEMANGLED_BYTES: usize = 1 << 14;
+
+/// The name as C++ writes it, with its parameter list; or the name itself.
+pub fn demangled(name: &str) -> String {
+    demangle(name, DemangleOptions::new())
+}
+
+fn demangle(name: &str, options: DemangleOptions) -> String {
+    struct Bounded(String);
+    impl std::fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> std::fmt::Result {
+            self.0 += text;
+            if self.0.len() > MAX_DEMANGLED_BYTES { Err(std::fmt::Error) } else { Ok(()) }
+        }
+    }
+    let mut text = Bounded(String::new());
+    let symbol = name.starts_with("_Z").then(|| Symbol::new(name.as_bytes()).ok()).flatten();
+    match symbol.map(|symbol| symbol.structured_demangle(&mut text, &options)) {
+        Some(Ok(())) => text.0,
+        _ => name.to_owned(),
+    }
+}
+
+/// What a person may call `name`, from the most exact to the least.
+fn spellings(name: &str) -> [String; 7] {
+    let options = DemangleOptions::new().no_return_type();
+    let qualified = demangle(name, options.no_params());
+    let untemplated = without_template_arguments(&qualified);
+    [
+        name.to_owned(),
+        demangled(name),
+        demangle(name, options),
+        qualified.clone(),
+        without_namespaces(&qualified).to_owned(),
+        untemplated.clone(),
+        without_namespaces(&untemplated).to_owned(),
+    ]
+}
+
+/// Each character, and whether it stands outside all angle brackets.
+fn outside_brackets(name: &str) -> impl Iterator<Item = (usize, char, bool)> {
+    name.char_indices().scan(0, |depth, (at, letter)| {
+        *depth += i32::from(letter == '<');
+        let outside = *depth == 0;
+        *depth -= i32::from(letter == '>');
+        Some((at, letter, outside))
+    })
+}
+
+fn without_template_arguments(name: &str) -> String {
+    outside_brackets(name).filter_map(|(_, letter, outside)| outside.then_some(letter)).collect()
+}
+
+fn without_namespaces(name: &str) -> &str {
+    let colons = outside_brackets(name).filter(|&(_, letter, outside)| outside && letter == ':');
+    colons.last().map_or(name, |(at, ..)| &name[at + 1..])
+}
+
+/// Drops spaces and what tools write differently: `k<(unsigned int)4>` and `k<4u>` are `k<4>`.
+fn normalised(name: &str) -> String {
+    let mut text = String::new();
+    let mut rest = name;
+    while let Some(letter) = rest.chars().next() {
+        let starts_argument = text.ends_with(['<', ',']);
+        if let Some((_, after)) = rest.split_once(')').filter(|_| starts_argument && letter == '(')
+            && after.starts_with(|next: char| next.is_ascii_digit() || next == '-')
+        {
+            rest = after;
+        } else if letter.is_ascii_digit() && (starts_argument || text.ends_with('-')) {
+            let after = rest.trim_start_matches(|next: char| next.is_ascii_digit());
+            text += &rest[..rest.len() - after.len()];
+            rest = after.trim_start_matches(['u', 'l', 'U', 'L']);
+        } else {
+            text.extend((!letter.is_whitespace()).then_some(letter));
+            rest = &rest[letter.len_utf8()..];
+        }
+    }
+    text
+}
+
+/// The index of the one of `names` that is called `wanted`.
+pub fn find<'a>(
+    kind: &str,
+    wanted: &str,
+    names: impl Iterator<Item = &'a str> + Clone,
+    source: &Source,
+) -> Result<usize, Diagnostic> {
+    if let Some(index) = names.clone().position(|name| name == wanted) {
+        return Ok(index);
+    }
+    let file = source.file_name();
+    let all: Vec<_> = names.map(spellings).collect();
+    let key = normalised(wanted);
+    for exactness in 0..7 {
+        let is_match = |&index: &usize| normalised(&all[index][exactness]) == key;
+        match (0..all.len()).filter(is_match).collect::<Vec<_>>()[..] {
+            [] => {}
+            [index] => return Ok(index),
+            ref several => {
+                let listed: Vec<_> = several.iter().map(|&i| format!("`{}`", all[i][2])).collect();
+                let message = format!("`{wanted}` names {} {kind}s in `{file}`", several.len());
+                return Err(Diagnostic::new(message).help(format!("use {}", listed.join(" or "))));
+            }
+        }
+    }
+    let error = Diagnostic::new(format!("`{file}` has no {kind} named `{wanted}`"));
+    Err(if all.is_empty() {
+        error.help(format!("it defines no {kind}s at all"))
+    } else {
+        error.suggest(wanted, all.iter().map(|spellings| &spellings[3]))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KERNELS: [&str; 5] =
+        ["_Z5scalePfi", "_Z5scalePdi", "_ZN2ns4tileIfLj16EEEvPT_", "_Z4fillPi", "plain"];
+
+    fn found(name: &str) -> Result<usize, String> {
+        let source = Source::new("k.ptx", "");
+        find("kernel", name, KERNELS.into_iter(), &source).map_err(|error| error.one_line())
+    }
+
+    #[test]
+    fn a_kernel_answers_to_every_spelling_of_its_name() {
+        let tile = ["tile", "ns::tile", "tile<float, 16>", "ns::tile<float,16u>", KERNELS[2]];
+        for name in tile.into_iter().chain(["void ns::tile<float, 16u>(float *)"]) {
+            assert_eq!(found(name), Ok(2), "{name}");
+        }
+        assert_eq!(found("scale(double*, int)"), Ok(1));
+        assert_eq!(found("fill"), Ok(3));
+        assert_eq!(found("plain"), Ok(4));
+    }
+
+    #[test]
+    fn an_ambiguous_name_lists_the_candidates_and_a_wrong_one_the_nearest() {
+        let error = found("scale").unwrap_err();
+        assert!(error.contains("`scale(float*, int)` or `scale(double*, int)`"), "{error}");
+        assert!(found("fil").unwrap_err().contains("did you mean `fill`?"));
+    }
+}
