@@ -10,10 +10,15 @@ use super::ops::{Binary, Relation, Unary};
 use super::random::{Draw, Stream};
 use super::tree::{Kind, Node};
 
+/// A first value and a step.
+type Ramp = (i64, i64);
+
 /// A node's value at each index of the chunk.
 pub struct Column {
     pub lanes: Vec<i64>,
     form: Form,
+    /// The lanes are not written yet, and would hold this ramp.
+    ramp: Option<Ramp>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +49,15 @@ impl Column {
         self.some_integers().is_none_or(|bounds| bounds.within(SMALL))
     }
 
+    fn written(mut self) -> Self {
+        if let Some((first, step)) = self.ramp.take() {
+            lanes::run(&mut self.lanes, Pass::Ramp { first, step });
+        }
+        self
+    }
+
     fn run(mut self, pass: Pass<'_>, form: Form) -> Self {
+        self = self.written();
         lanes::run(&mut self.lanes, pass);
         self.form = form;
         self
@@ -64,8 +77,8 @@ impl Column {
             return Some(self);
         }
         let whole = lanes::are(All::SmallAndWhole, &self.lanes);
-        let lanes = whole.then(|| self.run(Pass::ToInteger, Form::Reals))?.lanes;
-        Some(Self { form: Form::Integers(lanes::measure(&lanes)), lanes })
+        let column = whole.then(|| self.run(Pass::ToInteger, Form::Reals))?;
+        Some(Self { form: Form::Integers(lanes::measure(&column.lanes)), ..column })
     }
 
     /// Every operation on reals that is an error gives an infinity or a NaN.
@@ -83,7 +96,7 @@ pub struct Chunked {
 impl Chunked {
     pub fn evaluate(&mut self, root: &Node, indices: Range<usize>) -> Option<Column> {
         self.indices = indices;
-        self.column(root)
+        self.column(root).map(Column::written)
     }
 
     pub fn recycle(&mut self, column: Column) {
@@ -93,11 +106,17 @@ impl Chunked {
     fn ramp(&mut self, first: i64, step: i64, form: Form) -> Column {
         let mut lanes = self.spare.pop().unwrap_or_default();
         lanes.resize(self.indices.len(), 0);
-        Column { lanes, form }.run(Pass::Ramp { first, step }, form)
+        Column { lanes, form, ramp: Some((first, step)) }
     }
 
     fn integer(&mut self, value: i64) -> Column {
         self.ramp(value, 0, Form::Integers(Bounds::exactly(value)))
+    }
+
+    fn copy(&mut self, column: &Column) -> Column {
+        let mut lanes = self.spare.pop().unwrap_or_default();
+        lanes.clone_from(&column.lanes);
+        Column { lanes, ..*column }
     }
 
     fn index(&mut self) -> Column {
@@ -109,7 +128,7 @@ impl Chunked {
         match (&node.kind, node.operands.as_slice()) {
             (Kind::Constant(Value::Int(value)), _) => Some(self.integer((*value).try_into().ok()?)),
             (Kind::Constant(Value::Real(x)), _) => {
-                Some(self.ramp(x.to_bits() as i64, 0, Form::Reals))
+                Some(self.ramp(x.to_bits() as i64, 0, Form::Reals).written())
             }
             (Kind::Index, _) => Some(self.index()),
             (Kind::Unary(op), [a]) => {
@@ -143,9 +162,8 @@ impl Chunked {
             (Unary::Negate | Unary::Abs, Form::Reals) => Some(a.run(Pass::Real(op), Form::Reals)),
             (Unary::Negate, _) => self.with_integer(Binary::Multiply, a, -1),
             (Unary::Abs, Form::Integers(_)) => {
-                let mut copy = self.integer(0);
-                copy.lanes.copy_from_slice(&a.lanes);
-                let negated = self.unary(Unary::Negate, Column { form: a.form, ..copy })?;
+                let copy = self.copy(&a);
+                let negated = self.unary(Unary::Negate, copy)?;
                 self.binary(Binary::Max, a, negated)
             }
             (Unary::Abs, Form::Mixed(_)) => None,
@@ -173,23 +191,41 @@ impl Chunked {
     fn on_integers(&mut self, op: Binary, a: Column, b: Column) -> Option<Column> {
         let (left, right) = (a.pure_integers()?, b.pure_integers()?);
         let form = Form::Integers(left.after(op, right)?);
-        let result = match (op, right.only()) {
-            (Binary::FloorDivide | Binary::Modulo, Some(divisor)) if divisor.count_ones() == 1 => {
+        if let Some((ramp, bounds)) = a.ramp.zip(b.ramp).and_then(|(a, b)| on_ramps(op, a, b, left))
+        {
+            self.recycle(b);
+            return Some(Column {
+                ramp: Some(ramp),
+                form: bounds.map_or(form, Form::Integers),
+                ..a
+            });
+        }
+        let remainder = op == Binary::Modulo;
+        let divides = remainder || op == Binary::FloorDivide;
+        match right.only() {
+            Some(2) if op == Binary::Power => {
                 self.recycle(b);
-                return match op {
+                let copy = self.copy(&a);
+                self.on_integers(Binary::Multiply, a, copy)
+            }
+            Some(divisor) if divides && divisor.count_ones() == 1 => {
+                self.recycle(b);
+                match op {
                     Binary::Modulo => self.with_integer(Binary::And, a, divisor - 1),
                     _ => self.with_integer(Binary::ShiftRight, a, divisor.ilog2().into()),
-                };
+                }
             }
-            (Binary::FloorDivide | Binary::Modulo, Some(divisor))
-                if left.union(right).within(SMALL) =>
-            {
-                a.run(Pass::DivideSmall { divisor, remainder: op == Binary::Modulo }, form)
+            Some(divisor) if divides && left.union(right).within(SMALL) => {
+                self.recycle(b);
+                Some(a.run(Pass::DivideSmall { divisor, remainder }, form))
             }
-            _ => a.run(Pass::Integers(op, &b.lanes), form),
-        };
-        self.recycle(b);
-        Some(result)
+            _ => {
+                let b = b.written();
+                let result = a.run(Pass::Integers(op, &b.lanes), form);
+                self.recycle(b);
+                Some(result)
+            }
+        }
     }
 
     fn on_reals(&mut self, op: Binary, a: Column, b: Column) -> Option<Column> {
@@ -217,7 +253,7 @@ impl Chunked {
     }
 
     fn choose(&mut self, condition: &Node, a: &Node, b: &Node) -> Option<Column> {
-        let mut condition = self.column(condition)?;
+        let mut condition = self.column(condition)?.written();
         if condition.pure_integers().is_none() {
             condition = self.with_integer(Binary::Compare(Relation::UNEQUAL), condition, 0)?;
         }
@@ -225,7 +261,7 @@ impl Chunked {
             self.recycle(condition);
             return self.column(if uniform != 0 { a } else { b });
         }
-        let (mut a, mut b) = (self.column(a)?, self.column(b)?);
+        let (mut a, mut b) = (self.column(a)?, self.column(b)?.written());
         let form = either(&a, &b)?;
         if !matches!(form, Form::Integers(_)) {
             (a, b) = (a.into_reals(), b.into_reals());
@@ -242,7 +278,7 @@ impl Chunked {
             let Kind::Constant(value) = &limit.kind else { return None };
             *fixed = i64::try_from(value.integer()?).ok()?;
         }
-        let mut column = self.index();
+        let mut column = self.index().written();
         let [least, end] = match draw {
             Draw::Uniform => return Some(column.run(Pass::Uniform(stream), Form::Reals)),
             Draw::Integer => fixed,
@@ -268,4 +304,23 @@ fn either(a: &Column, b: &Column) -> Option<Form> {
         Some(bounds) => bounds.within(SMALL).then_some(Form::Mixed(bounds)),
         None => Some(Form::Reals),
     }
+}
+
+/// The result of `op` if it is again a ramp, with its bounds if they are tighter than usual.
+fn on_ramps(op: Binary, a: Ramp, b: Ramp, left: Bounds) -> Option<(Ramp, Option<Bounds>)> {
+    let ramp = match (op, a, b) {
+        (Binary::Add, ..) => (a.0.wrapping_add(b.0), a.1.wrapping_add(b.1)),
+        (Binary::Subtract, ..) => (a.0.wrapping_sub(b.0), a.1.wrapping_sub(b.1)),
+        (Binary::Multiply, ramp, (factor, 0)) | (Binary::Multiply, (factor, 0), ramp) => {
+            (ramp.0.wrapping_mul(factor), ramp.1.wrapping_mul(factor))
+        }
+        (Binary::Modulo, _, (divisor, 0))
+            if left.least.div_euclid(divisor) == left.most.div_euclid(divisor) =>
+        {
+            let [first, least, most] = [a.0, left.least, left.most].map(|x| x.rem_euclid(divisor));
+            return Some(((first, a.1), Some(Bounds { least, most })));
+        }
+        _ => return None,
+    };
+    Some((ramp, None))
 }
