@@ -1,5 +1,15 @@
-//! Plots of a results table.
-#![allow(unused_variables)]
+//! Plots of a results table, as SVG and PNG.
+
+mod axis;
+mod data;
+mod figure;
+mod label;
+mod marks;
+mod palette;
+mod render;
+mod scene;
+#[cfg(test)]
+mod tests;
 
 use super::Table;
 use crate::diagnostic::Diagnostic;
@@ -60,5 +70,6 @@ pub struct Picture {
 
 /// Draws `table`. Rows with a missing x or y are left out; it is an error if none is left.
 pub fn plot(table: &Table, spec: &PlotSpec) -> Result<Picture, Diagnostic> {
-    todo!()
+    let data = data::Data::gather(table, spec)?;
+    render::picture(&figure::lay_out(&data, spec))
 }
