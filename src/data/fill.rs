@@ -5,7 +5,7 @@ use multiversion::multiversion;
 use super::Element;
 use super::element::canonical;
 use crate::diagnostic::Diagnostic;
-use crate::expr::{CHUNK, Chunk, Formula, SMALL, Value, small_to_integer, small_to_real};
+use crate::expr::{CHUNK, Chunk, Formula, SMALL, Value, every, small_to_integer, small_to_real};
 
 /// Sets each element to `formula` of its index. If `zeroed`, the bytes are known to be zero, and
 /// a formula that is constantly zero touches none of them.
@@ -54,7 +54,6 @@ pub fn store_chunk(bytes: &mut [u8], element: Element, chunk: Chunk<'_>) -> Resu
 /// Whether there is a vector loop for this pair of types.
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2"))]
 fn store_in_vectors(bytes: &mut [u8], element: Element, chunk: Chunk<'_>) -> bool {
-    let small = |reals: &[f64]| reals.iter().fold(true, |all, x| all & (x.abs() <= SMALL as f64));
     match (chunk, element) {
         (Chunk::Ints { values, small: true }, Element::F32) => {
             store(bytes, values, |value| (small_to_real(value) as f32).to_le_bytes());
@@ -70,7 +69,7 @@ fn store_in_vectors(bytes: &mut [u8], element: Element, chunk: Chunk<'_>) -> boo
         }
         _ if element.is_float() => return false,
         (Chunk::Ints { values, .. }, _) => store_integers(bytes, element, values, |value| value),
-        (Chunk::Reals(values), _) if small(values) => {
+        (Chunk::Reals(values), _) if every(values, |x| x.abs() <= SMALL as f64) => {
             store_integers(bytes, element, values, small_to_integer);
         }
         _ => return false,

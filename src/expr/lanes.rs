@@ -171,17 +171,30 @@ pub enum All {
 
 #[multiversion(targets("x86_64+avx2"))]
 pub fn are(all: All, lanes: &[i64]) -> bool {
-    let reals = lanes.iter().map(|&lane| real(lane));
     match all {
-        All::Finite => reals.fold(true, |all, x| all & x.is_finite()),
-        All::SmallAndWhole => {
-            reals.fold(true, |all, x| all & (x.abs() <= SMALL as f64) & (x.floor() == x))
-        }
+        All::Finite => every(lanes, |lane| real(lane).is_finite()),
+        All::SmallAndWhole => every(lanes, |lane| {
+            (real(lane).abs() <= SMALL as f64) & (real(lane).floor() == real(lane))
+        }),
     }
+}
+
+/// Does not stop early, so that the loop is a vector one.
+#[inline(always)]
+pub fn every<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> bool {
+    let mut failed = 0u64;
+    for &value in values {
+        failed |= u64::from(!test(value));
+    }
+    failed == 0
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
 pub fn measure(lanes: &[i64]) -> Bounds {
-    let empty = Bounds { least: i64::MAX, most: i64::MIN };
-    lanes.iter().fold(empty, |bounds, &lane| bounds.union(Bounds::exactly(lane)))
+    let (mut least, mut most) = (i64::MAX, i64::MIN);
+    for &lane in lanes {
+        least = if lane < least { lane } else { least };
+        most = if lane > most { lane } else { most };
+    }
+    Bounds { least, most }
 }

@@ -16,7 +16,7 @@ mod value;
 use std::sync::Arc;
 
 pub use formula::{CHUNK, Chunk, Formula};
-pub use lanes::{SMALL, small_to_integer, small_to_real};
+pub use lanes::{SMALL, every, small_to_integer, small_to_real};
 pub use ops::number;
 use tree::{Evaluator, Kind, Node};
 pub use value::Value;
