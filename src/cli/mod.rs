@@ -1,5 +1,6 @@
 //! The command line. Each subcommand is a file with its `Args` and a `run` function.
 
+mod compare;
 mod completions;
 mod examples;
 mod terminal;
@@ -28,6 +29,7 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
+    Compare(compare::Args),
     Examples(examples::Args),
     Completions(completions::Args),
 }
@@ -42,6 +44,7 @@ enum Command {
 pub fn main(simulator: Simulator) -> ExitCode {
     let _ = &simulator;
     let outcome = match CommandLine::parse().command {
+        Command::Compare(args) => compare::run(&args),
         Command::Examples(args) => examples::run(&args),
         Command::Completions(args) => completions::run(&args),
     };

@@ -1,11 +1,13 @@
 //! What a study hands back: CSV files, tables, plots and the page that explains a kernel.
 //! A cell is an [`expr::Value`](crate::expr::Value); `Missing` is written as an empty cell.
 
+mod compare;
 mod csv_file;
 mod number;
 mod plot;
 mod table;
 
+pub use compare::{Comparison, Errors, Pairing};
 pub use csv_file::{CsvReader, CsvWriter, column_name};
-pub use plot::{Picture, PlotKind, PlotSpec, plot};
+pub use plot::{Picture, PlotKind, PlotSpec, file_stem, plot};
 pub use table::Table;

@@ -5,7 +5,7 @@ use std::path::Path;
 use comfy_table::{CellAlignment, presets};
 
 use super::number::rounded;
-use super::{CsvReader, column_name};
+use super::{CsvReader, CsvWriter, column_name};
 use crate::diagnostic::Diagnostic;
 use crate::expr::Value;
 
@@ -17,7 +17,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// Reads the columns that `keep` accepts from a file that [`super::CsvWriter`] wrote.
+    /// Reads the columns that `keep` accepts from a file that [`CsvWriter`] wrote.
     pub fn read(path: &Path, keep: impl Fn(&str) -> bool) -> Result<Self, Diagnostic> {
         let reader = CsvReader::open(path)?;
         let all = reader.columns().iter().cloned().enumerate();
@@ -33,6 +33,14 @@ impl Table {
         self.columns.iter().position(|column| column_name(column) == wanted).ok_or_else(|| {
             Diagnostic::new(format!("there is no column `{name}`")).suggest(name, &self.columns)
         })
+    }
+
+    pub fn to_csv(&self) -> Vec<u8> {
+        let written = CsvWriter::new(Vec::new(), &self.columns).and_then(|mut writer| {
+            self.rows.iter().try_for_each(|row| writer.row(row))?;
+            writer.finish()
+        });
+        written.expect("every row has a cell for each column")
     }
 
     /// Aligned for a terminal, with rounded numbers and at most `most_rows` rows.

@@ -31,10 +31,11 @@ pub fn given<'a>(spec: &'a PlotSpec, key: &str) -> Option<&'a str> {
 }
 
 pub fn column(spec: &PlotSpec, name: &str) -> String {
-    given(spec, name).map_or_else(|| from_name(name), String::from)
+    given(spec, name).map_or_else(|| label_of(name), String::from)
 }
 
-fn from_name(name: &str) -> String {
+/// The words and the unit in the name of a column.
+pub fn label_of(name: &str) -> String {
     let name = column_name(name);
     let spelt = |word| ACRONYMS.into_iter().find(|a| a.eq_ignore_ascii_case(word)).unwrap_or(word);
     let words: Vec<&str> =
@@ -53,7 +54,7 @@ pub fn values(spec: &PlotSpec, columns: &[&str]) -> (String, Vec<String>) {
     const STALL: &str = "stall_";
     let stalls = columns.len() > 1 && columns.iter().all(|name| name.starts_with(STALL));
     let name = |name: &&str| match given(spec, name) {
-        None if stalls => from_name(&name[STALL.len()..]),
+        None if stalls => label_of(&name[STALL.len()..]),
         _ => column(spec, name),
     };
     let names: Vec<String> = columns.iter().map(name).collect();
@@ -77,7 +78,7 @@ mod tests {
     #[test]
     fn a_columns_name_gives_its_words_and_unit() {
         let labels =
-            ["time_ns", "gbps", "gpu.clock_mhz", "ipc_per_sm", "flops_per_ns"].map(from_name);
+            ["time_ns", "gbps", "gpu.clock_mhz", "ipc_per_sm", "flops_per_ns"].map(label_of);
         assert_eq!(
             labels,
             ["time (ns)", "bandwidth (GB/s)", "clock (MHz)", "IPC per SM", "flops per ns"]

@@ -11,6 +11,9 @@ mod scene;
 #[cfg(test)]
 mod tests;
 
+pub(super) use axis::extent;
+pub(super) use label::label_of;
+
 use super::Table;
 use crate::diagnostic::Diagnostic;
 
@@ -72,4 +75,10 @@ pub struct Picture {
 pub fn plot(table: &Table, spec: &PlotSpec) -> Result<Picture, Diagnostic> {
     let data = data::Data::gather(table, spec)?;
     render::picture(&figure::lay_out(&data, spec))
+}
+
+/// A name for a picture's files that is safe on every file system.
+pub fn file_stem(text: &str) -> String {
+    let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    text.chars().take(100).map(plain).collect()
 }

@@ -1,0 +1,202 @@
+//! Joins results with measurements of a real GPU.
+
+mod columns;
+mod sheet;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use columns::Join;
+use sheet::{Row, Sheet, number};
+
+use super::{PlotKind, PlotSpec, Table, plot};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::expr::Value;
+
+/// The columns of a comparison that follow the axes.
+const FIGURES: [&str; 4] = ["metric", "model", "measured", "error_percent"];
+
+/// A column of the results that the user has chosen, perhaps with its measured column's header.
+#[derive(Clone, Debug)]
+pub struct Pairing {
+    pub column: String,
+    pub header: Option<String>,
+}
+
+pub struct Comparison {
+    /// A row for each metric and point that was both simulated and measured.
+    pub table: Table,
+    /// What was left out or assumed.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// The absolute relative errors of one metric, in percent.
+pub struct Errors {
+    pub points: usize,
+    pub mean: f64,
+    pub worst: f64,
+    /// The mean with signs: above zero when the model is too high.
+    pub bias: f64,
+}
+
+/// The measurements at one combination of axis values.
+struct Samples<'a> {
+    rows: Vec<&'a Row>,
+    simulated: bool,
+}
+
+/// How an axis value is spelt for matching: numbers to 12 digits, and text in lower case.
+fn spelling(number: Option<f64>, text: &str) -> String {
+    number.map_or_else(|| text.to_lowercase(), |number| format!("{:.11e}", number + 0.0))
+}
+
+impl Comparison {
+    /// Repeated measurements are averaged. An axis that was not measured gives a row for each value.
+    pub fn new(
+        results: &Table,
+        measured: &Arc<Source>,
+        pairings: &[Pairing],
+        decimal_mark: Option<char>,
+    ) -> Result<Self, Diagnostic> {
+        let status = results.column("status")?;
+        let at_line = |error: Diagnostic, line| error.at(measured, measured.line_span(line));
+        let sheet = Sheet::read(measured, |cell| columns::is_header(results, pairings, cell));
+        let sheet = sheet.ok_or_else(|| {
+            let axes = results.columns[..status].join(", ");
+            let help =
+                format!("name the axes ({axes}) and a metric in a header row, or pass --column");
+            at_line(Diagnostic::new("no header names a column of the results").help(help), 1)
+        })?;
+        if let Some(row) = sheet.overfull_row() {
+            let error = Diagnostic::new("this row has more cells than the header")
+                .help("quote numbers that have commas, or separate the cells with `;`");
+            return Err(at_line(error, row.line));
+        }
+        let Join { keys, metrics } =
+            Join::new(results, &sheet, pairings).map_err(|e| at_line(e, sheet.header_line))?;
+        let used: Vec<usize> = keys.iter().chain(&metrics).map(|&(_, at)| at).collect();
+        let (mark, doubt) =
+            decimal_mark.map_or_else(|| sheet.decimal_mark(&used), |mark| (mark, None));
+
+        let mut samples: BTreeMap<Vec<String>, Samples<'_>> = BTreeMap::new();
+        let (usable, unusable): (Vec<&Row>, Vec<&Row>) = sheet
+            .rows
+            .iter()
+            .partition(|row| metrics.iter().any(|&(_, at)| number(row.cell(at), mark).is_some()));
+        for row in usable {
+            let key =
+                keys.iter().map(|&(_, at)| spelling(number(row.cell(at), mark), row.cell(at)));
+            let empty = Samples { rows: vec![], simulated: false };
+            samples.entry(key.collect()).or_insert(empty).rows.push(row);
+        }
+        let mut rows = Vec::new();
+        for &(metric, at) in &metrics {
+            for point in results.rows.iter().filter(|point| point[status] == "ok".into()) {
+                let key = keys
+                    .iter()
+                    .map(|&(axis, _)| spelling(point[axis].real(), &point[axis].to_string()));
+                let Some(samples) = samples.get_mut(&key.collect::<Vec<_>>()) else { continue };
+                let values: Vec<f64> =
+                    samples.rows.iter().filter_map(|row| number(row.cell(at), mark)).collect();
+                let Some(model) = point[metric].real().filter(|_| !values.is_empty()) else {
+                    continue;
+                };
+                samples.simulated = true;
+                let mean = values.iter().sum::<f64>() / values.len() as f64;
+                let error = if mean == 0.0 {
+                    Value::Missing
+                } else {
+                    (100.0 * (model - mean) / mean.abs()).into()
+                };
+                let figures =
+                    [results.columns[metric].as_str().into(), model.into(), mean.into(), error];
+                rows.push([&point[..status], &figures].concat());
+            }
+        }
+
+        let left_out = |lines: Vec<u32>, why: &str| {
+            let error =
+                Diagnostic::new(format!("{} of {} rows {why}", lines.len(), sheet.rows.len()));
+            lines.into_iter().min().map(|line| at_line(error, line))
+        };
+        let unmatched = samples.values().filter(|s| !s.simulated).flat_map(|s| &s.rows);
+        let unmatched = left_out(
+            unmatched.map(|row| row.line).collect(),
+            "match no `ok` point with that metric",
+        );
+        let unusable =
+            left_out(unusable.iter().map(|row| row.line).collect(), "have no measured number");
+        if rows.is_empty() {
+            let empty = || at_line(Diagnostic::new("there are no measurements"), sheet.header_line);
+            let error = unmatched.or(unusable).unwrap_or_else(empty);
+            return Err(error.help("measure the points that the scenario sweeps"));
+        }
+        let unkeyed =
+            (1..status).filter(|&axis| keys.iter().all(|key| ![0, axis].contains(&key.0)));
+        let varying = unkeyed.filter(|&axis| rows.iter().any(|row| row[axis] != rows[0][axis]));
+        let unkeyed = varying.map(|axis| {
+            let axis = &results.columns[axis];
+            Diagnostic::new(format!(
+                "every value of `{axis}` is compared with the same measurement"
+            ))
+            .help(format!("if a column holds it, pass --column '{axis}=HEADER'"))
+        });
+        let warnings = [doubt, unusable, unmatched].into_iter().flatten().chain(unkeyed).collect();
+        let columns = [&results.columns[..status], &FIGURES.map(String::from)].concat();
+        Ok(Self { table: Table { columns, rows }, warnings })
+    }
+
+    /// Each metric's name and rows.
+    pub fn by_metric(&self) -> impl Iterator<Item = (String, &[Vec<Value>])> {
+        let metric = self.table.columns.len() - FIGURES.len();
+        let groups = self.table.rows.chunk_by(move |a, b| a[metric] == b[metric]);
+        groups.map(move |rows| (rows[0][metric].to_string(), rows))
+    }
+
+    /// Model and measurement along the axis that has the most values.
+    pub fn plot(&self, metric: &str, rows: &[Vec<Value>]) -> Result<super::Picture, Diagnostic> {
+        /// An axis whose values span this factor is logarithmic.
+        const WIDE: f64 = 16.0;
+        let names = &self.table.columns;
+        let count = |axis: usize| {
+            let values = rows.iter().map(|row| row[axis].to_string());
+            values.collect::<std::collections::BTreeSet<_>>().len()
+        };
+        let mut axes: Vec<usize> =
+            (1..names.len() - FIGURES.len()).filter(|&at| count(at) > 1).collect();
+        axes.sort_by_key(|&axis| std::cmp::Reverse(count(axis)));
+        let xs: Option<Vec<f64>> =
+            axes.first().and_then(|&x| rows.iter().map(|row| row[x].real()).collect());
+        let mut axes = axes.into_iter().map(|axis| names[axis].clone());
+        let spec = PlotSpec {
+            kind: if xs.is_some() { PlotKind::Line } else { PlotKind::Bar },
+            x: axes.next().unwrap_or_else(|| names[0].clone()),
+            y: vec!["model".into(), "measured".into()],
+            facet: axes.collect(),
+            log_x: xs.is_some_and(|xs| {
+                let (least, most) = plot::extent(xs);
+                least > 0.0 && most >= WIDE * least
+            }),
+            title: "Model against measurement".into(),
+            labels: vec![("y".into(), plot::label_of(metric))],
+            ..PlotSpec::default()
+        };
+        plot::plot(&Table { columns: names.clone(), rows: rows.to_vec() }, &spec)
+    }
+}
+
+impl Errors {
+    /// `None` if every measurement is zero.
+    pub fn of(rows: &[Vec<Value>]) -> Option<Self> {
+        let errors: Vec<f64> = rows.iter().filter_map(|row| row.last()?.real()).collect();
+        let sizes = errors.iter().map(|error| error.abs());
+        Some(Self {
+            points: errors.len(),
+            worst: sizes.clone().reduce(f64::max)?,
+            mean: sizes.sum::<f64>() / errors.len() as f64,
+            bias: errors.iter().sum::<f64>() / errors.len() as f64,
+        })
+    }
+}
