@@ -54,6 +54,7 @@ pub fn evaluate(op: &AluOp, sources: [u64; 4]) -> [u64; 4] {
         Lop3(table) => ty.extend(bits::look_up(table, a, b, c)),
         Shl => bits::shift_left(ty, a, b),
         Shr => bits::shift_right(ty, a, b),
+        Add3 => ty.extend(a.wrapping_add(b).wrapping_add(c)),
         ShiftAdd => ty.extend(bits::shift_left(ty, a, b).wrapping_add(c)),
         FunnelShift { left, clamp } => bits::funnel_shift(left, clamp, a, b, c),
         Popc => ty.truncate(a).count_ones().into(),

@@ -44,6 +44,8 @@ pub enum AluKind {
     MadCarry(Product),
     /// `(a << b) + c`, which lowering makes.
     ShiftAdd,
+    /// `a + b + c`, which lowering makes.
+    Add3,
     /// `ty` is the type of a (`U32` or `S32`).
     Dp4a { b: Type },
     Dp2a { b: Type, high: bool },

@@ -1,6 +1,6 @@
 //! Functions as lists of basic blocks: the form that passes work on.
 
-use super::{Inst, Op, Reg, RegFile};
+use super::{Inst, Op, Origin, Reg, RegFile};
 
 /// Names a block within its function, wherever passes move it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -72,6 +72,18 @@ impl Function {
     pub(crate) fn new_register(&mut self, file: RegFile) -> Reg {
         self.register_count += 1;
         Reg { file, index: self.register_count - 1 }
+    }
+
+    /// Ends the last block with a jump, or adds a block for it if that one ends in a branch.
+    pub(crate) fn append_jump(&mut self, target: Label, origin: Origin) {
+        let jump = Inst::jump(target, origin);
+        match self.blocks.last_mut() {
+            Some(block) if block.branch().is_none() => block.insts.push(jump),
+            _ => {
+                let label = self.new_label();
+                self.blocks.push(Block::new(label, vec![jump]));
+            }
+        }
     }
 
     pub(crate) fn new_label(&mut self) -> Label {

@@ -56,6 +56,13 @@ pub struct Guard {
     pub negated: bool,
 }
 
+impl Guard {
+    /// The same condition, as a source.
+    pub(crate) fn operand(self) -> Operand {
+        if self.negated { Operand::Not(self.pred) } else { Operand::Reg(self.pred) }
+    }
+}
+
 impl std::ops::Not for Guard {
     type Output = Self;
 

@@ -10,6 +10,7 @@ mod decode;
 mod function;
 mod inst;
 mod link;
+mod listing;
 mod lower;
 mod module;
 mod names;

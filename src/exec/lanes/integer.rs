@@ -17,6 +17,9 @@ macro_rules! wrapping {
             Selp => Some(routine!(|a: $t, b: $t, c: bool| -> $t { select(c, a, b) })),
             Add => Some(routine!(|a: $t, b: $t| -> $t { a.wrapping_add(b) })),
             Sub => Some(routine!(|a: $t, b: $t| -> $t { a.wrapping_sub(b) })),
+            Add3 => {
+                Some(routine!(|a: $t, b: $t, c: $t| -> $t { a.wrapping_add(b).wrapping_add(c) }))
+            }
             Neg => Some(routine!(|a: $t| -> $t { a.wrapping_neg() })),
             Mul(Low) => Some(routine!(|a: $t, b: $t| -> $t { a.wrapping_mul(b) })),
             Mad(Low) => {

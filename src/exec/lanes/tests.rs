@@ -24,7 +24,7 @@ fn integer_cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for ty in INTEGERS {
         let double = if ty.bits() == 16 { U32 } else { U64 };
-        let plain = [Mov, Add, Sub, Neg, Abs, Div, Rem, Min, Max, And, Or, Xor, Not, Sad];
+        let plain = [Mov, Add, Add3, Sub, Neg, Abs, Div, Rem, Min, Max, And, Or, Xor, Not, Sad];
         let products = [Mul(Low), Mul(High), Mad(Low), Mad(High)];
         cases.extend(plain.iter().chain(&products).map(|&kind| case(kind, ty, ty, &[ty; 3])));
         cases.extend([Mul(Wide), Mad(Wide)].map(|kind| case(kind, ty, double, &[ty, ty, double])));

@@ -80,12 +80,5 @@ fn reorder(function: &mut Function, order: &[usize]) {
 /// Sends what falls out of the last block to `target`.
 fn append_jump(function: &mut Function, target: Label) {
     let last = function.blocks.iter().rev().find_map(|block| block.insts.last());
-    let jump = Inst::jump(target, last.map(|inst| inst.origin).unwrap_or_default());
-    match function.blocks.last_mut() {
-        Some(block) if block.branch().is_none() => block.insts.push(jump),
-        _ => {
-            let label = function.new_label();
-            function.blocks.push(Block::new(label, vec![jump]));
-        }
-    }
+    function.append_jump(target, last.map(|inst| inst.origin).unwrap_or_default());
 }

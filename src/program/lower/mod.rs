@@ -1,8 +1,29 @@
 //! Lowers PTX as ptxas does, in separate passes that keep source lines and values.
 
+mod addresses;
+mod bank;
+mod branches;
+mod build;
+mod coalesce;
+mod common;
+mod copies;
+mod dead;
+mod definitions;
+mod dependence;
+mod expand;
+mod flow;
+mod fold;
+mod fuse;
+mod logic;
+mod predicate;
 mod pressure;
+mod recipes;
+mod rename;
+mod schedule;
+mod shared_loads;
+mod unroll;
 
-use super::Routine;
+use super::{Function, Origin, Routine};
 
 /// What the passes know of the machine and the kernel's limits.
 #[derive(Clone, Debug)]
@@ -27,10 +48,67 @@ pub struct Lowered {
     /// An estimate of the 32-bit registers that a thread needs.
     pub registers: u32,
     /// The branches that became predication.
-    pub predicated_branches: Vec<super::Origin>,
+    pub predicated_branches: Vec<Origin>,
 }
 
+/// Rewrites `routine` into what the machine would run.
 pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
-    let registers = pressure::estimate(routine).min(target.max_registers);
-    Lowered { registers, predicated_branches: Vec::new() }
+    if !target.optimize {
+        // How many registers a kernel takes does not depend on how it is simulated.
+        let compiled = lower(&mut routine.clone(), &Target { optimize: true, ..target.clone() });
+        return Lowered { predicated_branches: Vec::new(), ..compiled };
+    }
+    let mut predicated_branches = Vec::new();
+    for (index, function) in routine.functions.iter_mut().enumerate() {
+        if !routine.debug {
+            optimize(function, target, &mut predicated_branches);
+        }
+        expand::into_machine_steps(function, index == 0);
+    }
+    if !routine.debug {
+        let budget = pressure::budget(routine, target);
+        routine.functions.iter_mut().for_each(|function| schedule::reorder(function, budget));
+    }
+    predicated_branches.sort_by_key(|origin| origin.ptx_line);
+    Lowered {
+        registers: pressure::estimate(routine).min(target.max_registers),
+        predicated_branches,
+    }
+}
+
+fn optimize(function: &mut Function, target: &Target, predicated_branches: &mut Vec<Origin>) {
+    branches::tidy(function);
+    bank::make_operands(function);
+    simplify(function);
+    definitions::rewrite(function, |inst, known| {
+        fuse::arithmetic(inst, known);
+        logic::fuse(inst, known);
+        true
+    });
+    dead::remove(function);
+    coalesce::merge_copies(function);
+    predicate::convert_short_arms(function, target, predicated_branches);
+    if unroll::small_loops(function, target.unroll_limit as usize) {
+        branches::tidy(function);
+        simplify(function);
+    }
+    shared_loads::merge(function);
+}
+
+/// The passes that look at one instruction at a time share a walk, so that each sees what the
+/// others made of the instructions before it.
+fn simplify(function: &mut Function) {
+    rename::split_values(function);
+    let mut computed = common::Computed::new(function);
+    definitions::rewrite(function, |inst, known| {
+        let runs = copies::propagate(inst, known);
+        if runs {
+            fold::simplify(inst, known);
+            addresses::absorb_offsets(inst, known);
+            computed.reuse(inst, known);
+        }
+        runs
+    });
+    dead::remove(function);
+    branches::tidy(function);
 }

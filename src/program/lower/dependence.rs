@@ -1,0 +1,156 @@
+//! The order that the instructions of a block must keep, and how long each waits for another.
+
+use std::collections::VecDeque;
+
+use smallvec::SmallVec;
+
+use super::pressure::Value;
+use crate::program::{Access, Class, Collective, Inst, Op, Operand, Space};
+
+/// The cycles from a compare until it can guard an instruction.
+const GUARD_LATENCY: u32 = 13;
+/// How many earlier accesses one is compared with. It keeps its place after older ones.
+const MOST_COMPARED: usize = 64;
+
+/// For each instruction, the later ones that depend on it, and by how many cycles.
+pub type Dependents = Vec<SmallVec<[(u32, u32); 4]>>;
+
+/// What the compiler expects, whatever the card: the order matters more than the figures.
+pub fn latency(inst: &Inst) -> u32 {
+    match (inst.class, &inst.op) {
+        (Class::Memory, Op::Load(access) | Op::Atomic(_, access))
+            if !matches!(access.space, Space::Shared | Space::Const) =>
+        {
+            300
+        }
+        (Class::Memory, _) => 24,
+        (Class::Sfu | Class::Convert64 | Class::SpecialRegister, _) => 18,
+        (Class::Fp64, _) => 8,
+        _ => 4,
+    }
+}
+
+/// Whether nothing may move past it.
+pub fn is_boundary(inst: &Inst) -> bool {
+    match inst.op {
+        Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Prefetch(_) | Op::CopyAsync { .. } => {
+            false
+        }
+        Op::Collective(collective) => collective == Collective::Sync,
+        Op::Overhead(_) => false,
+        _ => !inst.is_pure(),
+    }
+}
+
+pub fn dependents(insts: &[Inst], values: &[Value]) -> Dependents {
+    let mut dependents: Dependents = vec![SmallVec::new(); insts.len()];
+    let mut order = |first: usize, second: usize, cycles: u32| {
+        if first != second {
+            dependents[first].push((second as u32, cycles));
+        }
+    };
+    let mut bases = vec![None; insts.len()];
+    for (index, value) in values.iter().enumerate() {
+        for &reader in &value.readers {
+            if insts[reader].sources.first() == Some(&Operand::Reg(value.reg)) {
+                bases[reader] = Some(index);
+            }
+            if let Some(writer) = value.writer {
+                let guards = insts[reader].guard.is_some_and(|guard| guard.pred == value.reg);
+                order(
+                    writer,
+                    reader,
+                    latency(&insts[writer]).max(if guards { GUARD_LATENCY } else { 0 }),
+                );
+            }
+        }
+        if let Some(overwriter) = value.overwriter {
+            value.readers.iter().chain(&value.writer).for_each(|&user| order(user, overwriter, 0));
+        }
+    }
+
+    // Writes keep their order, so a read need only follow the last one that it may see.
+    let mut writes: Vec<(usize, Footprint)> = Vec::new();
+    let mut reads: VecDeque<(usize, Footprint)> = VecDeque::new();
+    for (at, inst) in insts.iter().enumerate() {
+        let Some(footprint) = Footprint::of(inst, bases[at]) else { continue };
+        let mut earlier = writes.iter().rev().enumerate();
+        let follows = earlier.find(|(age, (_, write))| {
+            footprint.writes || *age == MOST_COMPARED || write.may_overlap(&footprint)
+        });
+        if let Some((_, &(write, _))) = follows {
+            order(write, at, 0);
+        }
+        if !footprint.writes {
+            reads.push_back((at, footprint));
+            continue;
+        }
+        let too_old = reads.len().saturating_sub(MOST_COMPARED);
+        reads.drain(..too_old).for_each(|(read, _)| order(read, at, 0));
+        reads.retain(|(read, other)| {
+            let overlaps = other.may_overlap(&footprint);
+            if overlaps {
+                order(*read, at, 0);
+            }
+            !overlaps
+        });
+        writes.push((at, footprint));
+    }
+    dependents
+}
+
+/// The memory that an instruction may touch, or that it orders.
+#[derive(Clone, Copy)]
+struct Footprint {
+    writes: bool,
+    /// A set of the kinds below.
+    kinds: u8,
+    /// The access, its base, and which value that has if it is a register.
+    exact: Option<(Access, Operand, Option<usize>)>,
+}
+
+const GLOBAL: u8 = 1;
+const SHARED: u8 = 2;
+const LOCAL: u8 = 4;
+const READ_ONLY: u8 = 8;
+const WRITABLE: u8 = GLOBAL | SHARED | LOCAL;
+
+impl Footprint {
+    fn of(inst: &Inst, base: Option<usize>) -> Option<Self> {
+        let orders = |kinds| Some(Self { writes: true, kinds, exact: None });
+        match inst.op {
+            Op::Atomic(..) => orders(WRITABLE | READ_ONLY),
+            Op::Load(access) | Op::Store(access) if access.ordered => orders(WRITABLE | READ_ONLY),
+            Op::Collective(_) | Op::CopyAsync { .. } => orders(WRITABLE),
+            Op::Load(access) | Op::Store(access) | Op::Prefetch(access) => {
+                let writes = matches!(inst.op, Op::Store(_));
+                let kinds = match access.space {
+                    _ if access.read_only => READ_ONLY,
+                    Space::Const | Space::Bank => READ_ONLY,
+                    Space::Generic => WRITABLE,
+                    Space::Global => GLOBAL,
+                    Space::Shared => SHARED,
+                    Space::Local | Space::Frame => LOCAL,
+                };
+                // Lanes that read their neighbours' shared words without a barrier are common.
+                let exact = (kinds & SHARED == 0).then(|| (access, inst.sources[0], base));
+                Some(Self { writes, kinds, exact })
+            }
+            _ => None,
+        }
+    }
+
+    fn may_overlap(&self, other: &Self) -> bool {
+        match (self.exact, other.exact) {
+            _ if self.kinds & other.kinds == 0 => false,
+            (Some((a, a_base, a_value)), Some((b, b_base, b_value)))
+                if (a.space, a_base, a_value) == (b.space, b_base, b_value) =>
+            {
+                // In 32 bits, which a narrow base wraps at.
+                let distance = b.offset.wrapping_sub(a.offset) as i32;
+                distance < a.bytes() as i32 && distance > -(b.bytes() as i32)
+            }
+            _ => true,
+        }
+    }
+}

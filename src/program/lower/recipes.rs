@@ -1,0 +1,160 @@
+//! The machine instructions behind one PTX instruction, read from what ptxas 12.9 emits for sm_80.
+//!
+//! A recipe is a list of mnemonics. Each waits for the one before it, except that those marked `+`
+//! are off the critical path and wait for nothing. The last one yields the result. Rarely taken slow
+//! paths are left out.
+
+use crate::arith::{AluKind, AluOp, Product, Type};
+use crate::program::{Class, Inst, Op, Operand};
+
+#[derive(Clone, Copy)]
+pub struct Recipe {
+    /// Steps that depend on the divisor alone, so that divisions by one number share them.
+    pub reciprocal: &'static str,
+    pub steps: &'static str,
+}
+
+const RECIPROCAL: &str = "I2F MUFU IADD3 F2I +MOV +ISETP IADD3 IMAD IMAD";
+const SIGNED_RECIPROCAL: &str = "IABS I2F MUFU IADD3 F2I +MOV +ISETP IADD3 IMAD IMAD";
+const DIVIDE_64: &str = "+MOV +MOV +CALL I2F MUFU IADD3 F2I \
+    IMAD IMAD +IADD3 IMAD IMAD +IMAD +MOV IMAD IMAD +IMAD IMAD IADD3 IMAD \
+    IMAD +IADD3 IMAD IADD3 +IMAD IMAD +IADD3 +MOV IMAD +IMAD IMAD +IMAD IADD3 IMAD \
+    IMAD +IADD3 IMAD +IMAD IMAD +IMAD IADD3 IMAD IMAD +IADD3 IMAD IADD3 +IMAD \
+    ISETP +IMAD +IADD3 +IADD3 ISETP +IMAD +IADD3 +SEL +SEL +SEL SEL \
+    ISETP +IADD3 ISETP +IADD3 +ISETP SEL +ISETP +SEL +RET SEL";
+
+impl Recipe {
+    /// `None` for an instruction that the machine has.
+    pub fn of(inst: &Inst) -> Option<Self> {
+        use AluKind::{Div, Rem};
+        let Op::Alu(op) = &inst.op else { return None };
+        let (reciprocal, steps) = match (op.kind, op.ty.is_signed()) {
+            _ if op.ty.is_float() => ("", float_steps(op).or_else(|| halves(op, &inst.sources))?),
+            _ if op.ty.bits() == 64 => ("", wide_steps(op).or_else(|| halves(op, &inst.sources))?),
+            (Div, false) => (RECIPROCAL, "IMAD IADD3 IMAD ISETP IADD3 +IADD3 ISETP IADD3 LOP3"),
+            (Rem, false) => (RECIPROCAL, "IMAD IADD3 IMAD ISETP IADD3 ISETP IADD3 LOP3"),
+            (Div | Rem, true) => (
+                SIGNED_RECIPROCAL,
+                "IABS +LOP3 +ISETP +MOV IMAD IADD3 IMAD ISETP IADD3 +IADD3 ISETP IADD3 IADD3 LOP3",
+            ),
+            _ => ("", narrow_steps(op, &inst.sources)?),
+        };
+        Some(Self { reciprocal, steps })
+    }
+}
+
+/// How many machine instructions `inst` is.
+pub fn cost(inst: &Inst) -> usize {
+    Recipe::of(inst).map_or(1, |recipe| steps(recipe.reciprocal).chain(steps(recipe.steps)).count())
+}
+
+pub struct Step {
+    pub name: &'static str,
+    pub class: Class,
+    pub is_critical: bool,
+}
+
+pub fn steps(list: &'static str) -> impl DoubleEndedIterator<Item = Step> {
+    list.split_ascii_whitespace().map(|word| {
+        let name = word.trim_start_matches('+');
+        let class = match name {
+            "FFMA" | "FMUL" | "FADD" => Class::Fp32,
+            "DFMA" | "DMUL" | "DSETP" => Class::Fp64,
+            "IMAD" => Class::IntMul,
+            "MUFU" | "I2F" | "F2I" | "FCHK" | "POPC" | "FLO" | "BREV" => Class::Sfu,
+            "BRA" | "CALL" | "RET" | "BSYNC" => Class::Control,
+            _ => Class::Int,
+        };
+        Step { name, class, is_critical: name == word }
+    })
+}
+
+fn float_steps(op: &AluOp) -> Option<&'static str> {
+    use AluKind::*;
+    let (approx, ftz) = (op.flags.approx, op.flags.ftz);
+    Some(match (op.ty, op.kind) {
+        (Type::F32, Div) if approx && ftz => "MUFU FMUL",
+        (Type::F32, Div) if approx => "FSETP FMUL +FMUL MUFU FMUL",
+        (Type::F32, Div) if op.flags.full => "FSETP +FSETP FMUL +FMUL FMUL +FMUL MUFU FMUL",
+        (Type::F32, Div) => "+BSSY MUFU +FCHK FFMA FFMA FFMA FFMA +BRA +BSYNC +MOV +MOV FFMA",
+        (Type::F32, Rcp) if !approx => "+BSSY IADD3 LOP3 ISETP +BRA MUFU FFMA FADD +BSYNC FFMA",
+        (Type::F32, Sqrt) if !approx => "+BSSY +IADD3 MUFU +ISETP +BRA FMUL +FMUL FFMA +BSYNC FFMA",
+        (Type::F32, Sin | Cos) => "FMUL MUFU",
+        // Without `.ftz`, a subnormal is scaled into range and back.
+        (Type::F32, Rcp) if !ftz => "FSETP +FSETP +MOV FSEL FSEL FMUL MUFU FMUL",
+        (Type::F32, Sqrt | Rsqrt | Ex2 | Lg2) if !ftz => "FSETP FMUL MUFU FMUL",
+        (Type::F64, Rcp | Rsqrt) if approx && ftz => "+MOV MUFU",
+        (Type::F64, Div) => {
+            "+BSSY +MOV +FSETP MUFU DFMA DFMA DFMA DFMA DFMA DMUL DFMA +FFMA +FSETP +BRA +BSYNC \
+             +MOV +MOV DFMA"
+        }
+        (Type::F64, Rcp) => "+BSSY MUFU +IADD3 +FSETP DFMA DFMA DFMA DFMA +BRA +BSYNC DFMA",
+        (Type::F64, Sqrt) => {
+            "+BSSY +MOV +MOV MUFU +IADD3 +ISETP DMUL DFMA DFMA +DMUL DFMA DMUL +IADD3 +MOV DFMA \
+             +BRA +BSYNC DFMA"
+        }
+        (Type::F64, Rsqrt) => {
+            "+BSSY +MOV +MOV MUFU +IADD3 +ISETP DMUL DFMA DFMA +DMUL +BRA +BSYNC DFMA"
+        }
+        (Type::F64, Min | Max) => "DSETP +SEL FSEL LOP3",
+        _ => return None,
+    })
+}
+
+/// 64-bit operations that treat the two halves of a value separately.
+fn halves(op: &AluOp, sources: &[Operand]) -> Option<&'static str> {
+    use AluKind::*;
+    Some(match op.kind {
+        _ if op.ty.bits() != 64 => return None,
+        Mov if sources != [Operand::Imm(0)] => "+MOV MOV",
+        Selp | Slct { .. } => "+SEL SEL",
+        And | Or | Xor | Not => "+LOP3 LOP3",
+        Shl | Shr => "+SHF SHF",
+        Brev => "+BREV BREV",
+        _ => return None,
+    })
+}
+
+fn wide_steps(op: &AluOp) -> Option<&'static str> {
+    use AluKind::*;
+    Some(match op.kind {
+        Add | Sub | Neg | AddCarry | SubCarry => "IADD3 IADD3",
+        ShiftAdd => "LEA LEA",
+        Setp(..) => "ISETP ISETP",
+        Min | Max => "ISETP ISETP +SEL SEL",
+        Abs | Sad => "IADD3 +ISETP IMAD +SEL SEL",
+        Mul(Product::Low) | Mad(Product::Low) | MadCarry(Product::Low) => "IMAD +IMAD IMAD IADD3",
+        Mul(_) | Mad(_) | MadCarry(_) if op.ty.is_signed() => {
+            "IMAD +ISETP IMAD +IMAD IADD3 +MOV IADD3 IMAD IADD3 +SEL IMAD +IADD3 SEL +ISETP IADD3 \
+             +SEL SEL"
+        }
+        Mul(_) | Mad(_) | MadCarry(_) => "IMAD IMAD +IMAD IADD3 +MOV IADD3 IMAD",
+        Div | Rem => DIVIDE_64,
+        Popc => "+POPC POPC IADD3",
+        Clz | Bfind { .. } => "ISETP SEL FLO +IADD3 IADD3",
+        Bfe | Bfi => "SHF +SHF +SHF +SHF IADD3 IADD3 +LOP3 LOP3",
+        _ => return None,
+    })
+}
+
+fn narrow_steps(op: &AluOp, sources: &[Operand]) -> Option<&'static str> {
+    use AluKind::*;
+    let field_is_fixed = matches!(sources, [.., Operand::Imm(_), Operand::Imm(_)]);
+    Some(match op.kind {
+        // A widening add.
+        Mad(Product::Wide) if sources[1] == Operand::Imm(1) => "IADD3 IADD3",
+        Clz => "FLO IADD3",
+        Bfe | Bfi if field_is_fixed => "SHF LOP3",
+        Bfe => "PRMT +PRMT +PRMT SHF SGXT",
+        Bfi => "PRMT +PRMT +PRMT +SHF BMSK LOP3",
+        Mul24(_) | Mad24(_) => "SGXT +SGXT IMAD",
+        Set { .. } => "ISETP SEL",
+        // A binary search in five rounds.
+        Fns => {
+            "+ISETP +BRA +ISETP +BRA SHF +MOV LOP3 PRMT POPC ISETP +IMAD SEL SHF PRMT POPC ISETP \
+             +IMAD SHF SGXT POPC ISETP +IMAD SHF SGXT POPC ISETP +IMAD SHF SGXT SEL ISETP IADD3 \
+             +IADD3 IADD3 +ISETP IADD3 SEL"
+        }
+        _ => return None,
+    })
+}
