@@ -14,11 +14,13 @@ mod op;
 #[cfg(test)]
 pub(crate) mod tests;
 mod types;
+mod video;
 
 pub use atomic::atomic_update;
 pub(crate) use float::{approximate, error_of_sum, with_f64_nan};
 pub use op::*;
 pub use types::Type;
+pub use video::{Parts, Term, Video, VideoOperation};
 
 /// The results of `op` on one thread's sources. Bits of a source above its type are ignored. A
 /// result is extended to 64 bits, with its sign if its type is signed; a predicate is 0 or 1.
@@ -45,6 +47,7 @@ pub fn evaluate(op: &AluOp, sources: [u64; 4]) -> [u64; 4] {
         Dp2a { b: b_type, high } => {
             integer::dot_product([ty, b_type], 2, [a, if high { b >> 16 } else { b }, c])
         }
+        AluKind::Video(video) => video::evaluate(video, op.flags.sat, [a, b, c]),
 
         And => ty.extend(a & b),
         Or => ty.extend(a | b),

@@ -1,6 +1,6 @@
 //! The arithmetic operations: pure functions from up to four sources to up to four results.
 
-use super::Type;
+use super::{Type, Video};
 
 /// An arithmetic instruction without its operands. Sources and results are in PTX's order unless
 /// the kind says otherwise.
@@ -49,6 +49,8 @@ pub enum AluKind {
     /// `ty` is the type of a (`U32` or `S32`).
     Dp4a { b: Type },
     Dp2a { b: Type, high: bool },
+    /// Always has three sources.
+    Video(Video),
     And, Or, Xor, Not, Cnot,
     /// The truth table; on `Pred` too.
     Lop3(u8),

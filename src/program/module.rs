@@ -91,6 +91,11 @@ impl Module {
         names::find("variable", name, names, &self.source)
     }
 
+    /// Every line that keeps one of these kernels from running.
+    pub(crate) fn unsupported(&self, entries: &[usize]) -> Vec<Diagnostic> {
+        self.code.errors(entries)
+    }
+
     /// The kernel as written, an instruction for each of the PTX's; or every line it cannot run.
     pub(crate) fn decode(&self, entry: usize) -> Result<Routine, Diagnostic> {
         self.code.routine(entry)

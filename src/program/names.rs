@@ -2,7 +2,7 @@
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Diagnostic, Source, closest};
 
 /// Longer names are left mangled: a short one can already stand for a very long text.
 const MAX_DEMANGLED_BYTES: usize = 1 << 14;
@@ -23,9 +23,17 @@ fn demangle(name: &str, options: DemangleOptions) -> String {
     let mut text = Bounded(String::new());
     let symbol = name.starts_with("_Z").then(|| Symbol::new(name.as_bytes()).ok()).flatten();
     match symbol.map(|symbol| symbol.structured_demangle(&mut text, &options)) {
-        Some(Ok(())) => text.0,
+        Some(Ok(())) => without_abi_tags(&text.0),
         _ => name.to_owned(),
     }
+}
+
+/// Numba puts its compiler's flags in such tags.
+fn without_abi_tags(name: &str) -> String {
+    name.split("[abi:")
+        .enumerate()
+        .map(|(at, piece)| piece.split_once(']').filter(|_| at > 0).map_or(piece, |cut| cut.1))
+        .collect()
 }
 
 /// What a person may call `name`, from the most exact to the least.
@@ -111,10 +119,11 @@ pub fn find<'a>(
         }
     }
     let error = Diagnostic::new(format!("`{file}` has no {kind} named `{wanted}`"));
-    Err(if all.is_empty() {
-        error.help(format!("it defines no {kind}s at all"))
-    } else {
-        error.suggest(wanted, all.iter().map(|spellings| &spellings[3]))
+    let bare: Vec<&str> = all.iter().map(|spellings| spellings[6].as_str()).collect();
+    Err(match closest(wanted, &bare) {
+        Some(name) if name != wanted => error.help(format!("did you mean `{name}`?")),
+        _ if all.is_empty() => error.help(format!("it defines no {kind}s at all")),
+        _ => error.suggest(wanted, all.iter().map(|spellings| &spellings[3])),
     })
 }
 
@@ -122,8 +131,13 @@ pub fn find<'a>(
 mod tests {
     use super::*;
 
-    const KERNELS: [&str; 5] =
-        ["_Z5scalePfi", "_Z5scalePdi", "_ZN2ns4tileIfLj16EEEvPT_", "_Z4fillPi", "plain"];
+    const KERNELS: [&str; 5] = [
+        "_Z5scalePfi",
+        "_Z5scalePdi",
+        "_ZN2ns4tileIfLj16EEEvPT_",
+        "_ZN8__main__4fillB2v1EPi",
+        "plain",
+    ];
 
     fn found(name: &str) -> Result<usize, String> {
         let source = Source::new("k.ptx", "");

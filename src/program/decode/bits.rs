@@ -11,7 +11,7 @@ use crate::program::Operand;
 
 const LONG_BITS: &[Type] = &[B32, B64];
 const LONG_INTEGERS: &[Type] = &[U32, U64, S32, S64];
-const CLAMPS: [(&str, bool); 2] = [("clamp", true), ("wrap", false)];
+pub const CLAMPS: [(&str, bool); 2] = [("clamp", true), ("wrap", false)];
 
 pub fn logic(d: &mut Decoder) -> Decoded<()> {
     let (kind, count) = match d.opcode {
@@ -31,7 +31,7 @@ pub fn truth_table(d: &mut Decoder) -> Decoded<()> {
     d.ty(&[&[B32]])?;
     let results = d.result_and_predicate(B32)?;
     let sources = d.sources(&[B32; 3])?;
-    let table = d.constant(255)? as u8;
+    let table = d.constant(u64::MAX)? as u8;
     if results.len() != 1 + usize::from(logic.is_some()) {
         return super::refuse("`d|p` goes with `.and` or `.or`", "write both or neither");
     }

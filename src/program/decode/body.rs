@@ -171,6 +171,10 @@ impl<'a> Body<'_, 'a> {
             _ if declaration.external && self.symbols.names.contains_key(&*name) => Ok(()),
             _ => {
                 let symbol = self.symbols.add_inner(declaration)?;
+                // As in ptxas, it takes room even if nothing uses it.
+                if let Symbol::Variable { home: Home::Shared(index), .. } = symbol {
+                    self.definition.shared.insert(index);
+                }
                 self.scopes.bind(name, Binding::Symbol(symbol))
             }
         }

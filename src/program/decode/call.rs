@@ -1,5 +1,6 @@
 //! Calls and returns. Everything is passed in slots of the frame, even what PTX has in registers.
 
+use super::address::alu;
 use super::body::Body;
 use super::decoder::Decoder;
 use super::header::parameter_layout;
@@ -8,8 +9,8 @@ use super::scope::Binding;
 use super::symbols::{Home, Symbol};
 use super::types::{Element, Layout};
 use super::{Decoded, memory, refuse};
-use crate::arith::Type;
-use crate::program::{Access, Call, Callee, Op, Operand, Slot, Space, demangled};
+use crate::arith::{AluKind, Compare, Logic, Type};
+use crate::program::{Access, Call, Callee, Guard, Op, Operand, Slot, Space, demangled};
 use crate::ptx::{self, Value};
 
 /// What a callee takes and gives.
@@ -42,6 +43,11 @@ pub fn call(d: &mut Decoder) -> Decoded<()> {
     let results = list(d)?;
     let named = d.peek(0).and_then(Value::name).and_then(|name| d.body.lookup(name));
     let (callee, pointer, mut prototype) = match named {
+        Some(Binding::Symbol(Symbol::Function(index)))
+            if is_free(d.body.symbols.functions[index]) =>
+        {
+            return free(d);
+        }
         Some(Binding::Symbol(Symbol::Function(index))) => {
             let (callee, prototype) = d.operand(|body, _| body.direct_callee(index))?;
             (callee, None, Some(prototype))
@@ -73,6 +79,29 @@ pub fn call(d: &mut Decoder) -> Decoded<()> {
     Ok(())
 }
 
+fn is_free(function: &ptx::Function) -> bool {
+    function.name == "free" && function.body.is_empty() && function.results.is_empty()
+}
+
+/// Every virtual destructor calls `free`. With no `malloc`, only null is right to give it.
+fn free(d: &mut Decoder) -> Decoded<()> {
+    d.operand(|_, _| Ok(()))?;
+    let (arguments, body) = (list(d)?, &mut *d.body);
+    let expected = vec![layout_of(Element { ty: Type::U64, lanes: 1 })];
+    let slot = body.slots(arguments, Some(expected.clone()), "arguments", Body::pass)?[0];
+    let (pointer, stray) = (body.temporary(Type::U64), body.temporary(Type::Pred));
+    let called = match body.guard.take() {
+        Some(Guard { pred, negated: true }) => Operand::Not(pred),
+        Some(Guard { pred, negated: false }) => Operand::Reg(pred),
+        None => Operand::Imm(1),
+    };
+    body.load_slot(Held { first: pointer, element: expected[0].element }, slot);
+    let test = alu(AluKind::Setp(Compare::Ne, Some(Logic::And)), Type::U64);
+    body.emit(test, &[stray], &[Operand::Reg(pointer), Operand::Imm(0), called]);
+    body.guard = Some(Guard { pred: stray, negated: false });
+    d.emit(Op::Trap, &[], &[])
+}
+
 /// The next operand if it is in parentheses.
 fn list<'a>(d: &mut Decoder<'_, '_, 'a>) -> Decoded<&'a [Value<'a>]> {
     match d.peek(0) {
@@ -99,7 +128,9 @@ impl Body<'_, '_> {
             ("vprintf", [8, 8], [] | [4]) => return Ok((Callee::Printf, prototype)),
             ("__assertfail", [8, 8, 4, 8, 8], []) => return Ok((Callee::AssertFail, prototype)),
             ("vprintf" | "__assertfail", ..) => "declare it with the parameters that nvcc gives it",
-            ("malloc" | "free", ..) => "there is no device heap; pass in a buffer instead",
+            ("malloc" | "__nv_aligned_device_malloc", ..) => {
+                "there is no device heap; pass in a buffer instead"
+            }
             (name, ..) if name.starts_with("__nv_") => "link libdevice when you make the PTX",
             (name, ..) if name.contains("cuda") => "kernels cannot call the CUDA runtime",
             _ => "define it here, or compile without `-rdc`; files are not linked",

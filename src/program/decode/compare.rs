@@ -14,17 +14,19 @@ pub const LOGIC: [(&str, Logic); 3] = [("and", Logic::And), ("or", Logic::Or), (
 
 /// In an order such that each kind of type takes one stretch of it.
 #[rustfmt::skip]
-const COMPARES: [(&str, Compare); 18] = [
+pub const COMPARES: [(&str, Compare); 18] = [
     ("lo", Lt), ("ls", Le), ("hi", Gt), ("hs", Ge),
     ("eq", Eq), ("ne", Ne), ("lt", Lt), ("le", Le), ("gt", Gt), ("ge", Ge),
     ("equ", Equ), ("neu", Neu), ("ltu", Ltu), ("leu", Leu), ("gtu", Gtu), ("geu", Geu),
     ("num", Num), ("nan", Nan),
 ];
+/// The stretch for integers with a sign.
+pub const ORDERED: std::ops::Range<usize> = 4..10;
 
 fn comparison(d: &mut Decoder, ty: Type) -> Decoded<(Compare, Option<Logic>)> {
     let allowed = match ty {
         _ if ty.is_float() => 4..18,
-        _ if ty.is_signed() => 4..10,
+        _ if ty.is_signed() => ORDERED,
         _ if BITS.contains(&ty) => 4..6,
         _ => 0..10,
     };

@@ -16,7 +16,8 @@ pub fn can_flush(ty: Type) -> bool {
 
 /// The type and the modifiers that `add`, `sub`, `mul` and `fma` share.
 fn rounded(d: &mut Decoder, kind: AluKind) -> Decoded<AluOp> {
-    let mut op = AluOp::new(kind, d.ty(&[FULL, HALVES, &[F32x2]])?);
+    let types: &[_] = if d.opcode == "mad" { &[FULL] } else { &[FULL, HALVES, &[F32x2]] };
+    let mut op = AluOp::new(kind, d.ty(types)?);
     let only_nearest =
         matches!(op.ty, F16 | F16x2) || HALVES.contains(&op.ty) && kind != AluKind::Fma;
     op.rounding = d.choose(&ROUNDINGS[..if only_nearest { 1 } else { 4 }]);
@@ -58,6 +59,7 @@ pub fn fused(d: &mut Decoder) -> Decoded<()> {
     if op.rounding.is_none() && d.opcode == "fma" {
         return Err(d.lacks(ROUNDINGS.iter().map(|rounding| rounding.0)));
     }
+    // Early PTX has `mad` without a rounding.
     op.rounding.get_or_insert(Rounding::NearestEven);
     op.flags.relu = d.take_if(HALVES.contains(&op.ty) && !op.flags.sat, "relu");
     finish_mixed(d, op, 3)

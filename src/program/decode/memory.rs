@@ -8,6 +8,7 @@ use super::{Decoded, refuse};
 use crate::arith::AluKind;
 use crate::arith::Type::{self, *};
 use crate::program::{Access, Caching, Op, Operand, Scope, Space};
+use crate::ptx::Value;
 
 /// Every block is its own cluster, so a cluster's shared memory and scope are the block's.
 const SPACES: [(&str, Named); 9] = [
@@ -50,6 +51,10 @@ pub fn locate(d: &mut Decoder, named: Named, access: &mut Access) -> Decoded<Ope
     let Address { space, base, offset } =
         d.operand(|body, value| body.address(value, named, access.bytes()))?;
     (access.space, access.offset) = (space, offset);
+    let most = if matches!(space, Space::Global | Space::Generic) { 32 } else { 16 };
+    if access.bytes() > most {
+        return refuse(format!("an access here has at most {most} bytes"), "use a shorter vector");
+    }
     Ok(base)
 }
 
@@ -67,9 +72,6 @@ fn transfer(d: &mut Decoder, order: &str, cache_operators: &[(&str, bool)]) -> D
         true => access(B64, 2),
         false => access(d.ty(&[WORDS, &[B8, U8, S8]])?, d.choose(&VECTORS).unwrap_or(1)),
     };
-    if access.bytes() > 32 {
-        return refuse("an access has at most 32 bytes", "use a shorter vector");
-    }
     d.take("mmio");
     let scope = if d.skip(&["relaxed", order]) { Some(d.require(&SCOPES)?) } else { None };
     let volatile = scope.is_none() && !d.take("weak") && d.take("volatile");
@@ -138,6 +140,7 @@ pub fn copy_async(d: &mut Decoder) -> Decoded<()> {
     let read = match third.map(|held| held.element.ty) {
         _ if d.operands_left() <= usize::from(hinted) => Operand::Imm(bytes),
         Some(Pred) => d.source(Pred)?,
+        _ if matches!(d.peek(0), Some(Value::Not(_))) => d.source(Pred)?,
         _ => d.source(U32)?,
     };
     skip_policy(d, hinted)?;

@@ -25,7 +25,10 @@ mod scope;
 mod special;
 mod symbols;
 mod sync;
+#[cfg(test)]
+mod tests;
 mod types;
+mod video;
 
 use std::sync::Arc;
 

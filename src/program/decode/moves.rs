@@ -4,7 +4,7 @@ use super::address::alu;
 use super::decoder::Decoder;
 use super::operands::{Fit, Operands};
 use super::types::{self, WORDS};
-use super::{Decoded, refuse};
+use super::{Decoded, refuse, special};
 use crate::arith::AluKind;
 use crate::arith::Type::{self, *};
 use crate::program::address::*;
@@ -31,7 +31,19 @@ pub fn copy(d: &mut Decoder) -> Decoded<()> {
     let ty = d.ty(&[WORDS, &[Pred]])?;
     if let Some(lanes) = lanes {
         let results = d.operand(|body, value| body.results(value, lanes, ty, Fit::Exact))?;
-        let sources = d.operand(|body, value| body.sources(value, lanes, ty, Fit::Exact))?;
+        let sources = d.operand(|body, value| match value.name() {
+            // A special register such as `%tid` is read a lane at a time.
+            Some(name) if lanes == 4 && special::named(name, Some("x")).is_some() => {
+                let lane = |lane| Value::Name { name, selector: Some(lane), offset: 0 };
+                body.sources(
+                    &Value::Vector(["x", "y", "z", "w"].map(lane).into()),
+                    4,
+                    ty,
+                    Fit::Exact,
+                )
+            }
+            _ => body.sources(value, lanes, ty, Fit::Exact),
+        })?;
         return copy_all(d, ty, &results, sources);
     }
     if let Some((count, part)) = parts(d, 0, ty.bits())? {

@@ -3,7 +3,7 @@
 use super::decoder::Decoder;
 use super::{
     Decoded, atomic, bits, call, compare, control, convert, float, integer, memory, moves, refuse,
-    sync,
+    sync, video,
 };
 use crate::diagnostic::Diagnostic;
 use crate::ptx::Instruction;
@@ -36,6 +36,9 @@ opcodes! {
     "rem" => integer::divide,
     "sad" => integer::absolute_difference,
     "dp4a" | "dp2a" => integer::dot_product,
+    "vadd" | "vsub" | "vabsdiff" | "vmin" | "vmax" | "vshl" | "vshr" | "vmad" | "vset"
+    | "vadd2" | "vsub2" | "vavrg2" | "vabsdiff2" | "vmin2" | "vmax2" | "vset2"
+    | "vadd4" | "vsub4" | "vavrg4" | "vabsdiff4" | "vmin4" | "vmax4" | "vset4" => video::video,
     "fma" => float::fused,
     "rcp" | "sqrt" => float::divide_or_root,
     "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh" => float::approximate,

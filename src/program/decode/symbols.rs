@@ -82,6 +82,7 @@ impl<'a> Symbols<'a> {
         };
         symbols.add_functions(file)?;
         symbols.add_variables(file)?;
+        symbols.add_reserved_shared_memory()?;
         Ok(symbols)
     }
 
@@ -127,6 +128,20 @@ impl<'a> Symbols<'a> {
                 self.names.insert(declaration.name, Symbol::Unusable(error));
             }
         }
+        Ok(())
+    }
+
+    /// Cooperative groups keep the barriers of large tiles in memory that the driver sets aside.
+    fn add_reserved_shared_memory(&mut self) -> Decoded<()> {
+        let reserved = self.place(&Declaration {
+            name: "%reserved_smem",
+            space: "shared",
+            ty: "b64",
+            lanes: 1,
+            dimensions: vec![Some(64)],
+            ..Declaration::default()
+        })?;
+        self.names.insert("%reserved_smem_offset_1", reserved);
         Ok(())
     }
 

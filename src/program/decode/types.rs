@@ -112,7 +112,8 @@ pub fn encode(number: Number, ty: Type) -> Decoded<u64> {
     Ok(match (number, ty) {
         (Number::Whole { bits, .. }, Pred) => (bits != 0).into(),
         (Number::Whole { bits, .. }, _) if !ty.is_float() => bits & u64::MAX >> (64 - ty.bits()),
-        (Number::Single(bits), F32 | B32) => bits.into(),
+        // As in ptxas, `0f...` is its bits even where an `f64` is read.
+        (Number::Single(bits), F32 | B32 | F64 | B64) => bits.into(),
         (_, F32 | B32) => (number.to_f64() as f32).to_bits().into(),
         (_, F64 | B64) => number.to_f64().to_bits(),
         _ => {
