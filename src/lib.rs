@@ -6,6 +6,7 @@ mod cli;
 mod config;
 mod data;
 mod diagnostic;
+mod engine;
 mod exec;
 mod expr;
 mod gpu;

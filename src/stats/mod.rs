@@ -1,39 +1,30 @@
-//! Counters and the metrics made from them.
-#![allow(unused_variables, missing_docs)]
+//! Counters, the metrics made from them, and recordings. Nothing here changes the simulation.
 
-/// A built-in metric.
-#[derive(Clone, Copy, Debug)]
-pub struct Metric {
-    pub name: &'static str,
-    pub unit: &'static str,
-    pub meaning: &'static str,
-}
+mod counters;
+mod events;
+mod metrics;
+mod recording;
+mod stall;
 
-impl Metric {
-    pub(crate) fn all() -> &'static [Metric] {
-        todo!()
-    }
-}
+use bevy_app::{App, Plugin};
+use bevy_ecs::prelude::*;
 
-/// The value of a metric.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Figure {
-    Count(u64),
-    Real(f64),
-    Text(String),
-    NotModelled,
-}
+pub use counters::{Counters, Stats, Timed, Unit};
+pub use events::{IssueEvent, IssueLog, RetireEvent};
+pub use metrics::{CustomMetrics, Figure, Metric};
+pub use recording::{InstructionFigures, Record, Recorder, Recording};
+pub use stall::Stall;
 
-/// What one step, or several added together, did.
-#[derive(Clone, Debug, Default)]
-pub struct Stats {}
+use crate::engine::{Stage, Step};
 
-impl Stats {
-    pub fn add(&mut self, other: &Self) {
-        todo!()
-    }
-    /// A built-in metric or one that a plugin added; `NotModelled` for any other name.
-    pub fn metric(&self, name: &str) -> Figure {
-        todo!()
+pub struct StatsPlugin;
+
+impl Plugin for StatsPlugin {
+    fn build(&self, app: &mut App) {
+        app.init_resource::<Counters>()
+            .init_resource::<IssueLog>()
+            .init_resource::<CustomMetrics>()
+            .init_resource::<Recorder>()
+            .add_systems(Step, recording::record_issues.in_set(Stage::Observe));
     }
 }

@@ -1,0 +1,281 @@
+//! Every key of a GPU file: its name, type, range, unit and meaning.
+
+use super::setting::{Domain, Key, Stored};
+
+macro_rules! domain {
+    (u32 $min:literal $max:literal) => { Domain::Integer { min: $min, max: $max } };
+    (f64 $min:literal $max:literal) => { Domain::Real { min: $min, max: $max } };
+    (bool) => { Domain::Bool };
+    (String) => { Domain::Text };
+}
+
+macro_rules! keys {
+    ($($name:literal $field:ident: $ty:ident $(in $min:literal..=$max:literal)?,
+       $unit:literal, $meaning:literal;)*) => {
+        /// The description of a GPU. Start from [`GpuConfig::load`], and read and change keys by
+        /// their names in a GPU file.
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct GpuConfig {
+            $(pub(crate) $field: $ty,)*
+        }
+
+        impl GpuConfig {
+            pub(super) fn blank() -> Self {
+                Self { $($field: $ty::default(),)* }
+            }
+        }
+
+        pub(super) const KEYS: &[Key] = &[$(Key {
+            name: $name,
+            unit: $unit,
+            meaning: $meaning,
+            domain: domain!($ty $($min $max)?),
+            read: |config| config.$field.to_owned().into(),
+            write: |config, value| $ty::from_setting(value).map(|value| config.$field = value),
+        },)*];
+    };
+}
+
+keys! {
+    "description" description: String, "text",
+        "The card that this describes";
+    "validation" validation: String, "text",
+        "What the model of this card was compared with";
+    "sms" sms: u32 in 1..=1024, "SMs",
+        "Streaming multiprocessors";
+    "clock_mhz" clock_mhz: f64 in 1.0..=1e5, "MHz",
+        "The SM clock; DRAM and the host link keep their own time";
+    "warp_size" warp_size: u32 in 8..=64, "lanes",
+        "8, 16, 32 or 64; schedulers and warp slots scale so that an SM keeps its threads and lanes";
+    "scheduler" scheduler: String, "policy",
+        "Picks the warp to issue";
+    "warp_limit" warp_limit: u32 in 0..=1024, "warps",
+        "How many of a scheduler's warps may compete, oldest first; 0 for all";
+    "divergence" divergence: String, "policy",
+        "How a warp's lanes split and rejoin";
+
+    "two_level.active_warps" two_level_active_warps: u32 in 1..=64, "warps",
+        "The active set of the `two_level` scheduler";
+
+    "independent.switch_on_stall" independent_switch_on_stall: bool, "flag",
+        "Under `independent`, another path runs while one waits for a global load";
+
+    "sm.native_warp_size" sm_native_warp_size: u32 in 8..=64, "lanes",
+        "The warp size at which `sm.schedulers` is counted";
+    "sm.schedulers" sm_schedulers: u32 in 1..=64, "schedulers",
+        "Each issues one warp instruction a cycle";
+    "sm.max_threads" sm_max_threads: u32 in 8..=16384, "threads",
+        "Resident threads in an SM";
+    "sm.max_blocks" sm_max_blocks: u32 in 1..=1024, "blocks",
+        "Resident blocks in an SM";
+    "sm.max_block_threads" sm_max_block_threads: u32 in 1..=1024, "threads",
+        "The largest block";
+    "sm.registers" sm_registers: u32 in 256..=16777216, "registers",
+        "32-bit registers in an SM, split evenly among the schedulers";
+    "sm.register_unit" sm_register_unit: u32 in 1..=1024, "registers",
+        "A thread's registers are allocated in multiples of this";
+    "sm.max_thread_registers" sm_max_thread_registers: u32 in 16..=4096, "registers",
+        "The most that a thread may have";
+    "sm.register_banks" sm_register_banks: u32 in 1..=64, "banks",
+        "Source registers read a cycle; one that the instruction before also read is free";
+    "sm.stack_kib" sm_stack_kib: u32 in 1..=512, "KiB",
+        "A thread's stack, for recursion and `alloca`, beyond its functions' own frames";
+
+    "alu.fp32_lanes" alu_fp32_lanes: u32 in 1..=4096, "lanes per SM",
+        "f32 add, multiply and FMA";
+    "alu.int_lanes" alu_int_lanes: u32 in 1..=4096, "lanes per SM",
+        "Integer arithmetic, logic, moves, selects and compares";
+    "alu.half_lanes" alu_half_lanes: u32 in 0..=4096, "lanes per SM",
+        "f16 and bf16 arithmetic, a pair to a lane; 0 refuses it";
+    "alu.fp64_lanes" alu_fp64_lanes: u32 in 0..=4096, "lanes per SM",
+        "f64 arithmetic; 0 refuses it. With fewer lanes than schedulers, all share one pipe";
+    "alu.convert64_lanes" alu_convert64_lanes: u32 in 1..=4096, "lanes per SM",
+        "Conversions to and from 64 bits, on the FP64 pipe";
+    "alu.sfu_lanes" alu_sfu_lanes: u32 in 0..=4096, "lanes per SM",
+        "Special functions, bit counts and 32-bit conversions; 0 refuses them";
+    "alu.int_mul_on_fp32" alu_int_mul_on_fp32: bool, "flag",
+        "Integer multiplies occupy the FP32 pipe instead of the integer one";
+    "alu.scalar_interval" alu_scalar_interval: u32 in 1..=1000, "cycles",
+        "Between two of a scheduler's scalar instructions, under `exec_mask`";
+    "alu.fp32_latency" alu_fp32_latency: u32 in 1..=10000, "cycles",
+        "From issue until a dependent instruction may issue";
+    "alu.int_latency" alu_int_latency: u32 in 1..=10000, "cycles",
+        "The same for integer instructions";
+    "alu.int_mul_latency" alu_int_mul_latency: u32 in 1..=10000, "cycles",
+        "The same for integer multiplies";
+    "alu.half_latency" alu_half_latency: u32 in 1..=10000, "cycles",
+        "The same for f16 and bf16";
+    "alu.fp64_latency" alu_fp64_latency: u32 in 1..=10000, "cycles",
+        "The same for f64";
+    "alu.sfu_latency" alu_sfu_latency: u32 in 1..=10000, "cycles",
+        "The same for special functions and conversions";
+    "alu.scalar_latency" alu_scalar_latency: u32 in 1..=10000, "cycles",
+        "The same for scalar instructions";
+    "alu.special_latency" alu_special_latency: u32 in 1..=10000, "cycles",
+        "The same for reading a special register such as `%tid`";
+    "alu.guard_latency" alu_guard_latency: u32 in 0..=10000, "cycles",
+        "Added when a predicate guards an instruction or a branch";
+
+    "branch.latency" branch_latency: u32 in 1..=10000, "cycles",
+        "From any branch until its warp issues again";
+    "branch.taken_latency" branch_taken_latency: u32 in 0..=10000, "cycles",
+        "Added whenever a warp goes on somewhere other than the next instruction";
+
+    "barrier.latency" barrier_latency: u32 in 1..=10000, "cycles",
+        "From the last arrival at a barrier until the first warp leaves";
+    "barrier.warp_interval" barrier_warp_interval: u32 in 0..=1000, "cycles",
+        "Between two warps leaving a barrier";
+
+    "fence.block_latency" fence_block_latency: u32 in 1..=100000, "cycles",
+        "A fence at block scope";
+    "fence.gpu_latency" fence_gpu_latency: u32 in 1..=100000, "cycles",
+        "A fence at GPU scope";
+    "fence.system_latency" fence_system_latency: u32 in 1..=100000, "cycles",
+        "A fence at system scope";
+
+    "lsu.lanes" lsu_lanes: u32 in 1..=4096, "lanes per SM",
+        "Addresses that the load/store unit takes a cycle";
+    "lsu.queue" lsu_queue: u32 in 1..=64, "instructions",
+        "Memory instructions that a scheduler can queue";
+    "lsu.queue_interval" lsu_queue_interval: u32 in 1..=1000, "cycles",
+        "Between two instructions leaving one scheduler's queue";
+    "lsu.shuffle_latency" lsu_shuffle_latency: u32 in 1..=10000, "cycles",
+        "Shuffles, matches and warp reductions";
+
+    "shared.max_kib" shared_max_kib: u32 in 0..=4096, "KiB",
+        "The most shared memory in an SM";
+    "shared.reserved_bytes" shared_reserved_bytes: u32 in 0..=65536, "bytes",
+        "Shared memory that each block takes for the system";
+    "shared.unit_bytes" shared_unit_bytes: u32 in 1..=65536, "bytes",
+        "A block's shared memory is allocated in multiples of this";
+    "shared.latency" shared_latency: u32 in 1..=10000, "cycles",
+        "Load to use, without conflicts";
+    "shared.atomic_passes" shared_atomic_passes: u32 in 1..=1000, "passes",
+        "For each lane of an atomic that shares a bank";
+
+    "constant.cache_bytes" constant_cache_bytes: u32 in 256..=1048576, "bytes",
+        "The constant cache of an SM";
+    "constant.latency" constant_latency: u32 in 1..=10000, "cycles",
+        "An indexed load that hits; a fixed address costs an integer instruction";
+    "constant.miss_latency" constant_miss_latency: u32 in 1..=100000, "cycles",
+        "A load that misses";
+
+    "l1.kib" l1_kib: u32 in 1..=16384, "KiB",
+        "The L1 of an SM, before the carve-out";
+    "l1.carve_out" l1_carve_out: bool, "flag",
+        "Shared memory is taken out of L1, in the steps that CUDA offers";
+    "l1.reserved_kib" l1_reserved_kib: u32 in 0..=1024, "KiB",
+        "The part of L1 that never holds data; a quarter of what is left at most";
+    "l1.ways" l1_ways: u32 in 1..=256, "ways",
+        "Associativity";
+    "l1.replacement" l1_replacement: String, "policy",
+        "Picks the L1 line to evict";
+    "l1.latency" l1_latency: u32 in 1..=10000, "cycles",
+        "Load to use on a hit";
+    "l1.tags_per_cycle" l1_tags_per_cycle: u32 in 1..=64, "lines",
+        "Lines of one instruction that are looked up together";
+    "l1.miss_entries" l1_miss_entries: u32 in 1..=16384, "lines",
+        "Reads and writes in flight from an SM; global accesses stall at the limit";
+
+    "noc.latency" noc_latency: u32 in 1..=10000, "cycles",
+        "One way between an SM and L2";
+    "noc.sm_in_bytes" noc_sm_in_bytes: f64 in 1.0..=4096.0, "bytes a cycle",
+        "From L2 into one SM";
+    "noc.sm_out_bytes" noc_sm_out_bytes: f64 in 1.0..=4096.0, "bytes a cycle",
+        "From one SM to L2; a read request counts as 32";
+
+    "l2.kib" l2_kib: u32 in 1..=1048576, "KiB",
+        "All of L2";
+    "l2.slices" l2_slices: u32 in 1..=1024, "slices",
+        "Each serves its requests in order";
+    "l2.halves" l2_halves: u32 in 1..=2, "halves",
+        "With 2, each half of the SMs reads through its own half of L2, which copies the other's data";
+    "l2.ways" l2_ways: u32 in 1..=256, "ways",
+        "Associativity";
+    "l2.replacement" l2_replacement: String, "policy",
+        "Picks the L2 line to evict";
+    "l2.latency" l2_latency: u32 in 1..=10000, "cycles",
+        "In the slice. A hit takes this, `l1.latency` and twice `noc.latency`";
+    "l2.far_latency" l2_far_latency: u32 in 0..=10000, "cycles",
+        "Added for a trip to the other half and back";
+    "l2.slice_bytes" l2_slice_bytes: f64 in 1.0..=4096.0, "bytes a cycle",
+        "The bandwidth of one slice";
+    "l2.link_bytes" l2_link_bytes: f64 in 1.0..=1e6, "bytes a cycle",
+        "From each half to the other";
+    "l2.atomic_interval" l2_atomic_interval: f64 in 0.01..=1000.0, "cycles",
+        "Between two atomic updates of one address";
+
+    "dram.gib" dram_gib: f64 in 0.001..=256.0, "GiB",
+        "Capacity";
+    "dram.gbps" dram_gbps: f64 in 0.1..=1e6, "GB/s",
+        "Peak bandwidth";
+    "dram.efficiency" dram_efficiency: f64 in 0.01..=1.0, "ratio",
+        "The share of the peak that a pure stream reaches";
+    "dram.channels" dram_channels: u32 in 1..=1024, "channels",
+        "Each has its own bus, banks and queue";
+    "dram.interleave_lines" dram_interleave_lines: u32 in 1..=1024, "lines",
+        "Consecutive 128-byte lines that go to one channel";
+    "dram.banks" dram_banks: u32 in 1..=1024, "banks",
+        "In a channel";
+    "dram.row_lines" dram_row_lines: u32 in 1..=1024, "lines",
+        "128-byte lines in a row";
+    "dram.latency_ns" dram_latency_ns: f64 in 0.0..=1e5, "ns",
+        "Added to an L2 hit by a read from an open row";
+    "dram.activate_ns" dram_activate_ns: f64 in 0.0..=1e4, "ns",
+        "Closing one row and opening another";
+    "dram.row_cycle_ns" dram_row_cycle_ns: f64 in 0.0..=1e4, "ns",
+        "Between two activations of one bank";
+    "dram.activate_interval_ns" dram_activate_interval_ns: f64 in 0.0..=1e4, "ns",
+        "Between two activations in one channel";
+    "dram.refresh_interval_ns" dram_refresh_interval_ns: f64 in 100.0..=1e9, "ns",
+        "Between two refreshes of a bank";
+    "dram.refresh_ns" dram_refresh_ns: f64 in 0.0..=1e4, "ns",
+        "How long a refresh holds its bank";
+    "dram.turnaround_ns" dram_turnaround_ns: f64 in 0.0..=1e4, "ns",
+        "Bus time lost in turning to write and back";
+    "dram.write_batch" dram_write_batch: u32 in 1..=4096, "lines",
+        "Writes that a channel gathers before it turns the bus";
+    "dram.queue" dram_queue: u32 in 1..=65536, "lines",
+        "A channel's backlog at which L2 slices must wait";
+
+    "dispatch.interval" dispatch_interval: f64 in 0.0..=1e4, "cycles",
+        "Between two blocks starting, over the whole GPU";
+    "dispatch.turnaround" dispatch_turnaround: u32 in 1..=100000, "cycles",
+        "From a block's end until another can start in its place";
+    "dispatch.warp_interval" dispatch_warp_interval: f64 in 0.0..=1000.0, "cycles",
+        "Between two warps starting on one SM";
+    "dispatch.waits_for_stores" dispatch_waits_for_stores: bool, "flag",
+        "A warp retires when L2 has answered its stores, not when they have left the SM";
+
+    "launch.overhead_ns" launch_overhead_ns: f64 in 0.0..=1e9, "ns",
+        "The fixed cost of a launch among others back to back";
+
+    "host.gbps" host_gbps: f64 in 0.001..=1e6, "GB/s",
+        "The host link, one way";
+    "host.latency_ns" host_latency_ns: f64 in 0.0..=1e9, "ns",
+        "The fixed cost of a copy";
+
+    "printf.buffer_kib" printf_buffer_kib: u32 in 1..=1048576, "KiB",
+        "The device's buffer; when it overflows in a launch, the oldest output is lost";
+    "printf.latency_ns" printf_latency_ns: f64 in 0.0..=1e7, "ns",
+        "How long a call holds its warp";
+
+    "compiler.optimize" compiler_optimize: bool, "flag",
+        "Lower PTX as ptxas does; `false` issues it as written";
+    "compiler.predicate_limit" compiler_predicate_limit: u32 in 0..=1000, "instructions",
+        "The longest arm of an `if` that becomes predication";
+    "compiler.predicate_load_limit" compiler_predicate_load_limit: u32 in 0..=1000, "instructions",
+        "The same for an arm that starts with a global load";
+    "compiler.unroll_limit" compiler_unroll_limit: u32 in 0..=4096, "instructions",
+        "The size that small loops are unrolled to; 0 for none";
+
+    "ideal.memory" ideal_memory: bool, "flag",
+        "What if every global access hit L1 in one pass";
+    "ideal.shared_banks" ideal_shared_banks: bool, "flag",
+        "What if shared memory had no bank conflicts";
+    "ideal.occupancy_factor" ideal_occupancy_factor: u32 in 1..=4, "ratio",
+        "What if an SM held this many times the blocks";
+
+    "engine.window" engine_window: u32 in 1..=1000000, "cycles",
+        "The most that an SM runs ahead of the rest; never beyond the L2 round trip or the turnaround";
+}

@@ -1,0 +1,81 @@
+//! What follows from the keys, and the checks that involve several of them.
+
+use super::GpuConfig;
+use crate::diagnostic::Diagnostic;
+
+/// A scheduler keeps its warps in one 64-bit mask.
+pub const MAX_WARPS_PER_SCHEDULER: u32 = 64;
+
+/// The sizes of shared memory that CUDA carves out of L1 (CUDA Programming Guide).
+const CARVE_OUTS_KIB: [u32; 10] = [0, 8, 16, 32, 64, 100, 132, 164, 196, 228];
+
+impl GpuConfig {
+    /// The schedulers of an SM at the chosen warp size.
+    pub(crate) fn schedulers(&self) -> u32 {
+        (self.sm_schedulers * self.sm_native_warp_size / self.warp_size).max(1)
+    }
+
+    pub(crate) fn max_warps(&self) -> u32 {
+        self.sm_max_threads / self.warp_size
+    }
+
+    pub(crate) fn cycles_in(&self, nanoseconds: f64) -> f64 {
+        nanoseconds * self.clock_mhz / 1000.0
+    }
+
+    pub(crate) fn nanoseconds_in(&self, cycles: u64) -> f64 {
+        cycles as f64 * 1000.0 / self.clock_mhz
+    }
+
+    /// From a request leaving an SM to the earliest that its answer can arrive.
+    pub(crate) fn l2_round_trip(&self) -> u32 {
+        2 * self.noc_latency + self.l2_latency
+    }
+
+    /// How far an SM can run ahead without missing anything that the rest of the GPU tells it.
+    pub(crate) fn window(&self) -> u32 {
+        self.engine_window.min(self.l2_round_trip()).min(self.dispatch_turnaround)
+    }
+
+    /// The L1 that is left for data when an SM's blocks hold `shared_bytes` in all.
+    pub(crate) fn l1_bytes(&self, shared_bytes: u64) -> u32 {
+        let fits = |kib: &u32| u64::from(*kib) * 1024 >= shared_bytes;
+        let step = CARVE_OUTS_KIB.into_iter().find(fits).unwrap_or(u32::MAX);
+        let carve_out = if self.l1_carve_out { step.min(self.shared_max_kib) } else { 0 };
+        let left = self.l1_kib.saturating_sub(carve_out).max(1);
+        (left - self.l1_reserved_kib.min(left / 4)) * 1024
+    }
+
+    /// Refuses keys that contradict each other.
+    pub(crate) fn validate(&self) -> Result<(), Diagnostic> {
+        let warps = self.max_warps().div_ceil(self.schedulers()) * self.ideal_occupancy_factor;
+        let rules = [
+            (self.max_warps() >= 1, "`gpu.sm.max_threads` is less than one warp", "raise it"),
+            (
+                warps <= MAX_WARPS_PER_SCHEDULER,
+                "`gpu.sm.max_threads` gives each scheduler more than the limit of 64 warps",
+                "lower it or `gpu.ideal.occupancy_factor`, or raise `gpu.sm.schedulers` or \
+                 `gpu.sm.native_warp_size`",
+            ),
+            (
+                self.l2_slices.is_multiple_of(self.l2_halves),
+                "`gpu.l2.slices` cannot be split between two halves",
+                "make it even, or set `gpu.l2.halves = 1`",
+            ),
+            (
+                self.l2_kib * 8 >= self.l2_slices,
+                "`gpu.l2.kib` leaves less than a line for each of `gpu.l2.slices`",
+                "raise the one or lower the other",
+            ),
+            (
+                self.dram_refresh_ns < self.dram_refresh_interval_ns,
+                "`gpu.dram.refresh_ns` fills all of `gpu.dram.refresh_interval_ns`",
+                "make the refresh shorter than its interval",
+            ),
+        ];
+        match rules.into_iter().find(|(holds, ..)| !holds) {
+            Some((_, problem, remedy)) => Err(Diagnostic::new(problem).help(remedy)),
+            None => Ok(()),
+        }
+    }
+}

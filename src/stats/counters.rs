@@ -1,0 +1,137 @@
+//! What is counted during a launch, and its sum over launches.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
+
+use super::{Recording, Stall};
+
+/// A part of the GPU that has a peak rate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[rustfmt::skip]
+pub enum Unit { Issue, Fp32, Int, Fp64, Sfu, Half, Scalar, LoadStore, Interconnect, L2, Dram }
+
+impl Unit {
+    #[rustfmt::skip]
+    pub const ALL: [Self; 11] = [
+        Self::Issue, Self::Fp32, Self::Int, Self::Fp64, Self::Sfu, Self::Half, Self::Scalar,
+        Self::LoadStore, Self::Interconnect, Self::L2, Self::Dram,
+    ];
+}
+
+macro_rules! counters {
+    ($($(#[$doc:meta])* $field:ident,)*) => {
+        /// The events of the running launch.
+        #[derive(Resource, Clone, Debug, Default, PartialEq)]
+        pub struct Counters {
+            $($(#[$doc])* pub $field: u64,)*
+            /// Warp-cycles, by [`Stall`].
+            pub stalls: [u64; Stall::COUNT],
+        }
+
+        impl Counters {
+            fn add(&mut self, other: &Self) {
+                $(self.$field += other.$field;)*
+                self.stalls.iter_mut().zip(other.stalls).for_each(|(sum, more)| *sum += more);
+            }
+        }
+    };
+}
+
+counters! {
+    warp_instructions,
+    thread_instructions,
+    branches,
+    divergent_branches,
+    threads_launched,
+    warps_launched,
+    global_load_requests,
+    global_load_sectors,
+    global_store_requests,
+    global_store_sectors,
+    shared_requests,
+    shared_bank_conflicts,
+    /// Sectors that loads asked L1 for.
+    l1_read_sectors,
+    l1_hit_sectors,
+    l2_read_sectors,
+    l2_hit_sectors,
+    l2_write_sectors,
+    dram_read_bytes,
+    dram_write_bytes,
+    /// Loads that left an SM, and their cycles from issue to use.
+    missed_loads,
+    missed_load_cycles,
+    /// Cycles in which an SM held a warp, summed over SMs.
+    active_sm_cycles,
+    /// `printf` calls whose output the buffer lost.
+    printf_lost,
+}
+
+/// The part of [`Stats`] that needs the timing model.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Timed {
+    pub cycles: u64,
+    pub time_ns: f64,
+    pub launch_ns: f64,
+    pub copy_ns: f64,
+    /// `cycles` times the SMs.
+    pub sm_cycles: u64,
+    /// The warp-cycles that the active SMs had room for.
+    pub warp_slot_cycles: u64,
+    /// By [`Unit`], the cycles that all its instances would need for its work at their peak.
+    pub busy_cycles: [f64; Unit::ALL.len()],
+}
+
+/// What one step did, or several added together.
+#[derive(Clone, Debug, Default)]
+pub struct Stats {
+    pub(crate) counters: Counters,
+    pub(crate) timed: Timed,
+    /// Whether any step ran without the timing model.
+    pub(crate) functional: bool,
+    /// `warp_instructions` times the warp size.
+    pub(crate) lane_slots: u64,
+    /// The allowed occupancy of each launch times its weight, and the weights.
+    pub(crate) occupancy: (f64, f64),
+    /// The weight of the heaviest launch, and what limited its occupancy.
+    pub(crate) limiter: Option<(f64, String)>,
+    /// The numerator and, for a ratio, the denominator of each plugin's metric.
+    pub(crate) custom: BTreeMap<String, (f64, Option<f64>)>,
+    /// Of a single launch, when asked for.
+    pub(crate) recording: Option<Arc<Recording>>,
+}
+
+impl Stats {
+    /// Adds the figures of another step.
+    pub fn add(&mut self, other: &Self) {
+        self.counters.add(&other.counters);
+        let (timed, more) = (&mut self.timed, &other.timed);
+        timed.cycles += more.cycles;
+        timed.time_ns += more.time_ns;
+        timed.launch_ns += more.launch_ns;
+        timed.copy_ns += more.copy_ns;
+        timed.sm_cycles += more.sm_cycles;
+        timed.warp_slot_cycles += more.warp_slot_cycles;
+        timed.busy_cycles.iter_mut().zip(more.busy_cycles).for_each(|(sum, more)| *sum += more);
+        self.functional |= other.functional;
+        self.lane_slots += other.lane_slots;
+        self.occupancy.0 += other.occupancy.0;
+        self.occupancy.1 += other.occupancy.1;
+        if other.limiter > self.limiter {
+            self.limiter.clone_from(&other.limiter);
+        }
+        for (name, &(amount, out_of)) in &other.custom {
+            let sum = self.custom.entry(name.clone()).or_default();
+            sum.0 += amount;
+            sum.1 = out_of.map(|more| sum.1.unwrap_or(0.0) + more).or(sum.1);
+        }
+        self.recording = None;
+    }
+
+    /// How near `unit` came to its peak over the whole GPU, from 0 to 1.
+    pub(crate) fn utilisation(&self, unit: Unit) -> f64 {
+        (self.timed.busy_cycles[unit as usize] / self.timed.cycles.max(1) as f64).min(1.0)
+    }
+}

@@ -1,0 +1,72 @@
+//! The log of what issued in the current step, for systems in `Stage::Observe`.
+
+use bevy_ecs::prelude::*;
+
+use super::Stall;
+use crate::engine::Cycle;
+use crate::program::Class;
+
+/// One warp instruction, and the wait that came before it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct IssueEvent {
+    /// When it issued, counted from the start of the kernel.
+    pub cycle: Cycle,
+    /// The SM's number.
+    pub sm: u32,
+    /// The warp's place in its SM, which later blocks reuse.
+    pub slot: u32,
+    /// The block's number in the grid, x fastest.
+    pub block: u64,
+    /// The warp's number in its block.
+    pub warp: u32,
+    /// The instruction's index in the lowered program.
+    pub pc: u32,
+    /// The hardware that ran it.
+    pub class: Class,
+    /// The active lanes, lane 0 lowest.
+    pub lanes: u64,
+    /// Those whose guard held.
+    pub executed: u64,
+    /// The global or local sectors that it touched.
+    pub sectors: u32,
+    /// Its shared-memory passes beyond the fewest.
+    pub bank_conflicts: u32,
+    /// Whether it was a branch that split the warp.
+    pub diverged: bool,
+    /// The cycles since the warp last issued, in order of time.
+    pub(crate) waits: [(Stall, Cycle); 4],
+    /// The sectors are of one global load or store, and count in the totals.
+    pub(crate) global_request: bool,
+}
+
+impl IssueEvent {
+    /// The cycles since the warp last issued, by reason and in order of time.
+    pub fn waits(&self) -> impl Iterator<Item = (Stall, Cycle)> + '_ {
+        self.waits.iter().copied().filter(|&(_, cycles)| cycles > 0)
+    }
+}
+
+/// A warp leaving its SM.
+#[derive(Clone, Copy, Debug)]
+pub struct RetireEvent {
+    /// Its last instruction.
+    pub pc: u32,
+    pub drain_cycles: Cycle,
+}
+
+/// What issued in the current step: SM by SM, and in order of time within each. It stays empty,
+/// and costs nothing, unless a plugin has asked for it.
+#[derive(Resource, Debug, Default)]
+pub struct IssueLog {
+    pub(crate) enabled: bool,
+    pub(crate) issued: Vec<IssueEvent>,
+    pub(crate) retired: Vec<RetireEvent>,
+}
+
+impl IssueLog {
+    /// The instructions issued in this step.
+    pub fn events(&self) -> &[IssueEvent] {
+        &self.issued
+    }
+}

@@ -1,0 +1,172 @@
+//! The built-in metrics, and those that plugins add.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use bevy_ecs::prelude::*;
+
+use super::{Stall, Stats};
+
+/// The value of a metric.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Figure {
+    /// An exact count.
+    Count(u64),
+    /// A time, a rate or a ratio.
+    Real(f64),
+    /// A name.
+    Text(String),
+    /// The run did not model it, or it is a ratio of nothing.
+    NotModelled,
+}
+
+impl Figure {
+    /// Its value, if it is a number.
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Count(count) => Some(count as f64),
+            Self::Real(real) => Some(real),
+            Self::Text(_) | Self::NotModelled => None,
+        }
+    }
+
+    fn quotient(amount: f64, out_of: f64) -> Self {
+        if out_of > 0.0 { Self::Real(amount / out_of) } else { Self::NotModelled }
+    }
+
+    fn ratio(count: u64, out_of: u64) -> Self {
+        Self::quotient(count as f64, out_of as f64)
+    }
+}
+
+/// A built-in metric.
+#[derive(Clone, Copy, Debug)]
+pub struct Metric {
+    pub name: &'static str,
+    pub unit: &'static str,
+    pub meaning: &'static str,
+    formula: Formula,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Formula {
+    /// Known without the timing model too.
+    Always(fn(&Stats) -> Figure),
+    Timed(fn(&Stats) -> Figure),
+    Share(Stall),
+}
+
+#[rustfmt::skip]
+static METRICS: LazyLock<Vec<Metric>> = LazyLock::new(|| {
+    use Figure::{Count, Real};
+    use Formula::{Always, Timed};
+    let metric = |name, unit, meaning, formula| Metric { name, unit, meaning, formula };
+    let mut metrics = vec![
+        metric("cycles", "cycles", "From a kernel's first block being dispatched to its last warp retiring",
+            Timed(|s| Count(s.timed.cycles))),
+        metric("time_ns", "ns", "The same in time",
+            Timed(|s| Real(s.timed.time_ns))),
+        metric("launch_ns", "ns", "The fixed cost of the launches, start-up included",
+            Timed(|s| Real(s.timed.launch_ns))),
+        metric("copy_ns", "ns", "Copies over the host link",
+            Timed(|s| Real(s.timed.copy_ns))),
+        metric("total_ns", "ns", "Kernels, launches and copies, as the host sees them",
+            Timed(|s| Real(s.timed.time_ns + s.timed.launch_ns + s.timed.copy_ns))),
+        metric("warp_instructions", "instructions", "Instructions issued, after lowering",
+            Always(|s| Count(s.counters.warp_instructions))),
+        metric("thread_instructions", "instructions", "Their active lanes, summed; a false guard leaves a lane active",
+            Always(|s| Count(s.counters.thread_instructions))),
+        metric("simt_efficiency", "ratio", "Active lanes over the lanes of the instructions issued",
+            Always(|s| Figure::ratio(s.counters.thread_instructions, s.lane_slots))),
+        metric("ipc_per_sm", "instructions a cycle", "Warp instructions for each cycle and SM",
+            Timed(|s| Figure::ratio(s.counters.warp_instructions, s.timed.sm_cycles))),
+        metric("branches", "instructions", "Conditional branches issued; a guarded exit is one",
+            Always(|s| Count(s.counters.branches))),
+        metric("divergent_branches", "instructions", "Those that split their warp",
+            Always(|s| Count(s.counters.divergent_branches))),
+        metric("threads_launched", "threads", "Threads in all blocks",
+            Always(|s| Count(s.counters.threads_launched))),
+        metric("warps_launched", "warps", "Warps in all blocks, partial ones included",
+            Always(|s| Count(s.counters.warps_launched))),
+        metric("occupancy", "ratio", "Resident warps allowed over the most an SM holds; launches weigh by their time",
+            Always(|s| Figure::quotient(s.occupancy.0, s.occupancy.1))),
+        metric("achieved_occupancy", "ratio", "Resident warps over that most, averaged over the cycles in which an SM has any",
+            Timed(|s| Figure::ratio(s.counters.stalls.iter().sum(), s.timed.warp_slot_cycles))),
+        metric("occupancy_limiter", "text", "What limits the longest launch: `warps`, `registers`, `shared` or `blocks`, joined by `+`",
+            Always(|s| s.limiter.clone().map_or(Figure::NotModelled, |(_, by)| Figure::Text(by)))),
+        metric("global_load_requests", "requests", "Global loads in which at least one lane takes part",
+            Timed(|s| Count(s.counters.global_load_requests))),
+        metric("global_load_sectors", "sectors", "The distinct 32-byte sectors of each, summed",
+            Timed(|s| Count(s.counters.global_load_sectors))),
+        metric("global_store_requests", "requests", "The same for stores; atomics count as neither",
+            Timed(|s| Count(s.counters.global_store_requests))),
+        metric("global_store_sectors", "sectors", "The distinct sectors of each store, summed",
+            Timed(|s| Count(s.counters.global_store_sectors))),
+        metric("shared_bank_conflicts", "passes", "Passes beyond the fewest that the access width allows",
+            Timed(|s| Count(s.counters.shared_bank_conflicts))),
+        metric("l1_hit_rate", "ratio", "Sectors loaded that L1 held or had already asked for",
+            Timed(|s| Figure::ratio(s.counters.l1_hit_sectors, s.counters.l1_read_sectors))),
+        metric("l2_hit_rate", "ratio", "Sectors read from L2, by loads and atomics, that needed no DRAM read",
+            Timed(|s| Figure::ratio(s.counters.l2_hit_sectors, s.counters.l2_read_sectors))),
+        metric("dram_read_bytes", "bytes", "Read from DRAM",
+            Timed(|s| Count(s.counters.dram_read_bytes))),
+        metric("dram_write_bytes", "bytes", "Written back to DRAM; what is still dirty in L2 is not counted",
+            Timed(|s| Count(s.counters.dram_write_bytes))),
+        metric("dram_gbps", "GB/s", "Both, over `time_ns`",
+            Timed(|s| {
+                let bytes = s.counters.dram_read_bytes + s.counters.dram_write_bytes;
+                Figure::quotient(bytes as f64, s.timed.time_ns)
+            })),
+    ];
+    let share = |stall: Stall| metric(stall.metric_name(), "ratio", stall.meaning(), Formula::Share(stall));
+    metrics.extend(Stall::ALL.map(share));
+    metrics
+});
+
+impl Metric {
+    /// In the order of their columns.
+    pub fn all() -> &'static [Metric] {
+        &METRICS
+    }
+}
+
+impl Stats {
+    /// A built-in metric, or one that a plugin added; `NotModelled` for any other name.
+    pub fn metric(&self, name: &str) -> Figure {
+        let Some(metric) = METRICS.iter().find(|metric| metric.name == name) else {
+            return match self.custom.get(name) {
+                Some(&(amount, Some(out_of))) => Figure::quotient(amount, out_of),
+                Some(&(amount, None)) => Figure::Real(amount),
+                None => Figure::NotModelled,
+            };
+        };
+        let stalls = &self.counters.stalls;
+        match metric.formula {
+            Formula::Always(formula) => formula(self),
+            _ if self.functional => Figure::NotModelled,
+            Formula::Timed(formula) => formula(self),
+            Formula::Share(stall) => Figure::ratio(stalls[stall as usize], stalls.iter().sum()),
+        }
+    }
+}
+
+/// The metrics that plugins add, for the running launch. Each becomes a column of the results.
+#[derive(Resource, Debug, Default)]
+pub struct CustomMetrics(pub(crate) BTreeMap<String, (f64, Option<f64>)>);
+
+impl CustomMetrics {
+    /// Adds to a total. A name that no plugin registered is ignored.
+    pub fn add(&mut self, name: &str, amount: f64) {
+        if let Some(sum) = self.0.get_mut(name) {
+            sum.0 += amount;
+        }
+    }
+
+    /// Adds to both sides of a ratio, which is worked out over all the launches of a point.
+    pub fn add_ratio(&mut self, name: &str, amount: f64, out_of: f64) {
+        if let Some(sum) = self.0.get_mut(name) {
+            *sum = (sum.0 + amount, Some(sum.1.unwrap_or(0.0) + out_of));
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! A launch in detail: figures for each instruction, and a bounded timeline of one SM.
+
+use std::ops::Range;
+
+use bevy_ecs::prelude::*;
+
+use super::{IssueEvent, IssueLog, Stall};
+use crate::engine::Cycle;
+
+/// Which part of a launch goes into the timeline.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub sm: u32,
+    /// Counted from the start of the kernel.
+    pub cycles: Range<Cycle>,
+    pub max_events: usize,
+}
+
+/// The totals of one instruction of the lowered program, over the whole GPU.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct InstructionFigures {
+    pub issues: u64,
+    pub active_lanes: u64,
+    /// Lanes whose guard held too.
+    pub executed_lanes: u64,
+    pub divergences: u64,
+    /// Warp-cycles spent waiting to issue it, and issuing it, by [`Stall`].
+    pub stalls: [u64; Stall::COUNT],
+    pub global_requests: u64,
+    pub global_sectors: u64,
+    pub bank_conflicts: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Recording {
+    /// By index in the lowered program.
+    pub instructions: Vec<InstructionFigures>,
+    /// What the chosen SM issued in the chosen span, in order of time.
+    pub timeline: Vec<IssueEvent>,
+    /// Whether `max_events` ended the timeline early.
+    pub truncated: bool,
+}
+
+/// The recording of the running launch, if one was asked for.
+#[derive(Resource, Debug, Default)]
+pub struct Recorder(pub Option<(Record, Recording)>);
+
+pub fn record_issues(log: Res<IssueLog>, mut recorder: ResMut<Recorder>) {
+    let Some((record, recording)) = &mut recorder.0 else { return };
+    for event in &log.issued {
+        let figures = &mut recording.instructions[event.pc as usize];
+        figures.issues += 1;
+        figures.active_lanes += u64::from(event.lanes.count_ones());
+        figures.executed_lanes += u64::from(event.executed.count_ones());
+        figures.divergences += u64::from(event.diverged);
+        figures.bank_conflicts += u64::from(event.bank_conflicts);
+        if event.global_request {
+            figures.global_requests += 1;
+            figures.global_sectors += u64::from(event.sectors);
+        }
+        figures.stalls[Stall::Selected as usize] += 1;
+        for (stall, cycles) in event.waits() {
+            figures.stalls[stall as usize] += cycles;
+        }
+        if event.sm == record.sm && record.cycles.contains(&event.cycle) {
+            if recording.timeline.len() < record.max_events {
+                recording.timeline.push(*event);
+            } else {
+                recording.truncated = true;
+            }
+        }
+    }
+    for event in &log.retired {
+        recording.instructions[event.pc as usize].stalls[Stall::Drain as usize] += event.drain_cycles;
+    }
+}
