@@ -1,5 +1,29 @@
 //! What an instruction does to lanes, paths, barriers and memory. Nothing here knows of time.
 
+mod access;
+mod block;
+mod call;
+mod code;
+mod collective;
+mod device;
+mod failure;
+mod flow;
 mod lanes;
+mod livelock;
+mod output;
+mod paths;
 mod printf;
 mod registers;
+mod special;
+mod sync;
+mod warp;
+
+pub use access::Touched;
+pub use block::BlockState;
+pub use code::{Code, Compiled, Geometry};
+pub use device::{BufferId, Device};
+pub use failure::{Failure, FailureKind};
+pub use livelock::find_deadlock;
+pub use paths::{DivergenceModel, Path, Pause, WarpPaths, Way};
+pub use registers::{LaneMask, lanes_of};
+pub use warp::{Context, Effect, Status, WarpState};

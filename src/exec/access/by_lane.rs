@@ -1,0 +1,208 @@
+//! Accesses one lane at a time: atomics, local memory, mixed spaces, and the faults.
+
+use super::spaces::{address_bits, common_span, const_address, is_read_only, resolve};
+use super::{little_endian, put_little_endian};
+use crate::arith::atomic_update;
+use crate::arith::AtomicKind;
+use crate::exec::code::Operation;
+use crate::exec::registers::Input;
+use crate::exec::warp::Outcome;
+use crate::exec::{Context, Failure, LaneMask, WarpState, lanes_of};
+use crate::program::{Access, Op, Space};
+
+/// The widest access: eight 32-bit elements, or four of 64.
+const WIDEST: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Intent {
+    Read,
+    Write,
+    Update,
+}
+
+/// One lane's part of an access.
+#[derive(Clone, Copy, Debug)]
+struct Request {
+    lane: usize,
+    space: Space,
+    address: u64,
+    bytes: usize,
+    align: usize,
+    intent: Intent,
+}
+
+impl Request {
+    fn new(lane: usize, space: Space, address: u64, bytes: usize, intent: Intent) -> Self {
+        let (space, address) = resolve(space, address);
+        Self { lane, space, address, bytes, align: bytes, intent }
+    }
+
+    fn is_aligned(&self) -> bool {
+        self.address & (self.align as u64 - 1) == 0
+    }
+
+    fn is_allowed(&self) -> bool {
+        match self.intent {
+            Intent::Read => true,
+            Intent::Write => !is_read_only(self.space),
+            Intent::Update => matches!(self.space, Space::Global | Space::Shared),
+        }
+    }
+}
+
+impl WarpState {
+    fn address(&self, space: Space, base: Input, offset: i64, lane: usize) -> u64 {
+        self.registers.get(base, lane).wrapping_add_signed(offset) & address_bits(space, base)
+    }
+
+    /// Hands the bytes of `request` to `apply`, and notes where they are.
+    #[inline]
+    fn touch(&mut self, request: Request, cx: &mut Context<'_>, apply: impl FnOnce(&mut [u8])) -> Outcome {
+        let Request { lane, space, address, .. } = request;
+        let length = request.bytes as u64;
+        if request.intent != Intent::Read && space == Space::Global && cx.device.journal.is_some() {
+            let old = cx.device.span(address, length).map(|(bytes, _)| (address, bytes.to_vec()));
+            cx.device.journal.get_or_insert_default().extend(old);
+        }
+        let found = match space {
+            _ if !request.is_aligned() || !request.is_allowed() => None,
+            Space::Local | Space::Frame => {
+                let thread = self.thread(cx.code, lane);
+                let start = address + if space == Space::Frame { thread.frame.into() } else { 0 };
+                thread.span(start, length).map(|bytes| (bytes, start))
+            }
+            _ => common_span(cx.code, cx.device, cx.block, (space, address), length),
+        };
+        let Some((bytes, seen_at)) = found else { return Err(self.stray(request, cx)) };
+        apply(bytes);
+        cx.touched.addresses.as_flattened_mut()[lane] = seen_at;
+        cx.touched.mark(space, 1 << lane);
+        Ok(())
+    }
+
+    pub(super) fn access_by_lane(
+        &mut self,
+        operation: &Operation,
+        access: &Access,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> Outcome {
+        let (size, elements) = (access.ty.bytes() as usize, usize::from(access.elements));
+        for lane in lanes_of(lanes) {
+            let address = self.address(access.space, operation.inputs[0], access.offset, lane);
+            let request = |intent| Request::new(lane, access.space, address, size * elements, intent);
+            let (mut operands, mut old) = ([0; 8], [0; 8]);
+            for (operand, &input) in operands.iter_mut().zip(&operation.inputs[1..]) {
+                *operand = self.registers.get(input, lane);
+            }
+            let mut read = |bytes: &[u8]| {
+                bytes.chunks_exact(size).zip(&mut old).for_each(|(from, to)| *to = little_endian(from));
+                old
+            };
+            let write = |bytes: &mut [u8], values: [u64; 8]| {
+                bytes.chunks_exact_mut(size).zip(values).for_each(|(to, value)| put_little_endian(to, value));
+            };
+            match operation.op {
+                Op::Load(_) => self.touch(request(Intent::Read), cx, |bytes| _ = read(bytes))?,
+                Op::Store(_) => self.touch(request(Intent::Write), cx, |bytes| write(bytes, operands))?,
+                Op::Atomic(kind, _) => {
+                    let request = request(Intent::Update);
+                    let global = request.space == Space::Global;
+                    self.touch(request, cx, |bytes| write(bytes, updated(kind, access, read(bytes), operands, global)))?;
+                }
+                // A prefetch of nothing is no fault.
+                _ => _ = self.touch(Request::new(lane, access.space, address, 1, Intent::Read), cx, |_| {}),
+            }
+            for (&place, value) in operation.results.iter().zip(old) {
+                self.registers.set(place, lane, access.ty.extend(value));
+            }
+        }
+        if matches!(operation.op, Op::Prefetch(_)) {
+            cx.touched.bytes = 1;
+        }
+        Ok(())
+    }
+
+    pub(super) fn copy_async(&mut self, operation: &Operation, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome {
+        let (&Op::CopyAsync { bytes, to_offset, from_offset, .. }, &[to, from, length, ..]) =
+            (&operation.op, &operation.inputs[..])
+        else {
+            return Ok(());
+        };
+        cx.touched.begin(bytes.into());
+        let bytes = usize::from(bytes);
+        for lane in lanes_of(lanes) {
+            let is_flag = matches!(length, Input::Not(_) | Input::Reg(crate::exec::registers::Place::Pred(_)));
+            let wanted = match self.registers.get(length, lane) as u32 as usize {
+                ignore if is_flag => bytes * (1 - ignore),
+                wanted => wanted.min(bytes),
+            };
+            let mut data = [0; WIDEST];
+            let from = self.address(Space::Global, from, from_offset, lane);
+            let source = Request { bytes: wanted, ..Request::new(lane, Space::Global, from, bytes, Intent::Read) };
+            if wanted > 0 {
+                self.touch(source, cx, |source| data[..wanted].copy_from_slice(source))?;
+            }
+            // Only the global side is timed.
+            let seen_at = cx.touched.addresses.as_flattened()[lane];
+            let to = self.address(Space::Shared, to, to_offset, lane);
+            let target = Request::new(lane, Space::Shared, to, bytes, Intent::Write);
+            self.touch(target, cx, |target| target.copy_from_slice(&data[..bytes]))?;
+            (cx.touched.addresses.as_flattened_mut()[lane], cx.touched.shared) = (seen_at, 0);
+        }
+        Ok(())
+    }
+
+    pub(in crate::exec) fn read_byte(&mut self, address: u64, lane: usize, cx: &mut Context<'_>) -> Outcome<u8> {
+        let mut byte = 0;
+        self.touch(Request::new(lane, Space::Generic, address, 1, Intent::Read), cx, |bytes| byte = bytes[0])?;
+        Ok(byte)
+    }
+
+    #[cold]
+    fn stray(&mut self, request: Request, cx: &Context<'_>) -> Box<Failure> {
+        let Request { lane, address, bytes, align, .. } = request;
+        // Just below a space's start, a 32-bit address has wrapped.
+        let offset = address as i32;
+        let place = match request.space {
+            Space::Global | Space::Generic => cx.device.describe(address),
+            Space::Shared => {
+                let variables = cx.code.kernel.entry.shared_variables.iter();
+                let nearest = variables.filter(|(_, start, _)| i64::from(*start) <= offset.into()).max_by_key(|v| v.1);
+                let from = nearest.map_or_else(String::new, |(name, start, _)| format!(" (`{name}` starts at {start})"));
+                format!("offset {offset} of shared memory, which has {} bytes{from}", cx.code.shared_bytes)
+            }
+            Space::Local | Space::Frame => {
+                format!("offset {offset} of local memory, which has {} bytes", self.thread(cx.code, lane).top)
+            }
+            Space::Const => match const_address(cx.code, address) {
+                Some(global) => format!("{}, in constant memory", cx.device.describe(global)),
+                None => format!("offset {offset} of constant memory, in no variable"),
+            },
+            Space::Bank => {
+                let offset = i64::from(offset) - i64::from(crate::program::address::BANK_PARAMS);
+                format!("offset {offset} of the kernel's parameters")
+            }
+        };
+        let problem = match () {
+            () if !request.is_aligned() => format!("misaligned, as it needs a multiple of {align}"),
+            () if !request.is_allowed() => "not allowed in that space".into(),
+            () => "out of bounds".into(),
+        };
+        let verb = ["loads", "stores", "atomically updates"][request.intent as usize];
+        self.fault(cx, lane, &format!("{verb} {bytes} bytes at {place}: {problem}"))
+    }
+}
+
+/// What an atomic leaves in each element.
+fn updated(kind: AtomicKind, access: &Access, old: [u64; 8], operands: [u64; 8], global: bool) -> [u64; 8] {
+    let (ty, elements, mut new) = (access.ty, usize::from(access.elements), old);
+    if kind == AtomicKind::Cas {
+        if (0..elements).all(|i| ty.extend(old[i]) == ty.extend(operands[i])) {
+            new[..elements].copy_from_slice(&operands[elements..2 * elements]);
+        }
+    } else {
+        (0..elements).for_each(|i| new[i] = atomic_update(kind, ty, old[i], operands[i], 0, global));
+    }
+    new
+}

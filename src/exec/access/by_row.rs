@@ -1,0 +1,178 @@
+//! The usual access: aligned, and within one piece of memory, so it is checked once for all lanes.
+
+use bytemuck::Pod;
+use multiversion::multiversion;
+
+use super::spaces::{address_bits, common_span, is_read_only, resolve};
+use super::{little_endian, put_little_endian};
+use crate::exec::code::Operation;
+use crate::exec::registers::{GROUP, Input, Place, Registers};
+use crate::exec::{Context, LaneMask, WarpState, lanes_of};
+use crate::program::{Access, Op};
+
+#[derive(Clone, Copy, Debug)]
+struct Survey {
+    lowest: u64,
+    highest: u64,
+    /// Every address, ORed.
+    bits: u64,
+    /// The active lanes are neighbours, and so are their addresses.
+    dense: bool,
+}
+
+/// Works out each lane's address. Idle lanes get that of the first active one.
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2"))]
+fn survey(
+    registers: &Registers,
+    base: Input,
+    access: &Access,
+    lanes: LaneMask,
+    addresses: &mut [[u64; GROUP]; 2],
+) -> Survey {
+    let (keep, step) = (address_bits(access.space, base), access.bytes().ilog2());
+    let first_lane = lanes.trailing_zeros();
+    let first = registers.get(base, first_lane as usize).wrapping_add_signed(access.offset) & keep;
+    let (mut lowest, mut highest, mut bits, mut off_line) = (first, first, 0, 0);
+    for (group, addresses) in addresses.iter_mut().enumerate() {
+        let active = lanes >> (group * GROUP) & 0xffff_ffff;
+        if active == 0 {
+            continue;
+        }
+        match base {
+            Input::Reg(Place::Wide(row)) => *addresses = *registers.wide(row, group),
+            Input::Reg(Place::Narrow(row)) => {
+                let narrow = registers.narrow(row, group);
+                (0..GROUP).for_each(|lane| addresses[lane] = narrow[lane].into());
+            }
+            _ => *addresses = [registers.get(base, 0); GROUP],
+        }
+        let origin = first.wrapping_add(((group * GROUP) as u64).wrapping_sub(first_lane.into()) << step);
+        for (lane, address) in addresses.iter_mut().enumerate() {
+            let is_active = active & 1 << lane != 0;
+            let own = address.wrapping_add_signed(access.offset) & keep;
+            off_line |= if is_active { own ^ origin.wrapping_add((lane as u64) << step) } else { 0 };
+            *address = if is_active { own } else { first };
+            (lowest, highest, bits) = (lowest.min(*address), highest.max(*address), bits | *address);
+        }
+    }
+    let run = lanes >> first_lane;
+    Survey { lowest, highest, bits, dense: off_line == 0 && run & run.wrapping_add(1) == 0 }
+}
+
+/// One element of one group of lanes.
+struct Element<'a> {
+    active: u32,
+    addresses: &'a [u64; GROUP],
+    /// The address of the element in the lane that is lowest in memory.
+    lowest: u64,
+    /// The whole row is one run of memory.
+    contiguous: bool,
+}
+
+impl Element<'_> {
+    #[inline(always)]
+    fn offset(&self, lane: usize) -> usize {
+        (self.addresses[lane] - self.lowest) as usize
+    }
+
+    #[inline(always)]
+    fn load<T: Pod>(&self, span: &[u8], row: &mut [T; GROUP]) {
+        let size = size_of::<T>();
+        let read = |lane| bytemuck::pod_read_unaligned(&span[self.offset(lane)..][..size]);
+        if self.active != u32::MAX {
+            lanes_of(self.active.into()).for_each(|lane| row[lane] = read(lane));
+        } else if self.contiguous {
+            bytemuck::cast_slice_mut(row).copy_from_slice(&span[self.offset(0)..][..size * GROUP]);
+        } else {
+            row.iter_mut().enumerate().for_each(|(lane, value)| *value = read(lane));
+        }
+    }
+
+    #[inline(always)]
+    fn store<T: Pod>(&self, span: &mut [u8], row: &[T; GROUP]) {
+        let size = size_of::<T>();
+        if self.contiguous && self.active == u32::MAX {
+            return span[self.offset(0)..][..size * GROUP].copy_from_slice(bytemuck::cast_slice(row));
+        }
+        for lane in lanes_of(self.active.into()) {
+            span[self.offset(lane)..][..size].copy_from_slice(bytemuck::bytes_of(&row[lane]));
+        }
+    }
+}
+
+impl WarpState {
+    /// Does the load or store and returns true, or else changes nothing.
+    #[inline]
+    pub(super) fn access_by_row(
+        &mut self,
+        operation: &Operation,
+        access: &Access,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> bool {
+        let is_store = match operation.op {
+            Op::Load(_) => false,
+            Op::Store(_) if cx.device.journal.is_none() => true,
+            _ => return false,
+        };
+        let (touched, bytes) = (&mut *cx.touched, u64::from(access.bytes()));
+        let survey = survey(&self.registers, operation.inputs[0], access, lanes, &mut touched.addresses);
+        let place = resolve(access.space, survey.lowest);
+        if survey.bits & (bytes - 1) != 0 || is_store && is_read_only(place.0) {
+            return false;
+        }
+        let length = (survey.highest - survey.lowest).saturating_add(bytes);
+        let Some((span, start)) = common_span(cx.code, cx.device, cx.block, place, length) else {
+            return false;
+        };
+        touched.mark(place.0, lanes);
+        touched.rebase = start.wrapping_sub(survey.lowest);
+        (touched.extent, touched.solid) = (Some((start, length)), survey.dense || length == bytes);
+
+        let size = access.ty.bytes() as usize;
+        for (group, addresses) in touched.addresses.iter().enumerate() {
+            let active = (lanes >> (group * GROUP)) as u32;
+            let contiguous = survey.dense && access.elements == 1;
+            let element = Element { active, addresses, lowest: survey.lowest, contiguous };
+            for index in (0..access.elements as usize).take_while(|_| active != 0) {
+                let (span, registers) = (&mut span[index * size..], &mut self.registers);
+                if is_store {
+                    store(&element, span, size, registers, operation.inputs[1 + index], group);
+                } else {
+                    load(&element, span, access, registers, operation.results[index], group);
+                }
+            }
+        }
+        true
+    }
+}
+
+#[inline(always)]
+fn load(element: &Element<'_>, span: &[u8], access: &Access, registers: &mut Registers, to: Place, group: usize) {
+    match (access.ty.bytes() as usize, to) {
+        (4, Place::Narrow(row)) => element.load(span, registers.narrow_mut(row, group)),
+        (8, Place::Wide(row)) => element.load(span, registers.wide_mut(row, group)),
+        (size, _) => {
+            for lane in lanes_of(element.active.into()) {
+                let value = little_endian(&span[element.offset(lane)..][..size]);
+                registers.set(to, group * GROUP + lane, access.ty.extend(value));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn store(element: &Element<'_>, span: &mut [u8], size: usize, registers: &Registers, from: Input, group: usize) {
+    match (size, from) {
+        (4, Input::Reg(Place::Narrow(row))) => element.store(span, registers.narrow(row, group)),
+        (8, Input::Reg(Place::Wide(row))) => element.store(span, registers.wide(row, group)),
+        (4, Input::Value(value)) => element.store(span, &[value as u32; GROUP]),
+        (8, Input::Value(value)) => element.store(span, &[value; GROUP]),
+        _ => {
+            for lane in lanes_of(element.active.into()) {
+                let value = registers.get(from, group * GROUP + lane);
+                put_little_endian(&mut span[element.offset(lane)..][..size], value);
+            }
+        }
+    }
+}

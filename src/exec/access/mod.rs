@@ -1,0 +1,99 @@
+//! Loads, stores and atomics. Most accesses stay within one buffer and move a row at a time;
+//! the rest, and every fault, go lane by lane.
+
+mod by_lane;
+mod by_row;
+mod spaces;
+
+use super::code::Operation;
+use super::registers::{GROUP, Input};
+use super::warp::Outcome;
+use super::{Context, LaneMask, WarpState, lanes_of};
+use crate::program::Op;
+
+/// Where the lanes of one instruction went.
+#[derive(Clone, Debug)]
+pub struct Touched {
+    /// For each lane.
+    pub bytes: u32,
+    pub global: LaneMask,
+    pub shared: LaneMask,
+    pub local: LaneMask,
+    pub constant: LaneMask,
+    /// The lowest address and the length up to the last byte, if all lie in one piece of memory.
+    pub extent: Option<(u64, u64)>,
+    /// Whether every byte of `extent` was touched.
+    pub solid: bool,
+    addresses: [[u64; GROUP]; 2],
+    rebase: u64,
+}
+
+impl Default for Touched {
+    fn default() -> Self {
+        Self {
+            bytes: 0,
+            global: 0,
+            shared: 0,
+            local: 0,
+            constant: 0,
+            extent: None,
+            solid: false,
+            addresses: [[0; GROUP]; 2],
+            rebase: 0,
+        }
+    }
+}
+
+impl Touched {
+    /// A physical address for global and constant memory; otherwise an offset in its space.
+    #[inline]
+    pub fn address(&self, lane: usize) -> u64 {
+        self.addresses.as_flattened()[lane].wrapping_add(self.rebase)
+    }
+
+    fn begin(&mut self, bytes: u32) {
+        (self.global, self.shared, self.local, self.constant) = (0, 0, 0, 0);
+        (self.bytes, self.extent, self.solid, self.rebase) = (bytes, None, false, 0);
+    }
+}
+
+/// The value of up to eight bytes.
+#[inline]
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    match *bytes {
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
+        _ => bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)),
+    }
+}
+
+#[inline]
+fn put_little_endian(bytes: &mut [u8], value: u64) {
+    match bytes.len() {
+        4 => bytes.copy_from_slice(&(value as u32).to_le_bytes()),
+        8 => bytes.copy_from_slice(&value.to_le_bytes()),
+        length => bytes.copy_from_slice(&value.to_le_bytes()[..length]),
+    }
+}
+
+impl WarpState {
+    pub(super) fn access(&mut self, operation: &Operation, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome {
+        let (Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) | Op::Prefetch(access)) = &operation.op
+        else {
+            return self.copy_async(operation, lanes, cx);
+        };
+        cx.touched.begin(access.bytes());
+        if !self.access_by_row(operation, access, lanes, cx) {
+            self.access_by_lane(operation, access, lanes, cx)?;
+        }
+        if (access.ordered || matches!(operation.op, Op::Atomic(..)))
+            && let Some(&result) = operation.results.first()
+        {
+            for lane in lanes_of(lanes) {
+                let value = self.registers.get(Input::Reg(result), lane);
+                self.spin.polled(value ^ cx.touched.address(lane).rotate_left(32));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,225 @@
+//! Calls and returns. Each thread has its own stack, which is its local memory.
+
+use smallvec::SmallVec;
+
+use super::access::little_endian;
+use super::code::Operation;
+use super::flow::send;
+use super::printf::Record;
+use super::registers::{Input, Place};
+use super::warp::Outcome;
+use super::{Code, Context, Effect, LaneMask, WarpState, lanes_of};
+use crate::program::{Call, Callee, LinkedFunction, Op, Pc, Reg, RegFile, Slot};
+
+/// The stack that a call takes beyond its frame: a return address and a frame pointer.
+const LINK_BYTES: u64 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Activation {
+    call_pc: Pc,
+    callee: usize,
+    caller_frame: u32,
+    caller_top: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Thread {
+    /// Only as long as has been touched.
+    stack: Vec<u8>,
+    /// Where the running function's frame starts.
+    pub frame: u32,
+    /// The end of the stack in use.
+    pub top: u32,
+    calls: Vec<Activation>,
+    /// The registers of recursive functions that are running further down.
+    saved: Vec<u64>,
+}
+
+impl Thread {
+    pub fn span(&mut self, offset: u64, length: u64) -> Option<&mut [u8]> {
+        let end = offset.checked_add(length).filter(|&end| end <= self.top.into())?;
+        self.touch(end as u32);
+        Some(&mut self.stack[offset as usize..end as usize])
+    }
+
+    fn touch(&mut self, end: u32) {
+        if self.stack.len() < end as usize {
+            self.stack.resize(end as usize, 0);
+        }
+    }
+
+    /// Copies slots of the frame at `from.0` to those of the frame at `to.0`.
+    fn pass(&mut self, from: (u32, &[Slot]), to: (u32, &[Slot])) {
+        for (source, target) in from.1.iter().zip(to.1) {
+            let (start, bytes) = (from.0 + source.offset, source.bytes.min(target.bytes));
+            let destination = to.0 + target.offset;
+            self.touch(start.max(destination) + bytes);
+            self.stack.copy_within(start as usize..(start + bytes) as usize, destination as usize);
+        }
+    }
+
+    /// Takes `bytes` more of the stack and says where they start, or that it has overflowed.
+    fn grow(&mut self, bytes: u64, align: u32, code: &Code) -> Result<u32, String> {
+        let start = self.top.next_multiple_of(align.max(1));
+        let top = u64::from(start).saturating_add(bytes);
+        let hidden = LINK_BYTES * self.calls.len() as u64 + 4 * self.saved.len() as u64;
+        if top.saturating_add(hidden) > code.stack_bytes {
+            return Err(format!(
+                "has a stack overflow, {} calls deep; end the recursion sooner, or raise \
+                 `gpu.sm.stack_kib` from {}",
+                self.calls.len(),
+                code.config.sm_stack_kib
+            ));
+        }
+        self.top = top as u32;
+        Ok(start)
+    }
+}
+
+fn registers_to_save<'a>(
+    function: &'a LinkedFunction,
+    code: &'a Code,
+) -> impl DoubleEndedIterator<Item = Place> + 'a {
+    let files = [RegFile::Pred, RegFile::Narrow, RegFile::Wide];
+    files.into_iter().filter(|_| function.recursive).flat_map(move |file| {
+        function.registers[file as usize].clone().map(move |index| code.layout.place(Reg { file, index }))
+    })
+}
+
+impl WarpState {
+    pub(super) fn thread(&mut self, code: &Code, lane: usize) -> &mut Thread {
+        if self.threads.is_empty() {
+            let top = code.kernel.program.functions[0].signature.frame_bytes;
+            self.threads.resize(code.config.warp_size as usize, Thread { top, ..Thread::default() });
+        }
+        &mut self.threads[lane]
+    }
+
+    pub(super) fn call(
+        &mut self,
+        operation: &Operation,
+        call: &Call,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> Outcome<Effect> {
+        let functions = &cx.code.kernel.program.functions;
+        let mut ways = SmallVec::new();
+        for lane in lanes_of(lanes) {
+            let callee = match call.callee {
+                Callee::Printf => return self.print(call, lanes, cx),
+                Callee::AssertFail => return Err(self.failed_assertion(call, lane, cx)?),
+                Callee::Direct(index) => index as usize,
+                Callee::Indirect => {
+                    let address = self.registers.get(operation.inputs[0], lane);
+                    let found = (1..functions.len()).find(|&f| functions[f].signature.address == address);
+                    let stray = || format!("calls address {address:#x}, which is no function");
+                    found.ok_or_else(|| self.fault(cx, lane, &stray()))?
+                }
+            };
+            self.enter(call, callee, lane, cx.code).map_err(|what| self.fault(cx, lane, &what))?;
+            send(&mut ways, functions[callee].code.start, 1 << lane);
+        }
+        self.paths.call(&ways, self.path.pc + 1);
+        self.follow(cx)?;
+        Ok(Effect::Branch { conditional: false, diverged: false, spinning: false })
+    }
+
+    fn enter(&mut self, call: &Call, callee: usize, lane: usize, code: &Code) -> Result<(), String> {
+        let function = &code.kernel.program.functions[callee];
+        let (signature, call_pc) = (&function.signature, self.path.pc);
+        let thread = self.thread(code, lane);
+        let (caller_frame, caller_top) = (thread.frame, thread.top);
+        thread.frame = thread.grow(signature.frame_bytes.into(), signature.frame_align, code)?;
+        thread.calls.push(Activation { call_pc, callee, caller_frame, caller_top });
+        thread.pass((caller_frame, &call.arguments), (thread.frame, &signature.parameters));
+        let values = registers_to_save(function, code).map(|at| self.registers.get(Input::Reg(at), lane));
+        self.threads[lane].saved.extend(values);
+        Ok(())
+    }
+
+    pub(super) fn leave_function(&mut self, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome<Effect> {
+        let (code, effect) = (cx.code, self.departure(lanes, cx));
+        for lane in lanes_of(lanes) {
+            let Some(activation) = self.thread(code, lane).calls.pop() else {
+                return Err(self.fault(cx, lane, "returns from a function that it did not call"));
+            };
+            let (thread, function) = (&mut self.threads[lane], &code.kernel.program.functions[activation.callee]);
+            if let Op::Call(call) = &code.kernel.program.insts[activation.call_pc as usize].op {
+                let results = (thread.frame, &function.signature.results[..]);
+                thread.pass(results, (activation.caller_frame, &call.results));
+            }
+            (thread.frame, thread.top) = (activation.caller_frame, activation.caller_top);
+            for place in registers_to_save(function, code).rev() {
+                self.registers.set(place, lane, thread.saved.pop().unwrap_or(0));
+            }
+        }
+        self.paths.leave(lanes, self.path.pc + 1);
+        self.follow(cx)?;
+        Ok(effect)
+    }
+
+    pub(super) fn use_stack(&mut self, operation: &Operation, lanes: LaneMask, cx: &Context<'_>) -> Outcome {
+        for lane in lanes_of(lanes) {
+            let input = operation.inputs.first().map_or(0, |&input| self.registers.get(input, lane));
+            let thread = self.thread(cx.code, lane);
+            let value = match operation.op {
+                Op::FrameAddress(offset) => Ok(offset.wrapping_add(thread.frame.into())),
+                Op::StackAlloc { align } => thread.grow(input, align, cx.code).map(u64::from),
+                Op::StackRestore if (thread.frame.into()..=thread.top.into()).contains(&input) => {
+                    thread.top = input as u32;
+                    continue;
+                }
+                Op::StackRestore => Err(format!("restores its stack to {input}, outside its frame")),
+                _ => Ok(thread.top.into()),
+            };
+            let value = value.map_err(|what| self.fault(cx, lane, &what))?;
+            self.registers.set(operation.results[0], lane, value);
+        }
+        Ok(())
+    }
+
+    fn slot(&mut self, slot: Option<&Slot>, lane: usize, code: &Code) -> Option<&mut [u8]> {
+        let (slot, thread) = (slot?, self.thread(code, lane));
+        thread.span((thread.frame + slot.offset).into(), slot.bytes.min(8).into())
+    }
+
+    fn argument(&mut self, call: &Call, index: usize, lane: usize, code: &Code) -> u64 {
+        self.slot(call.arguments.get(index), lane, code).map_or(0, |bytes| little_endian(bytes))
+    }
+
+    fn print(&mut self, call: &Call, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome<Effect> {
+        for lane in lanes_of(lanes) {
+            let [format, arguments] = [0, 1].map(|index| self.argument(call, index, lane, cx.code));
+            let mut returned = u32::MAX;
+            if format != 0 {
+                let record = Record::capture(format, arguments, &mut |at| self.read_byte(at, lane, cx))?;
+                returned = record.argument_count();
+                cx.device.output.push(record, u64::from(cx.code.config.printf_buffer_kib) * 1024);
+            }
+            if let Some(result) = self.slot(call.results.first(), lane, cx.code) {
+                result.copy_from_slice(&u64::from(returned).to_le_bytes()[..result.len()]);
+            }
+        }
+        self.advance(cx)?;
+        Ok(Effect::Printed)
+    }
+
+    fn failed_assertion(&mut self, call: &Call, lane: usize, cx: &mut Context<'_>) -> Outcome<Box<super::Failure>> {
+        let [claim, file, line] = [0, 1, 2].map(|index| self.argument(call, index, lane, cx.code));
+        let (claim, path) = (self.read_text(claim, lane, cx)?, self.read_text(file, lane, cx)?);
+        let file = path.rsplit(['/', '\\']).next().unwrap_or_default();
+        Ok(self.fault(cx, lane, &format!("failed the assertion `{claim}` at {file}:{line}")))
+    }
+
+    fn read_text(&mut self, address: u64, lane: usize, cx: &mut Context<'_>) -> Outcome<String> {
+        const LONGEST: u64 = 1024;
+        let mut text = Vec::new();
+        for offset in 0..LONGEST {
+            match self.read_byte(address.wrapping_add(offset), lane, cx)? {
+                0 => break,
+                byte => text.push(if byte.is_ascii_control() { b' ' } else { byte }),
+            }
+        }
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+}

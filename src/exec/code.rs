@@ -1,0 +1,212 @@
+//! A compiled kernel bound to one launch: its constants are values and its registers are rows.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::lanes::{Constants, LaneOp};
+use super::registers::{GROUP, Input, Layout, Place};
+use super::{BufferId, Device, WarpPaths};
+use crate::arith::{AluKind, AluOp, Type};
+use crate::config::GpuConfig;
+use crate::program::{Entry, Inst, Lowered, Module, Op, Operand, Pc, Program, Space};
+
+/// A kernel, lowered and linked for one GPU.
+pub struct Compiled {
+    pub module: Arc<Module>,
+    pub entry: Entry,
+    pub program: Program,
+    pub lowered: Lowered,
+    /// For each thread: as given, or else estimated.
+    pub registers: u32,
+    /// The divergence state that every warp starts from.
+    pub paths: Box<dyn WarpPaths>,
+}
+
+impl Compiled {
+    /// The PTX line of an instruction, and its CUDA line when known.
+    pub fn place(&self, pc: Pc) -> String {
+        let Some(inst) = self.program.insts.get(pc as usize) else { return "the end".into() };
+        let ptx = format!("{}:{}", self.module.source.file_name(), inst.origin.ptx_line);
+        let source = inst.origin.source.filter(|&(_, line)| line > 0).and_then(|(file, line)| {
+            let (_, path) = self.module.files.iter().find(|(number, _)| *number == file)?;
+            Some(format!("{ptx} ({}:{line})", path.rsplit(['/', '\\']).next()?))
+        });
+        source.unwrap_or(ptx)
+    }
+
+    /// The stack that a thread needs without recursion or `alloca`, at most.
+    pub fn frame_bytes(&self) -> u64 {
+        let signatures = self.program.functions.iter().map(|function| &function.signature);
+        signatures.map(|s| u64::from(s.frame_bytes) + u64::from(s.frame_align)).sum()
+    }
+}
+
+/// The shape of a launch that has been checked against the GPU's limits.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+}
+
+impl Geometry {
+    pub fn blocks(&self) -> u64 {
+        self.grid.iter().map(|&n| u64::from(n)).product()
+    }
+
+    pub fn threads_per_block(&self) -> u32 {
+        self.block.iter().product()
+    }
+}
+
+/// The coordinates of element `number` of `extent`, x fastest.
+pub(super) fn coordinates(number: u64, extent: [u32; 3]) -> [u32; 3] {
+    let [x, y, _] = extent.map(u64::from);
+    [number % x, number / x % y, number / x / y].map(|n| n as u32)
+}
+
+/// An instruction other than arithmetic, with its operands.
+pub(super) struct Operation {
+    pub op: Op,
+    pub inputs: SmallVec<[Input; 3]>,
+    pub results: SmallVec<[Place; 4]>,
+    pub rejoin: Option<Pc>,
+}
+
+pub(super) enum Action {
+    Arithmetic(LaneOp),
+    Nothing,
+    Other(Box<Operation>),
+}
+
+pub(super) struct Bound {
+    /// The predicate, and a mask that flips it if it is negated.
+    pub guard: Option<(u32, u64)>,
+    pub action: Action,
+}
+
+pub struct Code {
+    pub kernel: Arc<Compiled>,
+    pub geometry: Geometry,
+    pub config: GpuConfig,
+    /// How many launches came before.
+    pub(super) grid_id: u64,
+    pub(super) insts: Vec<Bound>,
+    pub(super) constants: Constants,
+    pub(super) layout: Layout,
+    /// `%tid` by axis and thread, padded so that any warp can read whole rows.
+    pub(super) thread_indices: [Vec<u32>; 3],
+    /// Each constant variable's offset and global address, by offset.
+    pub(super) const_variables: Vec<(u32, u64)>,
+    pub(super) shared_bytes: u32,
+    pub(super) stack_bytes: u64,
+}
+
+impl Code {
+    /// `variables` holds the module's variables, and `device` the launch's constant bank.
+    pub fn new(
+        kernel: &Arc<Compiled>,
+        geometry: Geometry,
+        config: &GpuConfig,
+        variables: &[BufferId],
+        device: &Device,
+        grid_id: u64,
+    ) -> Self {
+        let program = &kernel.program;
+        let layout = Layout { storage: program.storage, groups: config.warp_size.div_ceil(GROUP as u32) };
+        let mut binder = Binder { layout, variables, bank: &device.bank, constants: Constants::default() };
+        let insts = program.insts.iter().zip(&program.rejoins);
+        let insts = insts.map(|(inst, &rejoin)| binder.bind(inst, rejoin)).collect();
+
+        let threads = 0..u64::from(geometry.threads_per_block()) + 2 * GROUP as u64;
+        let indices: Vec<_> = threads.map(|thread| coordinates(thread, geometry.block)).collect();
+        let placed = kernel.module.variables.iter().zip(variables);
+        let mut const_variables: Vec<_> = placed
+            .filter_map(|(variable, &buffer)| Some((variable.const_offset?, Device::address(buffer))))
+            .collect();
+        const_variables.sort_unstable();
+        Self {
+            kernel: Arc::clone(kernel),
+            geometry,
+            config: config.clone(),
+            grid_id,
+            insts,
+            constants: binder.constants,
+            layout,
+            thread_indices: [0, 1, 2].map(|axis| indices.iter().map(|index| index[axis]).collect()),
+            const_variables,
+            shared_bytes: kernel.entry.shared_bytes + geometry.dynamic_shared_bytes,
+            stack_bytes: kernel.frame_bytes() + u64::from(config.sm_stack_kib) * 1024,
+        }
+    }
+
+    pub fn warps_per_block(&self) -> u32 {
+        self.geometry.threads_per_block().div_ceil(self.config.warp_size)
+    }
+
+    /// The instruction at `pc`, unless it is arithmetic.
+    pub(super) fn operation(&self, pc: Pc) -> Option<&Operation> {
+        match &self.insts[pc as usize].action {
+            Action::Other(operation) => Some(operation),
+            _ => None,
+        }
+    }
+}
+
+struct Binder<'a> {
+    layout: Layout,
+    variables: &'a [BufferId],
+    bank: &'a [u8],
+    constants: Constants,
+}
+
+impl Binder<'_> {
+    fn bind(&mut self, inst: &Inst, rejoin: Option<Pc>) -> Bound {
+        let inputs: SmallVec<_> = inst.sources.iter().map(|&source| self.input(source)).collect();
+        let results: SmallVec<_> = inst.results.iter().map(|&reg| self.layout.place(reg)).collect();
+        let action = match (&inst.op, self.parameter(inst), &results[..]) {
+            (Op::Alu(op), ..) => self.arithmetic(op, &results, &inputs[..inputs.len().min(4)]),
+            (Op::Overhead(_), ..) => Action::Nothing,
+            (_, Some(value), [result]) => {
+                let ty = if matches!(result, Place::Wide(_)) { Type::B64 } else { Type::B32 };
+                self.arithmetic(&AluOp::new(AluKind::Mov, ty), &results, &[Input::Value(value)])
+            }
+            (op, ..) => Action::Other(Box::new(Operation { op: op.clone(), inputs, results, rejoin })),
+        };
+        let guard = inst.guard.map(|guard| (guard.pred.index, if guard.negated { !0 } else { 0 }));
+        Bound { guard, action }
+    }
+
+    fn arithmetic(&mut self, op: &AluOp, results: &[Place], inputs: &[Input]) -> Action {
+        Action::Arithmetic(LaneOp::new(op, results, inputs, &mut self.constants))
+    }
+
+    /// The value of a load from a fixed place in the constant bank.
+    fn parameter(&self, inst: &Inst) -> Option<u64> {
+        let (Op::Load(access), &[Operand::Imm(base)]) = (&inst.op, &inst.sources[..]) else {
+            return None;
+        };
+        let offset = u32::try_from(base.wrapping_add_signed(access.offset)).ok()?;
+        let is_plain = access.space == Space::Bank && offset.is_multiple_of(access.bytes());
+        Some(access.ty.extend(self.bank_value(offset, access.ty.bytes()).filter(|_| is_plain)?))
+    }
+
+    fn bank_value(&self, offset: u32, bytes: u32) -> Option<u64> {
+        self.bank.get(offset as usize..)?.get(..bytes as usize).map(super::access::little_endian)
+    }
+
+    fn input(&self, operand: Operand) -> Input {
+        match operand {
+            Operand::Reg(reg) => Input::Reg(self.layout.place(reg)),
+            Operand::Not(reg) => Input::Not(reg.index),
+            Operand::Imm(value) => Input::Value(value),
+            Operand::Bank { offset, bytes } => {
+                Input::Value(self.bank_value(offset, bytes.into()).unwrap_or(0))
+            }
+            Operand::Variable { index, offset } => {
+                Input::Value(Device::address(self.variables[index as usize]).wrapping_add_signed(offset))
+            }
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Why a launch did not finish.
+
+use std::fmt;
+
+/// The `status` of a point that did not run to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// The launch or the buffer does not fit the GPU.
+    Invalid,
+    /// The kernel did something illegal.
+    Fault,
+    /// The kernel can never end.
+    Deadlock,
+    /// The kernel ran past its limit.
+    Timeout,
+}
+
+/// A launch that failed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Failure {
+    /// What kind of thing went wrong.
+    pub kind: FailureKind,
+    /// One line, which names files without their folders.
+    pub message: String,
+}
+
+impl Failure {
+    pub(crate) fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
