@@ -10,10 +10,12 @@ mod engine;
 mod exec;
 mod expr;
 mod gpu;
+mod memory;
 mod program;
 mod ptx;
 mod report;
 mod scenario;
+mod sm;
 mod stats;
 
 pub use cli::main;

@@ -71,6 +71,29 @@ impl Occupancy {
 }
 
 impl BlockNeeds {
+    /// Why `limiter` lets not even one block fit, and what to change.
+    pub fn why_none_fits(self, config: &GpuConfig, limiter: Limiter) -> String {
+        let Self { threads, registers, shared_bytes } = self;
+        let problem = match limiter {
+            Limiter::Registers if registers > config.sm_max_thread_registers => {
+                format!("{registers} registers a thread is over the limit of {}", config.sm_max_thread_registers)
+            }
+            Limiter::Registers => {
+                format!("{threads} threads of {registers} registers do not fit the {} registers of an SM", config.sm_registers)
+            }
+            Limiter::Shared => format!(
+                "{shared_bytes} bytes of shared memory, and {} for the system, do not fit the {} KiB of an SM",
+                config.shared_reserved_bytes, config.shared_max_kib
+            ),
+            Limiter::Warps | Limiter::Blocks => {
+                let limit = config.sm_max_block_threads.min(config.sm_max_threads);
+                format!("a block of {threads} threads is over the limit of {limit}")
+            }
+        };
+        let remedy = self.remedy(config, limiter, 1);
+        format!("{problem}; {}", remedy.as_deref().unwrap_or("use smaller blocks or a larger GPU"))
+    }
+
     /// What to change so that `limiter` lets `blocks` fit, as a clause; `None` if nothing will do.
     pub fn remedy(self, config: &GpuConfig, limiter: Limiter, blocks: u32) -> Option<String> {
         let allows = |needs| Occupancy::of(config, needs).allowed[limiter as usize] >= blocks;

@@ -8,7 +8,7 @@ use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{LogLevel, ScheduleBuildSettings, ScheduleLabel, SingleThreadedExecutor};
 
-pub use clock::{Agenda, Clock, Cycle, NEVER};
+pub use clock::{Agenda, Clock, Cycle, NEVER, advance_clock};
 pub use registry::{PolicyContext, Registry};
 pub use server::{Server, Ticks, cycle_of, ticks_at, ticks_in};
 
@@ -31,9 +31,9 @@ pub enum Stage {
     Memory,
     /// Finished blocks free their places.
     Retire,
-    /// Timelines, the watchdog and plugins' systems look at what happened.
+    /// Timelines and plugins' systems look at what happened.
     Observe,
-    /// The clock moves to the earliest wake time.
+    /// The watchdog checks for progress, and the clock moves to the earliest wake time.
     Advance,
 }
 

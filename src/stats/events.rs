@@ -28,7 +28,7 @@ pub struct IssueEvent {
     pub lanes: u64,
     /// Those whose guard held.
     pub executed: u64,
-    /// The global or local sectors that it touched.
+    /// The sectors of global memory that it touched.
     pub sectors: u32,
     /// Its shared-memory passes beyond the fewest.
     pub bank_conflicts: u32,

@@ -1,0 +1,171 @@
+//! One GPU as the host sees it: buffers, launches and copies.
+
+use std::sync::Arc;
+
+use bevy_app::App;
+
+use super::{BufferId, Failure, FailureKind, Kernel, Launch, functional, timed};
+use crate::config::GpuConfig;
+use crate::engine::Machine;
+use crate::exec::{Code, Device};
+use crate::memory;
+use crate::program::Module;
+use crate::stats::{Record, Stats};
+
+/// How a [`Gpu`] runs its kernels.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Values and instruction counts only, with no timing.
+    pub functional: bool,
+    /// For the random policies.
+    pub seed: u64,
+    /// The most cycles that a launch may take; `None` for a default that ends a runaway kernel.
+    pub max_cycles: Option<u64>,
+    /// Gives each launch's [`Stats`] a recording.
+    pub(crate) record: Option<Record>,
+}
+
+/// A simulated device. Its memory and L2 carry over from launch to launch.
+pub struct Gpu {
+    app: App,
+    options: Options,
+    /// Each module loaded, and the buffers of its variables.
+    modules: Vec<(Arc<Module>, Vec<BufferId>)>,
+    launches: u64,
+    output: Vec<u8>,
+}
+
+impl Gpu {
+    pub(super) fn new(mut app: App, config: &GpuConfig, options: &Options) -> Self {
+        app.insert_resource(Machine { config: config.clone(), seed: options.seed }).init_resource::<Device>();
+        let mut gpu = Self { app, options: options.clone(), modules: Vec::new(), launches: 0, output: Vec::new() };
+        gpu.flush_l2();
+        gpu
+    }
+
+    fn config(&self) -> &GpuConfig {
+        &self.app.world().resource::<Machine>().config
+    }
+
+    fn device(&mut self) -> &mut Device {
+        self.app.world_mut().resource_mut::<Device>().into_inner()
+    }
+
+    /// Whether the launch could start. It needs no device, so a dry run can ask.
+    pub(crate) fn check_launch(config: &GpuConfig, kernel: &Kernel, launch: &Launch) -> Result<(), Failure> {
+        launch.plan(kernel, config).map(drop)
+    }
+
+    /// Whether buffers of this total size fit the card.
+    pub(crate) fn check_capacity(config: &GpuConfig, bytes: u64) -> Result<(), Failure> {
+        if bytes as f64 <= config.dram_gib * f64::from(1 << 30) {
+            return Ok(());
+        }
+        let message = format!(
+            "the buffers need {bytes} bytes, beyond the card's memory of {} GiB; make them smaller, or raise `gpu.dram.gib`",
+            config.dram_gib
+        );
+        Err(Failure::new(FailureKind::Invalid, message))
+    }
+
+    /// A buffer of zeros. Faults call it by `name`.
+    pub fn allocate(&mut self, name: &str, bytes: u64) -> Result<BufferId, Failure> {
+        let total = self.device().used().saturating_add(bytes);
+        Self::check_capacity(self.config(), total)?;
+        self.device().allocate(name, bytes)
+    }
+
+    /// The buffer behind `module.variables[variable]`.
+    pub(crate) fn variable(&mut self, module: &Arc<Module>, variable: usize) -> Result<BufferId, Failure> {
+        Ok(self.load(module)?[variable])
+    }
+
+    /// Gives a module's variables their buffers and first values, once.
+    fn load(&mut self, module: &Arc<Module>) -> Result<Vec<BufferId>, Failure> {
+        if let Some((_, buffers)) = self.modules.iter().find(|(known, _)| Arc::ptr_eq(known, module)) {
+            return Ok(buffers.clone());
+        }
+        let buffers = module.variables.iter().map(|variable| self.allocate(&variable.name, variable.bytes));
+        let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
+        for (variable, &buffer) in module.variables.iter().zip(&buffers) {
+            let bytes = self.bytes_mut(buffer);
+            bytes[..variable.initial.len()].copy_from_slice(&variable.initial);
+            for relocation in &variable.relocations {
+                let address = Device::address(buffers[relocation.variable as usize]).wrapping_add_signed(relocation.addend);
+                let part = &address.to_le_bytes()[relocation.address_bytes.clone()];
+                bytes[relocation.at as usize..][..part.len()].copy_from_slice(part);
+            }
+        }
+        self.modules.push((Arc::clone(module), buffers.clone()));
+        Ok(buffers)
+    }
+
+    /// What to pass to a kernel for a pointer to `buffer`.
+    pub fn address(&self, buffer: BufferId) -> u64 {
+        Device::address(buffer)
+    }
+
+    /// A buffer's contents. Reading them takes no simulated time.
+    pub fn bytes(&self, buffer: BufferId) -> &[u8] {
+        self.app.world().resource::<Device>().bytes(buffer)
+    }
+
+    /// A buffer's contents. Writing them takes no simulated time, and leaves the caches alone.
+    pub fn bytes_mut(&mut self, buffer: BufferId) -> &mut [u8] {
+        self.device().bytes_mut(buffer)
+    }
+
+    /// Runs a kernel, compiled for this GPU's configuration, to its end.
+    pub fn launch(&mut self, kernel: &Kernel, launch: &Launch) -> Result<Stats, Failure> {
+        let config = self.config().clone();
+        let plan = launch.plan(kernel, &config)?;
+        let variables = self.load(kernel.module())?;
+        self.launches += 1;
+        let grid_id = self.launches;
+        let device = self.device();
+        device.begin_launch(launch.bank(kernel));
+        let code = Code::new(&kernel.compiled, plan.geometry, &config, &variables, device, grid_id);
+
+        let (allowed, max_cycles) = (plan.occupancy.blocks_per_sm(), self.options.max_cycles);
+        let outcome = if self.options.functional {
+            functional::run(&code, self.device(), allowed * config.sms, max_cycles)
+        } else {
+            timed::run(self.app.world_mut(), code, &plan.occupancy, &self.options)
+        };
+        let mut output = std::mem::take(&mut self.output);
+        let printf_lost = self.device().output.drain_into(&mut output);
+        self.output = output;
+
+        let mut stats = outcome?;
+        let (blocks, warps) = (plan.geometry.blocks(), plan.occupancy.warps_per_block);
+        stats.counters.printf_lost = printf_lost;
+        stats.counters.threads_launched = blocks * u64::from(plan.needs.threads);
+        stats.counters.warps_launched = blocks * u64::from(warps);
+        stats.lane_slots = stats.counters.warp_instructions * u64::from(config.warp_size);
+        let weight = if stats.functional { stats.counters.warp_instructions } else { stats.timed.cycles } as f64;
+        stats.occupancy = (weight * f64::from(allowed * warps) / f64::from(config.max_warps()), weight);
+        let limiters: Vec<_> = plan.occupancy.limiters().map(|limiter| limiter.name()).collect();
+        stats.limiter = Some((weight, limiters.join("+")));
+        Ok(stats)
+    }
+
+    /// The time of one copy over the host link, either way.
+    pub fn copy(&mut self, bytes: u64) -> Stats {
+        let mut stats = Stats { functional: self.options.functional, ..Stats::default() };
+        stats.timed.copy_ns = self.config().host_latency_ns + bytes as f64 / self.config().host_gbps;
+        stats
+    }
+
+    /// Empties L2, in no simulated time.
+    pub fn flush_l2(&mut self) {
+        if !self.options.functional {
+            memory::start_cold(self.app.world_mut());
+        }
+    }
+
+    /// What the kernels have printed since this was last called, one that failed included.
+    pub fn take_output(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.output)
+    }
+}

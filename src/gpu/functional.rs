@@ -1,0 +1,134 @@
+//! Runs a launch for its values alone. Blocks run one at a time, and more are brought in only when
+//! one takes long, as it may be waiting for them.
+
+use super::Failure;
+use super::watchdog::{Elapsed, Verdict, Watchdog};
+use crate::engine::Cycle;
+use crate::exec::{BlockState, Code, Context, Device, Effect, Status, Touched, WarpState, find_deadlock};
+use crate::stats::{Counters, Stats};
+
+/// The instructions that a warp runs before the next gets a turn.
+const WARP_TURN: u64 = 4096;
+/// The turns that the warps of a block get before other blocks do.
+const BLOCK_TURNS: u32 = 256;
+
+struct Resident {
+    block: BlockState,
+    warps: Vec<WarpState>,
+    /// The instructions that each warp has run, which is the fewest cycles it could have taken.
+    ages: Vec<u64>,
+}
+
+struct Runner<'a> {
+    code: &'a Code,
+    device: &'a mut Device,
+    touched: Touched,
+    counters: Counters,
+    /// What `%clock` reads: one cycle for each instruction, and the sleeps.
+    slept: Cycle,
+    oldest: Cycle,
+}
+
+pub fn run(code: &Code, device: &mut Device, most_resident: u32, max_cycles: Option<Cycle>) -> Result<Stats, Failure> {
+    let mut runner = Runner { code, device, touched: Touched::default(), counters: Counters::default(), slept: 0, oldest: 0 };
+    let (mut residents, mut spare) = (Vec::<Resident>::new(), Vec::new());
+    let (mut started, mut wanted, mut watchdog) = (0, 1, Watchdog::new(max_cycles));
+    loop {
+        while residents.len() < wanted && started < code.geometry.blocks() {
+            let mut resident = spare.pop().unwrap_or_else(|| Resident::new(code));
+            resident.start(code, started);
+            residents.push(resident);
+            started += 1;
+        }
+        if residents.is_empty() {
+            return Ok(Stats { counters: runner.counters, functional: true, ..Stats::default() });
+        }
+        let issued_before = runner.counters.warp_instructions;
+        for resident in &mut residents {
+            runner.run_block(resident).map_err(|failure| *failure)?;
+        }
+        let before = residents.len();
+        spare.extend(residents.extract_if(.., |resident| resident.block.is_finished()));
+        let is_stalled = residents.len() == before;
+        let is_full = started == code.geometry.blocks() || before == most_resident as usize;
+        if is_stalled {
+            wanted = (2 * wanted).min(most_resident as usize);
+        }
+
+        let instructions = runner.counters.warp_instructions;
+        let elapsed = Elapsed { cycles: runner.oldest, instructions, finished_blocks: started - residents.len() as u64 };
+        let budget = match watchdog.judge(elapsed) {
+            Verdict::TimeOut => return Err(watchdog.timeout(code, runner.oldest, residents.iter().flat_map(|r| &r.warps))),
+            Verdict::Search(budget) => budget,
+            // With no warp able to run, the search needs no instructions.
+            Verdict::CarryOn if instructions == issued_before => 0,
+            Verdict::CarryOn => continue,
+        };
+        let blocks = residents.iter().map(|resident| (&resident.block, resident.warps.iter().collect()));
+        if is_stalled && is_full && let Some(failure) = find_deadlock(code, runner.device, blocks, budget) {
+            return Err(failure);
+        }
+    }
+}
+
+impl Resident {
+    fn new(code: &Code) -> Self {
+        let warps: Vec<_> = (0..code.warps_per_block()).map(|number| WarpState::new(code, number)).collect();
+        Self { block: BlockState::default(), ages: vec![0; warps.len()], warps }
+    }
+
+    fn start(&mut self, code: &Code, number: u64) {
+        self.block.start(code, number, (number % u64::from(code.config.sms)) as u32);
+        self.warps.iter_mut().for_each(|warp| warp.start(code));
+        self.ages.fill(0);
+    }
+}
+
+impl Runner<'_> {
+    fn run_block(&mut self, resident: &mut Resident) -> Result<(), Box<Failure>> {
+        for _ in 0..BLOCK_TURNS {
+            let mut worth_another_turn = false;
+            for number in 0..resident.warps.len() {
+                let before = self.counters.warp_instructions;
+                let spun = self.run_warp(&mut resident.warps[number], &mut resident.block)?;
+                let ran = self.counters.warp_instructions - before;
+                resident.ages[number] += ran;
+                self.oldest = self.oldest.max(resident.ages[number]);
+                worth_another_turn |= ran > 0 && ran < WARP_TURN && !spun;
+                for (released, tally) in resident.block.released.drain(..) {
+                    resident.warps[released as usize].leave_barrier(self.code, tally);
+                }
+            }
+            if !worth_another_turn || resident.block.is_finished() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a warp for one turn, and says whether that ended because it spins.
+    fn run_warp(&mut self, warp: &mut WarpState, block: &mut BlockState) -> Result<bool, Box<Failure>> {
+        let (code, counters) = (self.code, &mut self.counters);
+        let mut cx = Context { code, device: self.device, block, touched: &mut self.touched, cycle: 0 };
+        let end = counters.warp_instructions + WARP_TURN;
+        while warp.status() == Status::Running && counters.warp_instructions < end {
+            let lanes = u64::from(warp.lanes().count_ones());
+            let instructions = u64::from(warp.run_arithmetic(code)) + 1;
+            counters.warp_instructions += instructions;
+            counters.thread_instructions += instructions * lanes;
+            cx.cycle = counters.warp_instructions + self.slept;
+            match warp.step(&mut cx)? {
+                Effect::Branch { conditional, diverged, spinning } => {
+                    counters.branches += u64::from(conditional);
+                    counters.divergent_branches += u64::from(diverged);
+                    if spinning {
+                        return Ok(true);
+                    }
+                }
+                Effect::Sleep { nanoseconds } => self.slept += code.config.cycles_in(nanoseconds.into()) as Cycle,
+                Effect::Plain | Effect::Memory | Effect::Printed => {}
+            }
+        }
+        Ok(false)
+    }
+}

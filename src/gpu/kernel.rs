@@ -1,0 +1,109 @@
+//! From a module's entry to a program that one GPU can run.
+
+use std::sync::Arc;
+
+use crate::config::GpuConfig;
+use crate::diagnostic::Diagnostic;
+use crate::exec::{Compiled, DivergenceModel};
+use crate::program::{Entry, Inst, Lowered, Module, Op, Program, Target, link, lower};
+use crate::sm::missing_hardware;
+
+/// A kernel compiled for one GPU. It is cheap to clone.
+#[derive(Clone)]
+pub struct Kernel {
+    pub(super) compiled: Arc<Compiled>,
+    pub(super) registers_are_estimated: bool,
+}
+
+impl Kernel {
+    pub(super) fn compile(
+        module: &Arc<Module>,
+        name: &str,
+        config: &GpuConfig,
+        registers: Option<u32>,
+        model: &dyn DivergenceModel,
+    ) -> Result<Self, Diagnostic> {
+        let index = module.find_entry(name)?;
+        let (entry, mut routine) = (module.entries[index].clone(), module.decode(index)?);
+        refuse_missing(module, routine.functions.iter().flat_map(|function| function.insts()), config)?;
+        let target = Target {
+            optimize: config.compiler_optimize,
+            max_registers: max_registers(&entry, config),
+            registers,
+            predicate_limit: config.compiler_predicate_limit,
+            predicate_load_limit: config.compiler_predicate_load_limit,
+            unroll_limit: config.compiler_unroll_limit,
+        };
+        let lowered = lower(&mut routine, &target);
+        for (index, function) in routine.functions.iter_mut().enumerate() {
+            model.compile(function, index == 0);
+        }
+        let program = link(routine);
+        // Lowering brings in hardware of its own: a division uses the special function unit.
+        refuse_missing(module, program.insts.iter(), config)?;
+        let compiled = Compiled {
+            module: Arc::clone(module),
+            entry,
+            paths: model.paths(&program),
+            program,
+            registers: registers.unwrap_or(lowered.registers),
+            lowered,
+        };
+        Ok(Self { compiled: Arc::new(compiled), registers_are_estimated: registers.is_none() })
+    }
+
+    /// The registers of each thread: as given, or else estimated.
+    pub fn registers(&self) -> u32 {
+        self.compiled.registers
+    }
+
+    pub(crate) fn entry(&self) -> &Entry {
+        &self.compiled.entry
+    }
+
+    pub(crate) fn module(&self) -> &Arc<Module> {
+        &self.compiled.module
+    }
+
+    pub(crate) fn program(&self) -> &Program {
+        &self.compiled.program
+    }
+
+    pub(crate) fn lowered(&self) -> &Lowered {
+        &self.compiled.lowered
+    }
+}
+
+/// The most registers that the GPU and the kernel's launch bounds leave a thread.
+fn max_registers(entry: &Entry, config: &GpuConfig) -> u32 {
+    let required = entry.required_block.map(|block| block.into_iter().fold(1, u32::saturating_mul));
+    let threads = entry.max_threads.or(required).unwrap_or(1).saturating_mul(entry.min_blocks_per_sm.unwrap_or(1));
+    let share = config.sm_registers / threads.max(1) / config.sm_register_unit * config.sm_register_unit;
+    entry.max_registers.unwrap_or(u32::MAX).min(share).clamp(16, config.sm_max_thread_registers)
+}
+
+fn refuse_missing<'a>(
+    module: &Module,
+    insts: impl Iterator<Item = &'a Inst>,
+    config: &GpuConfig,
+) -> Result<(), Diagnostic> {
+    let refusal = |inst: &Inst| {
+        let span = || module.source.line_span(inst.origin.ptx_line);
+        let name = || {
+            let mut words = module.source.text()[span()].split_whitespace();
+            words.find(|word| !word.starts_with(['@', '{'])).unwrap_or_default().trim_end_matches(';')
+        };
+        let error = if let Some(key) = missing_hardware(inst.class, config) {
+            Diagnostic::new(format!("`{}` cannot run, as `gpu.{key}` is 0", name()))
+                .help(format!("set `gpu.{key}` above 0, or choose another GPU"))
+        } else if config.warp_size < 32 && matches!(inst.op, Op::Collective(_) | Op::ActiveMask) {
+            Diagnostic::new(format!("`{}` spans 32 lanes, but `gpu.warp_size` is {}", name(), config.warp_size))
+                .help("use a warp size of 32 or 64 for this kernel")
+        } else {
+            return None;
+        };
+        Some((inst.origin.ptx_line, error.at(&module.source, span())))
+    };
+    let by_line: std::collections::BTreeMap<_, _> = insts.filter_map(refusal).collect();
+    Diagnostic::all(by_line.into_values()).map_or(Ok(()), Err)
+}

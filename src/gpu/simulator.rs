@@ -1,0 +1,169 @@
+//! The built-in plugins and a researcher's own, from which devices are made.
+
+use std::sync::{Arc, OnceLock};
+
+use bevy_app::{App, Plugin};
+
+use super::dispatch::DispatchPlugin;
+use super::watchdog::WatchdogPlugin;
+use super::{Gpu, Kernel, Options};
+use crate::config::GpuConfig;
+use crate::diagnostic::Diagnostic;
+use crate::engine::{EnginePlugin, PolicyContext, Registry};
+use crate::exec::DivergenceModel;
+use crate::memory::{MemoryPlugin, Replacement};
+use crate::program::Module;
+use crate::sm::{SmPlugin, WarpScheduler};
+use crate::stats::{CustomMetrics, IssueLog, Metric, StatsPlugin};
+
+/// What a plugin can add to the model. Built-in policies go through the same registry.
+pub trait Extend {
+    /// Makes `name` a value of `gpu.scheduler`. Each scheduler of each SM gets an instance.
+    fn add_scheduler<S: WarpScheduler + 'static>(
+        &mut self,
+        name: &str,
+        make: impl Fn(&PolicyContext<'_>) -> S + Send + Sync + 'static,
+    ) -> &mut Self;
+
+    /// Makes `name` a value of `gpu.divergence`.
+    fn add_divergence_model<M: DivergenceModel + 'static>(
+        &mut self,
+        name: &str,
+        make: impl Fn(&PolicyContext<'_>) -> M + Send + Sync + 'static,
+    ) -> &mut Self;
+
+    /// Makes `name` a value of `gpu.l1.replacement` and `gpu.l2.replacement`.
+    fn add_replacement<R: Replacement + 'static>(
+        &mut self,
+        name: &str,
+        make: impl Fn(&PolicyContext<'_>) -> R + Send + Sync + 'static,
+    ) -> &mut Self;
+
+    /// Adds a column that a system in `Stage::Observe` fills through [`CustomMetrics`], and turns
+    /// on the [`IssueLog`] for it to read.
+    fn add_metric(&mut self, name: &str) -> &mut Self;
+}
+
+impl Extend for App {
+    fn add_scheduler<S: WarpScheduler + 'static>(
+        &mut self,
+        name: &str,
+        make: impl Fn(&PolicyContext<'_>) -> S + Send + Sync + 'static,
+    ) -> &mut Self {
+        Registry::<dyn WarpScheduler>::add(self.world_mut(), name, move |context| Box::new(make(context)));
+        self
+    }
+
+    fn add_divergence_model<M: DivergenceModel + 'static>(
+        &mut self,
+        name: &str,
+        make: impl Fn(&PolicyContext<'_>) -> M + Send + Sync + 'static,
+    ) -> &mut Self {
+        Registry::<dyn DivergenceModel>::add(self.world_mut(), name, move |context| Box::new(make(context)));
+        self
+    }
+
+    fn add_replacement<R: Replacement + 'static>(
+        &mut self,
+        name: &str,
+        make: impl Fn(&PolicyContext<'_>) -> R + Send + Sync + 'static,
+    ) -> &mut Self {
+        Registry::<dyn Replacement>::add(self.world_mut(), name, move |context| Box::new(make(context)));
+        self
+    }
+
+    fn add_metric(&mut self, name: &str) -> &mut Self {
+        self.world_mut().get_resource_or_init::<CustomMetrics>().0.insert(name.into(), (0.0, None));
+        self.world_mut().get_resource_or_init::<IssueLog>().enabled = true;
+        self
+    }
+}
+
+type Installer = Arc<dyn Fn(&mut App) + Send + Sync>;
+
+/// What the plugins have registered.
+struct Catalogue {
+    schedulers: Registry<dyn WarpScheduler>,
+    models: Registry<dyn DivergenceModel>,
+    replacements: Registry<dyn Replacement>,
+    metrics: Vec<String>,
+}
+
+/// The built-in model and a researcher's plugins. It is cheap to clone, and makes a Bevy `App` for
+/// each [`Gpu`].
+#[derive(Clone, Default)]
+pub struct Simulator {
+    plugins: Vec<Installer>,
+    catalogue: Arc<OnceLock<Catalogue>>,
+}
+
+impl Simulator {
+    /// The built-in model.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a Bevy plugin, such as a `fn(&mut App)`, to every device.
+    #[must_use]
+    pub fn with_plugin(mut self, plugin: impl Plugin + Clone) -> Self {
+        self.plugins.push(Arc::new(move |app| _ = app.add_plugins(plugin.clone())));
+        Self { catalogue: Arc::default(), ..self }
+    }
+
+    fn app(&self) -> App {
+        let mut app = App::empty();
+        app.add_plugins((EnginePlugin, StatsPlugin, MemoryPlugin, SmPlugin, DispatchPlugin, WatchdogPlugin));
+        self.plugins.iter().for_each(|install| install(&mut app));
+        app
+    }
+
+    fn catalogue(&self) -> &Catalogue {
+        self.catalogue.get_or_init(|| {
+            let app = self.app();
+            let world = app.world();
+            Catalogue {
+                schedulers: world.resource::<Registry<_>>().clone(),
+                models: world.resource::<Registry<_>>().clone(),
+                replacements: world.resource::<Registry<_>>().clone(),
+                metrics: world.resource::<CustomMetrics>().0.keys().cloned().collect(),
+            }
+        })
+    }
+
+    /// Refuses keys that contradict each other, and unknown policy names.
+    pub(crate) fn check(&self, config: &GpuConfig) -> Result<(), Diagnostic> {
+        let catalogue = self.catalogue();
+        catalogue.schedulers.check("scheduler", &config.scheduler)?;
+        catalogue.models.check("divergence", &config.divergence)?;
+        catalogue.replacements.check("l1.replacement", &config.l1_replacement)?;
+        catalogue.replacements.check("l2.replacement", &config.l2_replacement)?;
+        config.validate()
+    }
+
+    /// The built-in metrics in the order of their columns, then the plugins'.
+    pub fn metric_names(&self) -> Vec<String> {
+        let built_in = || Metric::all().iter().map(|metric| metric.name);
+        let custom = self.catalogue().metrics.iter().map(String::as_str);
+        built_in().filter(|&name| custom.clone().all(|own| own != name)).chain(custom.clone()).map(Into::into).collect()
+    }
+
+    /// Lowers a kernel for one GPU, or refuses every instruction that it cannot run. `registers` is
+    /// what ptxas gives each thread; without it, they are estimated.
+    pub fn compile(
+        &self,
+        module: &Arc<Module>,
+        kernel: &str,
+        config: &GpuConfig,
+        registers: Option<u32>,
+    ) -> Result<Kernel, Diagnostic> {
+        self.check(config)?;
+        let model = self.catalogue().models.make(&config.divergence, &PolicyContext::new(config, 0, 0));
+        Kernel::compile(module, kernel, config, registers, &*model)
+    }
+
+    /// A new device, with empty memory and cold caches.
+    pub fn gpu(&self, config: &GpuConfig, options: &Options) -> Result<Gpu, Diagnostic> {
+        self.check(config)?;
+        Ok(Gpu::new(self.app(), config, options))
+    }
+}

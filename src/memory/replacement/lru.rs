@@ -1,0 +1,33 @@
+//! Evicts the line that has gone unused for longest.
+
+use super::Replacement;
+
+#[derive(Default)]
+pub struct Lru {
+    ways: usize,
+    /// Each line's place in its set, from 0 for the one used last.
+    ages: Vec<u8>,
+}
+
+impl Replacement for Lru {
+    fn resize(&mut self, sets: usize, ways: usize) {
+        self.ways = ways;
+        self.ages = (0..ways).map(|way| way as u8).collect::<Vec<_>>().repeat(sets);
+    }
+
+    fn hit(&mut self, set: usize, way: usize) {
+        let ages = &mut self.ages[set * self.ways..][..self.ways];
+        let used = ages[way];
+        ages.iter_mut().for_each(|age| *age += u8::from(*age < used));
+        ages[way] = 0;
+    }
+
+    fn fill(&mut self, set: usize, way: usize) {
+        self.hit(set, way);
+    }
+
+    fn victim(&mut self, set: usize) -> usize {
+        let ages = &self.ages[set * self.ways..][..self.ways];
+        ages.iter().position(|&age| usize::from(age) == self.ways - 1).unwrap_or(0)
+    }
+}

@@ -1,0 +1,42 @@
+//! Spreads addresses over sets, slices, channels and banks.
+
+/// Splits `index` into one of `bins` and its rank there. Every run of `bins` indices fills each bin
+/// once, turned by a hash of the run, so a range spreads perfectly and no stride camps on a bin.
+#[inline]
+pub fn spread(index: u32, bins: u32) -> (u32, u32) {
+    let (rank, position) = (index / bins, index % bins);
+    let bin = position + scale(scramble(rank), bins);
+    (if bin >= bins { bin - bins } else { bin }, rank)
+}
+
+#[inline]
+fn scramble(value: u32) -> u32 {
+    let mixed = value.wrapping_mul(0x9e37_79b1);
+    (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b)
+}
+
+#[inline]
+fn scale(fraction: u32, bins: u32) -> u32 {
+    ((u64::from(fraction) * u64::from(bins)) >> 32) as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fullest(stride: u32, bins: u32) -> u32 {
+        let mut counts = vec![0; bins as usize];
+        (0..200 * bins).for_each(|n| counts[spread(n * stride, bins).0 as usize] += 1);
+        counts.into_iter().max().unwrap()
+    }
+
+    #[test]
+    fn a_range_fills_the_bins_evenly_and_a_stride_nearly_so() {
+        for bins in [1, 24, 40, 64] {
+            assert_eq!(fullest(1, bins), 200);
+            for stride in [2, 32, 40, 64, 4096] {
+                assert!(fullest(stride, bins) < 270, "stride {stride} over {bins}");
+            }
+        }
+    }
+}

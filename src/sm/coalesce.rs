@@ -1,0 +1,129 @@
+//! Gathers the lanes of one access into lines, and counts the passes that the banks need.
+//! Shared memory and L1 are one array of 32 banks, each 4 bytes wide.
+
+use crate::exec::{LaneMask, Touched, lanes_of};
+use crate::memory::{LINE_BYTES, LineAccess};
+
+const LINE: u64 = LINE_BYTES as u64;
+
+/// Local memory lies above the largest DRAM, as far as the caches can tell.
+const LOCAL_LINES: u32 = 1 << 31;
+
+/// A bit for each word from `first` up to `end`.
+#[inline]
+fn word_range(first: u64, end: u64) -> u32 {
+    ((1u64 << end) - (1 << first.min(end))) as u32
+}
+
+#[derive(Debug, Default)]
+pub struct Coalescer {
+    pub lines: Vec<LineAccess>,
+    /// A bit for each hash of a line in `lines`, which spares scattered accesses the search.
+    seen: [u64; 4],
+}
+
+impl Coalescer {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.lines.clear();
+        self.seen = [0; 4];
+    }
+
+    /// Adds the accesses of `lanes`, which are all in one space.
+    #[inline]
+    pub fn add_lanes(&mut self, touched: &Touched, lanes: LaneMask) {
+        match touched.extent {
+            Some((start, length)) if touched.solid => {
+                for line in start / LINE..(start + length).div_ceil(LINE) {
+                    let (from, to) = (start.saturating_sub(line * LINE), (start + length - line * LINE).min(LINE));
+                    let (words, whole_words) = (word_range(from / 4, to.div_ceil(4)), word_range(from.div_ceil(4), to / 4));
+                    self.lines.push(LineAccess { line: line as u32, words, whole_words, lanes: 1 });
+                }
+            }
+            _ => lanes_of(lanes).for_each(|lane| self.add(touched.address(lane), touched.bytes, 0)),
+        }
+    }
+
+    /// Adds local accesses. The threads of a warp are interleaved word by word from `base`.
+    pub fn add_local(&mut self, touched: &Touched, base: u64, warp_size: u32) {
+        for lane in lanes_of(touched.local) {
+            for word in (touched.address(lane) / 4..).take(touched.bytes.div_ceil(4) as usize) {
+                let address = base + 4 * (word * u64::from(warp_size) + lane as u64);
+                self.add(address % (LINE << 30), touched.bytes.min(4), LOCAL_LINES);
+            }
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, address: u64, bytes: u32, region: u32) {
+        let (line, first) = ((address / LINE) as u32 | region, address % LINE / 4);
+        let words = word_range(first, first + u64::from(bytes.div_ceil(4)));
+        let whole_words = if bytes >= 4 { words } else { 0 };
+        let hash = line.wrapping_mul(0x9e37_79b1) >> 24;
+        let (seen, bit) = (&mut self.seen[hash as usize / 64], 1 << (hash % 64));
+        if *seen & bit != 0
+            && let Some(access) = self.lines.iter_mut().rfind(|access| access.line == line)
+        {
+            access.words |= words;
+            access.whole_words |= whole_words;
+            access.lanes += 1;
+        } else {
+            *seen |= bit;
+            self.lines.push(LineAccess { line, words, whole_words, lanes: 1 });
+        }
+    }
+
+    /// The most different words that any one bank must supply.
+    #[inline]
+    pub fn bank_passes(&self) -> u32 {
+        if let [_] = self.lines[..] {
+            return 1;
+        }
+        // A binary counter for each bank, one plane of bits for each digit.
+        let mut planes = [0u32; 10];
+        for access in &self.lines {
+            let mut carry = access.words;
+            for plane in &mut planes {
+                (*plane, carry) = (*plane ^ carry, *plane & carry);
+                if carry == 0 {
+                    break;
+                }
+            }
+        }
+        let (mut leaders, mut most) = (u32::MAX, 0);
+        for plane in planes.into_iter().rev() {
+            most = 2 * most + u32::from(leaders & plane != 0);
+            leaders = if leaders & plane != 0 { leaders & plane } else { leaders };
+        }
+        most
+    }
+}
+
+/// The most of `lanes` that meet in one bank. An atomic serves them in turn, even at one address.
+pub fn lanes_in_fullest_bank(touched: &Touched, lanes: LaneMask) -> u32 {
+    let mut counts = [0; 32];
+    lanes_of(lanes).for_each(|lane| counts[(touched.address(lane) / 4 % 32) as usize] += 1);
+    counts.into_iter().fold(0, u32::max)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn passes_and_sectors_are_those_of_a_plain_count(words in prop::collection::vec(0u64..600, 1..64)) {
+            let mut coalescer = Coalescer::default();
+            words.iter().for_each(|word| coalescer.add(4 * word, 4, 0));
+            let distinct = |values: &mut dyn Iterator<Item = u64>| values.collect::<std::collections::BTreeSet<_>>().len() as u32;
+            let in_bank = |bank| distinct(&mut words.iter().copied().filter(|word| word % 32 == bank));
+            prop_assert_eq!(Some(coalescer.bank_passes()), (0..32).map(in_bank).max());
+            let sectors: u32 = coalescer.lines.iter().map(|line| line.sectors().count_ones()).sum();
+            prop_assert_eq!(sectors, distinct(&mut words.iter().map(|word| word / 8)));
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! Loose round robin: the next warp after the last that is ready.
+
+use super::{WarpScheduler, Warps};
+
+#[derive(Default)]
+pub struct LooseRoundRobin {
+    last: usize,
+}
+
+impl WarpScheduler for LooseRoundRobin {
+    fn pick(&mut self, warps: &Warps<'_>) -> Option<usize> {
+        self.last = Warps::next_after(self.last, warps.ready)?;
+        Some(self.last)
+    }
+}
