@@ -95,7 +95,8 @@ impl Reader {
 
 fn find(name: &str, path: &Path) -> Result<Arc<Source>, Diagnostic> {
     let mut built_in = PRESETS.iter().chain(PARTS);
-    if let Some((name, text)) = built_in.find(|(known, _)| known.eq_ignore_ascii_case(name.trim())) {
+    if let Some((name, text)) = built_in.find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))
+    {
         return Ok(Source::new(format!("configs/{name}.toml"), text));
     }
     if path.is_file() || name.contains(['.', '/', '\\']) {
@@ -109,7 +110,9 @@ fn setting(value: &Spanned<DeValue<'_>>) -> Result<Setting, Diagnostic> {
     let setting = match value.get_ref() {
         DeValue::String(text) => Some(Setting::Text(text.to_string())),
         DeValue::Boolean(flag) => Some(Setting::Bool(*flag)),
-        DeValue::Integer(n) => i64::from_str_radix(n.as_str(), n.radix()).ok().map(Setting::Integer),
+        DeValue::Integer(n) => {
+            i64::from_str_radix(n.as_str(), n.radix()).ok().map(Setting::Integer)
+        }
         DeValue::Float(number) => number.as_str().parse().ok().map(Setting::Real),
         _ => None,
     };
@@ -143,7 +146,10 @@ mod tests {
     fn a_bad_file_is_refused_with_its_line_and_a_remedy() {
         for (text, wanted) in [
             ("extends = 'a100'\nclock_mzh = 5", "a.toml:2: unknown GPU key `clock_mzh`; did you"),
-            ("extends = 'a100'\nsms = 2.5", "a.toml:2: `gpu.sms` cannot be `2.5`; it takes a whole"),
+            (
+                "extends = 'a100'\nsms = 2.5",
+                "a.toml:2: `gpu.sms` cannot be `2.5`; it takes a whole",
+            ),
             ("extends = 'a1000'", "did you mean `a100`?"),
             ("extends = 'a.toml'", "extends itself"),
             ("sms = 4", "does not give clock_mhz"),

@@ -3,10 +3,18 @@
 use super::setting::{Domain, Key, Stored};
 
 macro_rules! domain {
-    (u32 $min:literal $max:literal) => { Domain::Integer { min: $min, max: $max } };
-    (f64 $min:literal $max:literal) => { Domain::Real { min: $min, max: $max } };
-    (bool) => { Domain::Bool };
-    (String) => { Domain::Text };
+    (u32 $min:literal $max:literal) => {
+        Domain::Integer { min: $min, max: $max }
+    };
+    (f64 $min:literal $max:literal) => {
+        Domain::Real { min: $min, max: $max }
+    };
+    (bool) => {
+        Domain::Bool
+    };
+    (String) => {
+        Domain::Text
+    };
 }
 
 macro_rules! keys {

@@ -46,7 +46,8 @@ impl Occupancy {
         let by_registers = if needs.registers > config.sm_max_thread_registers {
             0
         } else {
-            let per_warp = needs.registers.next_multiple_of(config.sm_register_unit) * config.warp_size;
+            let per_warp =
+                needs.registers.next_multiple_of(config.sm_register_unit) * config.warp_size;
             let per_scheduler = (config.sm_registers / config.schedulers()).checked_div(per_warp);
             per_scheduler.map_or(u32::MAX, |warps| warps * config.schedulers() / warps_per_block)
         };
@@ -76,10 +77,16 @@ impl BlockNeeds {
         let Self { threads, registers, shared_bytes } = self;
         let problem = match limiter {
             Limiter::Registers if registers > config.sm_max_thread_registers => {
-                format!("{registers} registers a thread is over the limit of {}", config.sm_max_thread_registers)
+                format!(
+                    "{registers} registers a thread is over the limit of {}",
+                    config.sm_max_thread_registers
+                )
             }
             Limiter::Registers => {
-                format!("{threads} threads of {registers} registers do not fit the {} registers of an SM", config.sm_registers)
+                format!(
+                    "{threads} threads of {registers} registers do not fit the {} registers of an SM",
+                    config.sm_registers
+                )
             }
             Limiter::Shared => format!(
                 "{shared_bytes} bytes of shared memory, and {} for the system, do not fit the {} KiB of an SM",

@@ -63,8 +63,14 @@ impl BlockState {
     }
 
     #[inline]
-    pub(super) fn shared_span(&mut self, code: &Code, offset: u64, length: u64) -> Option<&mut [u8]> {
-        let end = offset.checked_add(length).filter(|&end| end <= code.shared_bytes.into())? as usize;
+    pub(super) fn shared_span(
+        &mut self,
+        code: &Code,
+        offset: u64,
+        length: u64,
+    ) -> Option<&mut [u8]> {
+        let end =
+            offset.checked_add(length).filter(|&end| end <= code.shared_bytes.into())? as usize;
         if self.shared.len() < end {
             self.shared.resize(end.next_multiple_of(1024), 0);
         }

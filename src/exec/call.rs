@@ -82,7 +82,9 @@ fn registers_to_save<'a>(
 ) -> impl DoubleEndedIterator<Item = Place> + 'a {
     let files = [RegFile::Pred, RegFile::Narrow, RegFile::Wide];
     files.into_iter().filter(|_| function.recursive).flat_map(move |file| {
-        function.registers[file as usize].clone().map(move |index| code.layout.place(Reg { file, index }))
+        function.registers[file as usize]
+            .clone()
+            .map(move |index| code.layout.place(Reg { file, index }))
     })
 }
 
@@ -90,7 +92,8 @@ impl WarpState {
     pub(super) fn thread(&mut self, code: &Code, lane: usize) -> &mut Thread {
         if self.threads.is_empty() {
             let top = code.kernel.program.functions[0].signature.frame_bytes;
-            self.threads.resize(code.config.warp_size as usize, Thread { top, ..Thread::default() });
+            self.threads
+                .resize(code.config.warp_size as usize, Thread { top, ..Thread::default() });
         }
         &mut self.threads[lane]
     }
@@ -111,7 +114,8 @@ impl WarpState {
                 Callee::Direct(index) => index as usize,
                 Callee::Indirect => {
                     let address = self.registers.get(operation.inputs[0], lane);
-                    let found = (1..functions.len()).find(|&f| functions[f].signature.address == address);
+                    let found =
+                        (1..functions.len()).find(|&f| functions[f].signature.address == address);
                     let stray = || format!("calls address {address:#x}, which is no function");
                     found.ok_or_else(|| self.fault(cx, lane, &stray()))?
                 }
@@ -124,7 +128,13 @@ impl WarpState {
         Ok(Effect::Branch { conditional: false, diverged: false, spinning: false })
     }
 
-    fn enter(&mut self, call: &Call, callee: usize, lane: usize, code: &Code) -> Result<(), String> {
+    fn enter(
+        &mut self,
+        call: &Call,
+        callee: usize,
+        lane: usize,
+        code: &Code,
+    ) -> Result<(), String> {
         let function = &code.kernel.program.functions[callee];
         let (signature, call_pc) = (&function.signature, self.path.pc);
         let thread = self.thread(code, lane);
@@ -132,18 +142,24 @@ impl WarpState {
         thread.frame = thread.grow(signature.frame_bytes.into(), signature.frame_align, code)?;
         thread.calls.push(Activation { call_pc, callee, caller_frame, caller_top });
         thread.pass((caller_frame, &call.arguments), (thread.frame, &signature.parameters));
-        let values = registers_to_save(function, code).map(|at| self.registers.get(Input::Reg(at), lane));
+        let values =
+            registers_to_save(function, code).map(|at| self.registers.get(Input::Reg(at), lane));
         self.threads[lane].saved.extend(values);
         Ok(())
     }
 
-    pub(super) fn leave_function(&mut self, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome<Effect> {
+    pub(super) fn leave_function(
+        &mut self,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> Outcome<Effect> {
         let (code, effect) = (cx.code, self.departure(lanes, cx));
         for lane in lanes_of(lanes) {
             let Some(activation) = self.thread(code, lane).calls.pop() else {
                 return Err(self.fault(cx, lane, "returns from a function that it did not call"));
             };
-            let (thread, function) = (&mut self.threads[lane], &code.kernel.program.functions[activation.callee]);
+            let (thread, function) =
+                (&mut self.threads[lane], &code.kernel.program.functions[activation.callee]);
             if let Op::Call(call) = &code.kernel.program.insts[activation.call_pc as usize].op {
                 let results = (thread.frame, &function.signature.results[..]);
                 thread.pass(results, (activation.caller_frame, &call.results));
@@ -158,9 +174,15 @@ impl WarpState {
         Ok(effect)
     }
 
-    pub(super) fn use_stack(&mut self, operation: &Operation, lanes: LaneMask, cx: &Context<'_>) -> Outcome {
+    pub(super) fn use_stack(
+        &mut self,
+        operation: &Operation,
+        lanes: LaneMask,
+        cx: &Context<'_>,
+    ) -> Outcome {
         for lane in lanes_of(lanes) {
-            let input = operation.inputs.first().map_or(0, |&input| self.registers.get(input, lane));
+            let input =
+                operation.inputs.first().map_or(0, |&input| self.registers.get(input, lane));
             let thread = self.thread(cx.code, lane);
             let value = match operation.op {
                 Op::FrameAddress(offset) => Ok(offset.wrapping_add(thread.frame.into())),
@@ -169,7 +191,9 @@ impl WarpState {
                     thread.top = input as u32;
                     continue;
                 }
-                Op::StackRestore => Err(format!("restores its stack to {input}, outside its frame")),
+                Op::StackRestore => {
+                    Err(format!("restores its stack to {input}, outside its frame"))
+                }
                 _ => Ok(thread.top.into()),
             };
             let value = value.map_err(|what| self.fault(cx, lane, &what))?;
@@ -192,7 +216,8 @@ impl WarpState {
             let [format, arguments] = [0, 1].map(|index| self.argument(call, index, lane, cx.code));
             let mut returned = u32::MAX;
             if format != 0 {
-                let record = Record::capture(format, arguments, &mut |at| self.read_byte(at, lane, cx))?;
+                let record =
+                    Record::capture(format, arguments, &mut |at| self.read_byte(at, lane, cx))?;
                 returned = record.argument_count();
                 cx.device.output.push(record, u64::from(cx.code.config.printf_buffer_kib) * 1024);
             }
@@ -204,7 +229,12 @@ impl WarpState {
         Ok(Effect::Printed)
     }
 
-    fn failed_assertion(&mut self, call: &Call, lane: usize, cx: &mut Context<'_>) -> Outcome<Box<super::Failure>> {
+    fn failed_assertion(
+        &mut self,
+        call: &Call,
+        lane: usize,
+        cx: &mut Context<'_>,
+    ) -> Outcome<Box<super::Failure>> {
         let [claim, file, line] = [0, 1, 2].map(|index| self.argument(call, index, lane, cx.code));
         let (claim, path) = (self.read_text(claim, lane, cx)?, self.read_text(file, lane, cx)?);
         let file = path.rsplit(['/', '\\']).next().unwrap_or_default();

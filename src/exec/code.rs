@@ -114,8 +114,10 @@ impl Code {
         grid_id: u64,
     ) -> Self {
         let program = &kernel.program;
-        let layout = Layout { storage: program.storage, groups: config.warp_size.div_ceil(GROUP as u32) };
-        let mut binder = Binder { layout, variables, bank: &device.bank, constants: Constants::default() };
+        let layout =
+            Layout { storage: program.storage, groups: config.warp_size.div_ceil(GROUP as u32) };
+        let mut binder =
+            Binder { layout, variables, bank: &device.bank, constants: Constants::default() };
         let insts = program.insts.iter().zip(&program.rejoins);
         let insts = insts.map(|(inst, &rejoin)| binder.bind(inst, rejoin)).collect();
 
@@ -123,7 +125,9 @@ impl Code {
         let indices: Vec<_> = threads.map(|thread| coordinates(thread, geometry.block)).collect();
         let placed = kernel.module.variables.iter().zip(variables);
         let mut const_variables: Vec<_> = placed
-            .filter_map(|(variable, &buffer)| Some((variable.const_offset?, Device::address(buffer))))
+            .filter_map(|(variable, &buffer)| {
+                Some((variable.const_offset?, Device::address(buffer)))
+            })
             .collect();
         const_variables.sort_unstable();
         Self {
@@ -172,7 +176,9 @@ impl Binder<'_> {
                 let ty = if matches!(result, Place::Wide(_)) { Type::B64 } else { Type::B32 };
                 self.arithmetic(&AluOp::new(AluKind::Mov, ty), &results, &[Input::Value(value)])
             }
-            (op, ..) => Action::Other(Box::new(Operation { op: op.clone(), inputs, results, rejoin })),
+            (op, ..) => {
+                Action::Other(Box::new(Operation { op: op.clone(), inputs, results, rejoin }))
+            }
         };
         let guard = inst.guard.map(|guard| (guard.pred.index, if guard.negated { !0 } else { 0 }));
         Bound { guard, action }
@@ -204,9 +210,9 @@ impl Binder<'_> {
             Operand::Bank { offset, bytes } => {
                 Input::Value(self.bank_value(offset, bytes.into()).unwrap_or(0))
             }
-            Operand::Variable { index, offset } => {
-                Input::Value(Device::address(self.variables[index as usize]).wrapping_add_signed(offset))
-            }
+            Operand::Variable { index, offset } => Input::Value(
+                Device::address(self.variables[index as usize]).wrapping_add_signed(offset),
+            ),
         }
     }
 }

@@ -32,7 +32,8 @@ impl WarpState {
             let mut reduced = None;
             for lane in lanes_of(wait.lanes) {
                 let members = self.members(operation, lane) & offers.present;
-                let input = |index: usize| self.registers.get(operation.inputs[index], lane) as usize;
+                let input =
+                    |index: usize| self.registers.get(operation.inputs[index], lane) as usize;
                 let results = match (kind, reduced) {
                     (Collective::Reduce(_), Some((of, results))) if of == members => results,
                     _ => answer(kind, &offers, lane, members, input),
@@ -56,7 +57,8 @@ fn answer(
 ) -> [u64; 2] {
     let base = lane / GROUP * GROUP;
     let equal_to_mine = |ty: crate::arith::Type| {
-        let same = |&other: &usize| ty.extend(offers.values[other]) == ty.extend(offers.values[lane]);
+        let same =
+            |&other: &usize| ty.extend(offers.values[other]) == ty.extend(offers.values[lane]);
         lanes_of(members).filter(same).fold(0, |mask: LaneMask, other| mask | 1 << other)
     };
     let ayes = offers.ayes & members;
@@ -78,7 +80,8 @@ fn answer(
             [values.reduce(|a, b| evaluate(&op, [a, b, 0, 0])[0]).unwrap_or(0), 0]
         }
         _ => {
-            let source = shuffle_source(kind, lane - base, input(1), input(2)).map(|from| base + from);
+            let source =
+                shuffle_source(kind, lane - base, input(1), input(2)).map(|from| base + from);
             // The value of a lane that takes no part is undefined; here it is the reader's own.
             let from = source.filter(|from| offers.present >> from & 1 != 0).unwrap_or(lane);
             [offers.values[from], source.is_some().into()]

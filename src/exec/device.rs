@@ -45,7 +45,8 @@ impl Device {
     pub fn allocate(&mut self, name: &str, bytes: u64) -> Result<BufferId, Failure> {
         let words = usize::try_from(bytes.div_ceil(8)).ok();
         let words = words.and_then(|n| bytemuck::try_zeroed_vec(n).ok()).ok_or_else(|| {
-            let message = format!("the host cannot hold the {bytes} bytes of `{name}`; make it smaller");
+            let message =
+                format!("the host cannot hold the {bytes} bytes of `{name}`; make it smaller");
             Failure::new(FailureKind::Invalid, message)
         })?;
         let physical = self.used;
@@ -96,7 +97,9 @@ impl Device {
             Some(Buffer { name, bytes, .. }) => {
                 format!("offset {offset} of buffer `{name}`, which has {bytes} bytes")
             }
-            None if address < 1 << 32 => format!("offset {address} from a null pointer, in no buffer"),
+            None if address < 1 << 32 => {
+                format!("offset {address} from a null pointer, in no buffer")
+            }
             None => format!("address {address:#x}, which is in no buffer"),
         }
     }

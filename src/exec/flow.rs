@@ -116,7 +116,11 @@ impl WarpState {
     /// The effect of an exit or return that `lanes` of the path take.
     pub(super) fn departure(&self, lanes: LaneMask, cx: &Context<'_>) -> Effect {
         let conditional = cx.code.insts[self.path.pc as usize].guard.is_some();
-        Effect::Branch { conditional, diverged: lanes != 0 && lanes != self.path.lanes, spinning: false }
+        Effect::Branch {
+            conditional,
+            diverged: lanes != 0 && lanes != self.path.lanes,
+            spinning: false,
+        }
     }
 
     pub(super) fn exit(&mut self, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome<Effect> {

@@ -6,7 +6,10 @@ use std::collections::BTreeSet;
 
 use super::registers::{Input, Place};
 use super::sync::name_lanes;
-use super::{BlockState, Code, Context, Device, Effect, Failure, FailureKind, Pause, Status, Touched, WarpState};
+use super::{
+    BlockState, Code, Context, Device, Effect, Failure, FailureKind, Pause, Status, Touched,
+    WarpState,
+};
 use crate::program::{Callee, Op, Pc, Reg, Special};
 
 /// How many groups of warps a message lists.
@@ -25,7 +28,11 @@ pub fn find_deadlock<'a>(
         .filter(|(block, _)| !block.is_finished())
         .map(|(block, warps)| {
             let state = State { block: block.clone(), warps: warps.into_iter().cloned().collect() };
-            Some((block.number, Trial { code, budget, visited: BTreeSet::new(), laps: Vec::new() }.run(state, device)?))
+            Some((
+                block.number,
+                Trial { code, budget, visited: BTreeSet::new(), laps: Vec::new() }
+                    .run(state, device)?,
+            ))
         })
         .collect();
     device.undo();
@@ -36,7 +43,10 @@ pub fn find_deadlock<'a>(
         0 => String::new(),
         others => format!("; the {others} other resident blocks are stuck too"),
     };
-    Some(Failure::new(FailureKind::Deadlock, format!("the kernel can never end: in {first}{others}")))
+    Some(Failure::new(
+        FailureKind::Deadlock,
+        format!("the kernel can never end: in {first}{others}"),
+    ))
 }
 
 #[derive(Clone)]
@@ -103,13 +113,16 @@ impl Trial<'_> {
                 }
                 self.budget = self.budget.checked_sub(1)?;
                 self.visited.insert(pc);
-                let effect = warp.step(&mut Context { code, device, block, touched: &mut touched, cycle: 0 }).ok()?;
+                let effect = warp
+                    .step(&mut Context { code, device, block, touched: &mut touched, cycle: 0 })
+                    .ok()?;
                 if device.undo() || block.is_finished() {
                     return None;
                 }
                 let is_branch = matches!(op, Op::Branch { .. } | Op::BranchIndexed(_));
                 let gave_way = matches!(effect, Effect::Branch { spinning: true, .. });
-                let lapped = is_branch && (warp.pc() <= pc || gave_way) && warp.status == Status::Running;
+                let lapped =
+                    is_branch && (warp.pc() <= pc || gave_way) && warp.status == Status::Running;
                 if lapped && !gave_way {
                     warp.give_way(Pause::Spinning);
                 }
@@ -134,11 +147,17 @@ impl Trial<'_> {
             let known = steering.len();
             for inst in insts().rev() {
                 let is_pure = matches!(inst.op, Op::Alu(_) | Op::Special(_));
-                let matters = !is_pure || inst.results.iter().any(|result| steering.contains(result));
+                let matters =
+                    !is_pure || inst.results.iter().any(|result| steering.contains(result));
                 match inst.op {
                     _ if !matters => {}
                     Op::Overhead(_) | Op::Sleep => {}
-                    Op::Special(Special::Clock | Special::ClockHigh | Special::GlobalTimer | Special::GlobalTimerHigh) => {
+                    Op::Special(
+                        Special::Clock
+                        | Special::ClockHigh
+                        | Special::GlobalTimer
+                        | Special::GlobalTimerHigh,
+                    ) => {
                         return None;
                     }
                     _ => steering.extend(inst.reads()),
@@ -157,26 +176,42 @@ impl Trial<'_> {
             let mut clauses = Vec::new();
             if warp.status == Status::Running {
                 let lanes = name_lanes(warp.lanes());
-                clauses.push(format!("{lanes} spin from {} to {}", kernel.place(warp.pc()), kernel.place(lap)));
+                clauses.push(format!(
+                    "{lanes} spin from {} to {}",
+                    kernel.place(warp.pc()),
+                    kernel.place(lap)
+                ));
             }
-            clauses.extend((!warp.waits.is_empty()).then(|| warp.describe_waits(self.code, &state.block)));
+            clauses.extend(
+                (!warp.waits.is_empty()).then(|| warp.describe_waits(self.code, &state.block)),
+            );
             let waiting = super::sync::lanes_in(&warp.waits);
-            for way in warp.paths.parked().iter().filter(|way| way.lanes & !waiting != 0).take(MOST_LISTED) {
-                clauses.push(format!("{} parked at {}", name_lanes(way.lanes), kernel.place(way.pc)));
+            for way in
+                warp.paths.parked().iter().filter(|way| way.lanes & !waiting != 0).take(MOST_LISTED)
+            {
+                clauses.push(format!(
+                    "{} parked at {}",
+                    name_lanes(way.lanes),
+                    kernel.place(way.pc)
+                ));
             }
-            if warp.status == Status::Running && !warp.paths_take_turns && warp.lanes() != warp.live {
+            if warp.status == Status::Running && !warp.paths_take_turns && warp.lanes() != warp.live
+            {
                 clauses.push("which only `gpu.divergence = \"independent\"` would let run".into());
             }
             match (groups.last_mut(), clauses.join(", ")) {
                 _ if warp.status == Status::Exited => {}
-                (Some((_, last, same)), text) if *same == text && *last + 1 == warp.number => *last += 1,
+                (Some((_, last, same)), text) if *same == text && *last + 1 == warp.number => {
+                    *last += 1
+                }
                 (_, text) => groups.push((warp.number, warp.number, text)),
             }
         }
-        let listed = groups.iter().take(MOST_LISTED).map(|(first, last, text)| match last - first {
-            0 => format!("warp {first}: {text}"),
-            _ => format!("warps {first}-{last}: {text}"),
-        });
+        let listed =
+            groups.iter().take(MOST_LISTED).map(|(first, last, text)| match last - first {
+                0 => format!("warp {first}: {text}"),
+                _ => format!("warps {first}-{last}: {text}"),
+            });
         let more = if groups.len() > MOST_LISTED { "; ..." } else { "" };
         let [x, y, z] = state.block.index;
         format!("block ({x},{y},{z}), {}{more}", listed.collect::<Vec<_>>().join("; "))

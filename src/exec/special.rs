@@ -5,7 +5,13 @@ use super::{Context, LaneMask, WarpState, lanes_of};
 use crate::program::Special;
 
 impl WarpState {
-    pub(super) fn read_special(&mut self, special: Special, result: Place, lanes: LaneMask, cx: &Context<'_>) {
+    pub(super) fn read_special(
+        &mut self,
+        special: Special,
+        result: Place,
+        lanes: LaneMask,
+        cx: &Context<'_>,
+    ) {
         let (code, config) = (cx.code, &cx.code.config);
         let first = self.first_thread(code) as usize;
         let nanoseconds = || config.nanoseconds_in(cx.cycle) as u64;
@@ -15,13 +21,21 @@ impl WarpState {
                 let indices = &code.thread_indices[axis as usize][first..first + 2 * GROUP];
                 return self.fill(result, lanes, |lane| indices[lane].into());
             }
-            Special::LaneId => return self.fill(result, lanes, |lane| ((first + lane) % GROUP) as u64),
-            Special::WarpId => return self.fill(result, lanes, |lane| ((first + lane) / GROUP) as u64),
+            Special::LaneId => {
+                return self.fill(result, lanes, |lane| ((first + lane) % GROUP) as u64);
+            }
+            Special::WarpId => {
+                return self.fill(result, lanes, |lane| ((first + lane) / GROUP) as u64);
+            }
             Special::LaneMaskEq => return self.fill(result, lanes, own_bit),
             Special::LaneMaskLt => return self.fill(result, lanes, |lane| own_bit(lane) - 1),
             Special::LaneMaskLe => return self.fill(result, lanes, |lane| 2 * own_bit(lane) - 1),
-            Special::LaneMaskGe => return self.fill(result, lanes, |lane| (1 << GROUP) - own_bit(lane)),
-            Special::LaneMaskGt => return self.fill(result, lanes, |lane| (1 << GROUP) - 2 * own_bit(lane)),
+            Special::LaneMaskGe => {
+                return self.fill(result, lanes, |lane| (1 << GROUP) - own_bit(lane));
+            }
+            Special::LaneMaskGt => {
+                return self.fill(result, lanes, |lane| (1 << GROUP) - 2 * own_bit(lane));
+            }
             Special::Ntid(axis) => code.geometry.block[axis as usize].into(),
             Special::Ctaid(axis) => cx.block.index[axis as usize].into(),
             Special::Nctaid(axis) => code.geometry.grid[axis as usize].into(),
@@ -35,7 +49,9 @@ impl WarpState {
             Special::GlobalTimer => nanoseconds(),
             Special::GlobalTimerHigh => nanoseconds() >> 32,
             Special::DynamicSharedBytes => code.geometry.dynamic_shared_bytes.into(),
-            Special::TotalSharedBytes => code.shared_bytes.next_multiple_of(config.shared_unit_bytes).into(),
+            Special::TotalSharedBytes => {
+                code.shared_bytes.next_multiple_of(config.shared_unit_bytes).into()
+            }
         };
         self.fill(result, lanes, |_| uniform);
     }

@@ -4,7 +4,9 @@ use super::block::{Arrival, BARRIERS, Tally};
 use super::code::Operation;
 use super::registers::GROUP;
 use super::warp::Outcome;
-use super::{Code, Context, Effect, Failure, FailureKind, LaneMask, Pause, Status, WarpState, lanes_of};
+use super::{
+    Code, Context, Effect, Failure, FailureKind, LaneMask, Pause, Status, WarpState, lanes_of,
+};
 use crate::program::{BarrierKind, Op, Pc};
 
 /// Lanes of one path that have come to a barrier or a warp-wide instruction.
@@ -33,7 +35,12 @@ pub(super) fn name_lanes(lanes: LaneMask) -> String {
 }
 
 impl WarpState {
-    pub(super) fn meet(&mut self, operation: &Operation, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome<Effect> {
+    pub(super) fn meet(
+        &mut self,
+        operation: &Operation,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> Outcome<Effect> {
         let wait = Wait { pc: self.path.pc, lanes };
         let is_barrier = matches!(operation.op, Op::Barrier(_));
         if self.paths_take_turns && self.path.lanes != self.live {
@@ -74,7 +81,8 @@ impl WarpState {
 
     /// The lanes that must come to a warp-wide instruction before `lane` can go on.
     pub(super) fn members(&self, operation: &Operation, lane: usize) -> LaneMask {
-        let named = operation.inputs.last().map_or(!0, |&mask| self.registers.get(mask, lane) as u32);
+        let named =
+            operation.inputs.last().map_or(!0, |&mask| self.registers.get(mask, lane) as u32);
         (LaneMask::from(named) << (lane / GROUP * GROUP) | 1 << lane) & self.live
     }
 
@@ -88,7 +96,9 @@ impl WarpState {
             }
             let mut party = self.waits.clone();
             party.retain(|wait| wait.operation(code).op == *op);
-            while let Some(unready) = party.iter().position(|&wait| !self.is_met(wait, &party, code)) {
+            while let Some(unready) =
+                party.iter().position(|&wait| !self.is_met(wait, &party, code))
+            {
                 party.remove(unready);
             }
             self.run_collective(&party, code);
@@ -117,7 +127,8 @@ impl WarpState {
     pub(super) fn barrier_of(&self, wait: Wait, code: &Code) -> Option<(BarrierKind, u32, u32)> {
         let (operation, lane) = (wait.operation(code), wait.lanes.trailing_zeros() as usize);
         let Op::Barrier(kind) = operation.op else { return None };
-        let [barrier, threads] = [0, 1].map(|i| self.registers.get(operation.inputs[i], lane) as u32);
+        let [barrier, threads] =
+            [0, 1].map(|i| self.registers.get(operation.inputs[i], lane) as u32);
         Some((kind, barrier, threads))
     }
 
@@ -126,7 +137,8 @@ impl WarpState {
         let code = cx.code;
         let mut named = self.waits.iter().map(|&wait| self.barrier_of(wait, code));
         let first = named.next().flatten();
-        let same = |first: &(_, u32, _)| named.all(|other| other.is_some_and(|other| other.1 == first.1));
+        let same =
+            |first: &(_, u32, _)| named.all(|other| other.is_some_and(|other| other.1 == first.1));
         let Some((kind, barrier, expected_threads)) = first.filter(same) else {
             return Err(self.deadlock(cx, &self.describe_waits(code, cx.block)));
         };
@@ -142,13 +154,18 @@ impl WarpState {
         let mut tally = Tally { voters: lanes.count_ones(), ayes: 0 };
         for wait in &self.waits {
             if let Some(&vote) = wait.operation(code).inputs.get(2) {
-                tally.ayes += lanes_of(wait.lanes).filter(|&lane| self.registers.get(vote, lane) != 0).count() as u32;
+                tally.ayes += lanes_of(wait.lanes)
+                    .filter(|&lane| self.registers.get(vote, lane) != 0)
+                    .count() as u32;
             }
         }
         let groups = u32::from(lanes as u32 != 0) + u32::from(lanes >> GROUP != 0);
         let threads = groups * code.config.warp_size.min(GROUP as u32);
         let waiter = (kind != BarrierKind::Arrive).then_some(self.number);
-        cx.block.arrive(code, &Arrival { barrier: barrier as usize, expected_threads, threads, waiter, tally });
+        cx.block.arrive(
+            code,
+            &Arrival { barrier: barrier as usize, expected_threads, threads, waiter, tally },
+        );
         self.status = Status::AtBarrier;
         if waiter.is_none() {
             self.leave_barrier(code, tally);
@@ -168,7 +185,8 @@ impl WarpState {
                 _ => continue,
             };
             for &result in &operation.results {
-                lanes_of(wait.lanes).for_each(|lane| self.registers.set(result, lane, value.into()));
+                lanes_of(wait.lanes)
+                    .for_each(|lane| self.registers.set(result, lane, value.into()));
             }
         }
         self.status = Status::Running;
@@ -188,16 +206,24 @@ impl WarpState {
                             0 => "the whole block".to_owned(),
                             threads => threads.to_string(),
                         };
-                        format!("barrier {number}, which has {} threads of {wanted}", barrier.arrived_threads)
+                        format!(
+                            "barrier {number}, which has {} threads of {wanted}",
+                            barrier.arrived_threads
+                        )
                     }
                     _ => format!("barrier {number}"),
                 },
                 None => {
-                    let needed = lanes_of(wait.lanes).fold(0, |all, lane| all | self.members(wait.operation(code), lane));
+                    let needed = lanes_of(wait.lanes)
+                        .fold(0, |all, lane| all | self.members(wait.operation(code), lane));
                     format!("{} to do the same", name_lanes(needed & !wait.lanes))
                 }
             };
-            format!("{} wait at {} for {reason}", name_lanes(wait.lanes), code.kernel.place(wait.pc))
+            format!(
+                "{} wait at {} for {reason}",
+                name_lanes(wait.lanes),
+                code.kernel.place(wait.pc)
+            )
         };
         self.waits.iter().map(describe).collect::<Vec<_>>().join(", and ")
     }

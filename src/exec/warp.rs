@@ -5,7 +5,9 @@ use super::code::{Action, Operation, coordinates};
 use super::flow::SpinWatch;
 use super::registers::{GROUP, Registers};
 use super::sync::Wait;
-use super::{BlockState, Code, Device, Failure, FailureKind, LaneMask, Path, Touched, WarpPaths, lanes_of};
+use super::{
+    BlockState, Code, Device, Failure, FailureKind, LaneMask, Path, Touched, WarpPaths, lanes_of,
+};
 use crate::program::{Op, Pc};
 
 /// Failures are rare, and boxing them keeps every step's result small.
@@ -28,8 +30,14 @@ pub enum Effect {
     Plain,
     Memory,
     /// A branch or an exit. `spinning`: a loop that waits for another thread went round again.
-    Branch { conditional: bool, diverged: bool, spinning: bool },
-    Sleep { nanoseconds: u32 },
+    Branch {
+        conditional: bool,
+        diverged: bool,
+        spinning: bool,
+    },
+    Sleep {
+        nanoseconds: u32,
+    },
     Printed,
 }
 
@@ -160,17 +168,28 @@ impl WarpState {
         self.path.pc - first
     }
 
-    fn perform(&mut self, operation: &Operation, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome<Effect> {
+    fn perform(
+        &mut self,
+        operation: &Operation,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> Outcome<Effect> {
         let mut effect = Effect::Plain;
         match &operation.op {
             Op::Branch { target, .. } => return self.branch(operation, target.0, lanes, cx),
-            Op::BranchIndexed(targets) => return self.branch_indexed(operation, targets, lanes, cx),
+            Op::BranchIndexed(targets) => {
+                return self.branch_indexed(operation, targets, lanes, cx);
+            }
             Op::Exit => return self.exit(lanes, cx),
             Op::Return => return self.leave_function(lanes, cx),
             _ if lanes == 0 => {}
             Op::Call(call) => return self.call(operation, call, lanes, cx),
             Op::Barrier(_) | Op::Collective(_) => return self.meet(operation, lanes, cx),
-            Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Prefetch(_) | Op::CopyAsync { .. } => {
+            Op::Load(_)
+            | Op::Store(_)
+            | Op::Atomic(..)
+            | Op::Prefetch(_)
+            | Op::CopyAsync { .. } => {
                 self.access(operation, lanes, cx)?;
                 effect = Effect::Memory;
             }
@@ -185,15 +204,22 @@ impl WarpState {
                 }
             }
             Op::Sleep => {
-                let asked = lanes_of(lanes).map(|lane| self.registers.get(operation.inputs[0], lane));
+                let asked =
+                    lanes_of(lanes).map(|lane| self.registers.get(operation.inputs[0], lane));
                 // The PTX manual caps a sleep at a millisecond.
                 let nanoseconds = asked.map(|ns| ns as u32).max().unwrap_or(0).min(1_000_000);
                 self.spin.polled(0);
                 effect = Effect::Sleep { nanoseconds };
             }
-            Op::Trap => return Err(self.fault(cx, lanes.trailing_zeros() as usize, "executed `trap`")),
+            Op::Trap => {
+                return Err(self.fault(cx, lanes.trailing_zeros() as usize, "executed `trap`"));
+            }
             // Values change at issue and in order, so these only take time.
-            Op::AsyncCommit | Op::AsyncWait { .. } | Op::Fence(_) | Op::Alu(_) | Op::Overhead(_) => {}
+            Op::AsyncCommit
+            | Op::AsyncWait { .. }
+            | Op::Fence(_)
+            | Op::Alu(_)
+            | Op::Overhead(_) => {}
         }
         self.advance(cx)?;
         Ok(effect)

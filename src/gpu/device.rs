@@ -38,8 +38,15 @@ pub struct Gpu {
 
 impl Gpu {
     pub(super) fn new(mut app: App, config: &GpuConfig, options: &Options) -> Self {
-        app.insert_resource(Machine { config: config.clone(), seed: options.seed }).init_resource::<Device>();
-        let mut gpu = Self { app, options: options.clone(), modules: Vec::new(), launches: 0, output: Vec::new() };
+        app.insert_resource(Machine { config: config.clone(), seed: options.seed })
+            .init_resource::<Device>();
+        let mut gpu = Self {
+            app,
+            options: options.clone(),
+            modules: Vec::new(),
+            launches: 0,
+            output: Vec::new(),
+        };
         gpu.flush_l2();
         gpu
     }
@@ -53,7 +60,11 @@ impl Gpu {
     }
 
     /// Whether the launch could start. It needs no device, so a dry run can ask.
-    pub(crate) fn check_launch(config: &GpuConfig, kernel: &Kernel, launch: &Launch) -> Result<(), Failure> {
+    pub(crate) fn check_launch(
+        config: &GpuConfig,
+        kernel: &Kernel,
+        launch: &Launch,
+    ) -> Result<(), Failure> {
         launch.plan(kernel, config).map(drop)
     }
 
@@ -77,22 +88,30 @@ impl Gpu {
     }
 
     /// The buffer behind `module.variables[variable]`.
-    pub(crate) fn variable(&mut self, module: &Arc<Module>, variable: usize) -> Result<BufferId, Failure> {
+    pub(crate) fn variable(
+        &mut self,
+        module: &Arc<Module>,
+        variable: usize,
+    ) -> Result<BufferId, Failure> {
         Ok(self.load(module)?[variable])
     }
 
     /// Gives a module's variables their buffers and first values, once.
     fn load(&mut self, module: &Arc<Module>) -> Result<Vec<BufferId>, Failure> {
-        if let Some((_, buffers)) = self.modules.iter().find(|(known, _)| Arc::ptr_eq(known, module)) {
+        if let Some((_, buffers)) =
+            self.modules.iter().find(|(known, _)| Arc::ptr_eq(known, module))
+        {
             return Ok(buffers.clone());
         }
-        let buffers = module.variables.iter().map(|variable| self.allocate(&variable.name, variable.bytes));
+        let buffers =
+            module.variables.iter().map(|variable| self.allocate(&variable.name, variable.bytes));
         let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
         for (variable, &buffer) in module.variables.iter().zip(&buffers) {
             let bytes = self.bytes_mut(buffer);
             bytes[..variable.initial.len()].copy_from_slice(&variable.initial);
             for relocation in &variable.relocations {
-                let address = Device::address(buffers[relocation.variable as usize]).wrapping_add_signed(relocation.addend);
+                let address = Device::address(buffers[relocation.variable as usize])
+                    .wrapping_add_signed(relocation.addend);
                 let part = &address.to_le_bytes()[relocation.address_bytes.clone()];
                 bytes[relocation.at as usize..][..part.len()].copy_from_slice(part);
             }
@@ -143,8 +162,11 @@ impl Gpu {
         stats.counters.threads_launched = blocks * u64::from(plan.needs.threads);
         stats.counters.warps_launched = blocks * u64::from(warps);
         stats.lane_slots = stats.counters.warp_instructions * u64::from(config.warp_size);
-        let weight = if stats.functional { stats.counters.warp_instructions } else { stats.timed.cycles } as f64;
-        stats.occupancy = (weight * f64::from(allowed * warps) / f64::from(config.max_warps()), weight);
+        let weight =
+            if stats.functional { stats.counters.warp_instructions } else { stats.timed.cycles }
+                as f64;
+        stats.occupancy =
+            (weight * f64::from(allowed * warps) / f64::from(config.max_warps()), weight);
         let limiters: Vec<_> = plan.occupancy.limiters().map(|limiter| limiter.name()).collect();
         stats.limiter = Some((weight, limiters.join("+")));
         Ok(stats)
@@ -153,7 +175,8 @@ impl Gpu {
     /// The time of one copy over the host link, either way.
     pub fn copy(&mut self, bytes: u64) -> Stats {
         let mut stats = Stats { functional: self.options.functional, ..Stats::default() };
-        stats.timed.copy_ns = self.config().host_latency_ns + bytes as f64 / self.config().host_gbps;
+        stats.timed.copy_ns =
+            self.config().host_latency_ns + bytes as f64 / self.config().host_gbps;
         stats
     }
 

@@ -7,14 +7,19 @@ use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 
 use crate::config::GpuConfig;
-use crate::engine::{Agenda, Clock, Cycle, NEVER, Server, Stage, Step, Ticks, cycle_of, ticks_at, ticks_in};
+use crate::engine::{
+    Agenda, Clock, Cycle, NEVER, Server, Stage, Step, Ticks, cycle_of, ticks_at, ticks_in,
+};
 use crate::sm::{Finished, Progress, Sm};
 
 pub struct DispatchPlugin;
 
 impl Plugin for DispatchPlugin {
     fn build(&self, app: &mut App) {
-        app.add_systems(Step, (dispatch_blocks.in_set(Stage::Dispatch), retire_blocks.in_set(Stage::Retire)));
+        app.add_systems(
+            Step,
+            (dispatch_blocks.in_set(Stage::Dispatch), retire_blocks.in_set(Stage::Retire)),
+        );
     }
 }
 
@@ -33,7 +38,8 @@ pub struct Dispatcher {
 
 impl Dispatcher {
     pub fn new(config: &GpuConfig, blocks: u64, blocks_per_sm: u32, launched: Cycle) -> Self {
-        let places = (0..blocks_per_sm).flat_map(|place| (0..config.sms).map(move |sm| Reverse((launched, place, sm))));
+        let places = (0..blocks_per_sm)
+            .flat_map(|place| (0..config.sms).map(move |sm| Reverse((launched, place, sm))));
         Self {
             blocks,
             started: 0,
@@ -57,7 +63,12 @@ impl Dispatcher {
     }
 }
 
-fn dispatch_blocks(clock: Res<Clock>, mut dispatcher: ResMut<Dispatcher>, mut agenda: ResMut<Agenda>, mut sms: Query<&mut Sm>) {
+fn dispatch_blocks(
+    clock: Res<Clock>,
+    mut dispatcher: ResMut<Dispatcher>,
+    mut agenda: ResMut<Agenda>,
+    mut sms: Query<&mut Sm>,
+) {
     let dispatcher = &mut *dispatcher;
     while dispatcher.next_start() < clock.end
         && let Some(Reverse((free, place, number))) = dispatcher.free.pop()
@@ -71,7 +82,11 @@ fn dispatch_blocks(clock: Res<Clock>, mut dispatcher: ResMut<Dispatcher>, mut ag
     }
 }
 
-fn retire_blocks(mut progress: ResMut<Progress>, mut dispatcher: ResMut<Dispatcher>, mut agenda: ResMut<Agenda>) {
+fn retire_blocks(
+    mut progress: ResMut<Progress>,
+    mut dispatcher: ResMut<Dispatcher>,
+    mut agenda: ResMut<Agenda>,
+) {
     let dispatcher = &mut *dispatcher;
     for Finished { cycle, sm, place } in progress.finished.drain(..) {
         dispatcher.finished += 1;

@@ -4,7 +4,9 @@
 use super::Failure;
 use super::watchdog::{Elapsed, Verdict, Watchdog};
 use crate::engine::Cycle;
-use crate::exec::{BlockState, Code, Context, Device, Effect, Status, Touched, WarpState, find_deadlock};
+use crate::exec::{
+    BlockState, Code, Context, Device, Effect, Status, Touched, WarpState, find_deadlock,
+};
 use crate::stats::{Counters, Stats};
 
 /// The instructions that a warp runs before the next gets a turn.
@@ -29,8 +31,20 @@ struct Runner<'a> {
     oldest: Cycle,
 }
 
-pub fn run(code: &Code, device: &mut Device, most_resident: u32, max_cycles: Option<Cycle>) -> Result<Stats, Failure> {
-    let mut runner = Runner { code, device, touched: Touched::default(), counters: Counters::default(), slept: 0, oldest: 0 };
+pub fn run(
+    code: &Code,
+    device: &mut Device,
+    most_resident: u32,
+    max_cycles: Option<Cycle>,
+) -> Result<Stats, Failure> {
+    let mut runner = Runner {
+        code,
+        device,
+        touched: Touched::default(),
+        counters: Counters::default(),
+        slept: 0,
+        oldest: 0,
+    };
     let (mut residents, mut spare) = (Vec::<Resident>::new(), Vec::new());
     let (mut started, mut wanted, mut watchdog) = (0, 1, Watchdog::new(max_cycles));
     loop {
@@ -56,16 +70,30 @@ pub fn run(code: &Code, device: &mut Device, most_resident: u32, max_cycles: Opt
         }
 
         let instructions = runner.counters.warp_instructions;
-        let elapsed = Elapsed { cycles: runner.oldest, instructions, finished_blocks: started - residents.len() as u64 };
+        let elapsed = Elapsed {
+            cycles: runner.oldest,
+            instructions,
+            finished_blocks: started - residents.len() as u64,
+        };
         let budget = match watchdog.judge(elapsed) {
-            Verdict::TimeOut => return Err(watchdog.timeout(code, runner.oldest, residents.iter().flat_map(|r| &r.warps))),
+            Verdict::TimeOut => {
+                return Err(watchdog.timeout(
+                    code,
+                    runner.oldest,
+                    residents.iter().flat_map(|r| &r.warps),
+                ));
+            }
             Verdict::Search(budget) => budget,
             // With no warp able to run, the search needs no instructions.
             Verdict::CarryOn if instructions == issued_before => 0,
             Verdict::CarryOn => continue,
         };
-        let blocks = residents.iter().map(|resident| (&resident.block, resident.warps.iter().collect()));
-        if is_stalled && is_full && let Some(failure) = find_deadlock(code, runner.device, blocks, budget) {
+        let blocks =
+            residents.iter().map(|resident| (&resident.block, resident.warps.iter().collect()));
+        if is_stalled
+            && is_full
+            && let Some(failure) = find_deadlock(code, runner.device, blocks, budget)
+        {
             return Err(failure);
         }
     }
@@ -73,7 +101,8 @@ pub fn run(code: &Code, device: &mut Device, most_resident: u32, max_cycles: Opt
 
 impl Resident {
     fn new(code: &Code) -> Self {
-        let warps: Vec<_> = (0..code.warps_per_block()).map(|number| WarpState::new(code, number)).collect();
+        let warps: Vec<_> =
+            (0..code.warps_per_block()).map(|number| WarpState::new(code, number)).collect();
         Self { block: BlockState::default(), ages: vec![0; warps.len()], warps }
     }
 
@@ -107,9 +136,14 @@ impl Runner<'_> {
     }
 
     /// Runs a warp for one turn, and says whether that ended because it spins.
-    fn run_warp(&mut self, warp: &mut WarpState, block: &mut BlockState) -> Result<bool, Box<Failure>> {
+    fn run_warp(
+        &mut self,
+        warp: &mut WarpState,
+        block: &mut BlockState,
+    ) -> Result<bool, Box<Failure>> {
         let (code, counters) = (self.code, &mut self.counters);
-        let mut cx = Context { code, device: self.device, block, touched: &mut self.touched, cycle: 0 };
+        let mut cx =
+            Context { code, device: self.device, block, touched: &mut self.touched, cycle: 0 };
         let end = counters.warp_instructions + WARP_TURN;
         while warp.status() == Status::Running && counters.warp_instructions < end {
             let lanes = u64::from(warp.lanes().count_ones());
@@ -125,7 +159,9 @@ impl Runner<'_> {
                         return Ok(true);
                     }
                 }
-                Effect::Sleep { nanoseconds } => self.slept += code.config.cycles_in(nanoseconds.into()) as Cycle,
+                Effect::Sleep { nanoseconds } => {
+                    self.slept += code.config.cycles_in(nanoseconds.into()) as Cycle
+                }
                 Effect::Plain | Effect::Memory | Effect::Printed => {}
             }
         }

@@ -25,7 +25,11 @@ impl Kernel {
     ) -> Result<Self, Diagnostic> {
         let index = module.find_entry(name)?;
         let (entry, mut routine) = (module.entries[index].clone(), module.decode(index)?);
-        refuse_missing(module, routine.functions.iter().flat_map(|function| function.insts()), config)?;
+        refuse_missing(
+            module,
+            routine.functions.iter().flat_map(|function| function.insts()),
+            config,
+        )?;
         let target = Target {
             optimize: config.compiler_optimize,
             max_registers: max_registers(&entry, config),
@@ -77,8 +81,13 @@ impl Kernel {
 /// The most registers that the GPU and the kernel's launch bounds leave a thread.
 fn max_registers(entry: &Entry, config: &GpuConfig) -> u32 {
     let required = entry.required_block.map(|block| block.into_iter().fold(1, u32::saturating_mul));
-    let threads = entry.max_threads.or(required).unwrap_or(1).saturating_mul(entry.min_blocks_per_sm.unwrap_or(1));
-    let share = config.sm_registers / threads.max(1) / config.sm_register_unit * config.sm_register_unit;
+    let threads = entry
+        .max_threads
+        .or(required)
+        .unwrap_or(1)
+        .saturating_mul(entry.min_blocks_per_sm.unwrap_or(1));
+    let share =
+        config.sm_registers / threads.max(1) / config.sm_register_unit * config.sm_register_unit;
     entry.max_registers.unwrap_or(u32::MAX).min(share).clamp(16, config.sm_max_thread_registers)
 }
 
@@ -91,14 +100,21 @@ fn refuse_missing<'a>(
         let span = || module.source.line_span(inst.origin.ptx_line);
         let name = || {
             let mut words = module.source.text()[span()].split_whitespace();
-            words.find(|word| !word.starts_with(['@', '{'])).unwrap_or_default().trim_end_matches(';')
+            words
+                .find(|word| !word.starts_with(['@', '{']))
+                .unwrap_or_default()
+                .trim_end_matches(';')
         };
         let error = if let Some(key) = missing_hardware(inst.class, config) {
             Diagnostic::new(format!("`{}` cannot run, as `gpu.{key}` is 0", name()))
                 .help(format!("set `gpu.{key}` above 0, or choose another GPU"))
         } else if config.warp_size < 32 && matches!(inst.op, Op::Collective(_) | Op::ActiveMask) {
-            Diagnostic::new(format!("`{}` spans 32 lanes, but `gpu.warp_size` is {}", name(), config.warp_size))
-                .help("use a warp size of 32 or 64 for this kernel")
+            Diagnostic::new(format!(
+                "`{}` spans 32 lanes, but `gpu.warp_size` is {}",
+                name(),
+                config.warp_size
+            ))
+            .help("use a warp size of 32 or 64 for this kernel")
         } else {
             return None;
         };

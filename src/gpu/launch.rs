@@ -55,20 +55,29 @@ impl Launch {
         self.check_arguments(kernel)?;
         let [grid, block] = [self.grid, self.block].map(|extent| extent.map(|n| n as u32));
         let shared_bytes = self.shared_bytes.saturating_add(kernel.entry().shared_bytes.into());
-        let mut needs = BlockNeeds { threads: block.iter().product(), registers: kernel.registers(), shared_bytes };
+        let mut needs = BlockNeeds {
+            threads: block.iter().product(),
+            registers: kernel.registers(),
+            shared_bytes,
+        };
         let fits = |needs| Occupancy::of(config, needs).allowed[Limiter::Registers as usize] > 0;
         if kernel.registers_are_estimated {
             // An estimate is not sure enough to refuse a launch by.
-            let fitting = (1..=needs.registers).rfind(|&registers| fits(BlockNeeds { registers, ..needs }));
+            let fitting =
+                (1..=needs.registers).rfind(|&registers| fits(BlockNeeds { registers, ..needs }));
             needs.registers = fitting.unwrap_or(needs.registers);
         }
         let mut occupancy = Occupancy::of(config, needs);
-        if let Some(limiter) = occupancy.limiters().next().filter(|_| occupancy.blocks_per_sm() == 0) {
+        if let Some(limiter) =
+            occupancy.limiters().next().filter(|_| occupancy.blocks_per_sm() == 0)
+        {
             return invalid(needs.why_none_fits(config, limiter));
         }
         match self.max_blocks_per_sm {
             Some(0) => return invalid("`max_blocks_per_sm` is 0; it must be at least 1".into()),
-            Some(cap) => occupancy.allowed[Limiter::Blocks as usize] = cap.min(config.sm_max_blocks),
+            Some(cap) => {
+                occupancy.allowed[Limiter::Blocks as usize] = cap.min(config.sm_max_blocks)
+            }
             None => {}
         }
         let geometry = Geometry { grid, block, dynamic_shared_bytes: self.shared_bytes as u32 };
@@ -79,25 +88,40 @@ impl Launch {
         let threads = self.block.into_iter().fold(1, u64::saturating_mul);
         let limit = config.sm_max_block_threads;
         if threads > limit.into() {
-            return invalid(format!("a block of {threads} threads is over the limit of {limit}; use smaller blocks"));
+            return invalid(format!(
+                "a block of {threads} threads is over the limit of {limit}; use smaller blocks"
+            ));
         }
-        for (name, extent, limits) in [("grid", self.grid, MAX_GRID), ("block", self.block, MAX_BLOCK)] {
+        for (name, extent, limits) in
+            [("grid", self.grid, MAX_GRID), ("block", self.block, MAX_BLOCK)]
+        {
             for ((size, limit), axis) in extent.into_iter().zip(limits).zip(["x", "y", "z"]) {
                 if !(1..=limit).contains(&size) {
-                    return invalid(format!("the {name}'s {axis} is {size}; it must be from 1 to {limit}"));
+                    return invalid(format!(
+                        "the {name}'s {axis} is {size}; it must be from 1 to {limit}"
+                    ));
                 }
             }
         }
         let entry = kernel.entry();
         if let Some(limit) = entry.max_threads.filter(|&limit| threads > limit.into()) {
-            return invalid(format!("a block of {threads} threads is over the kernel's `.maxntid` of {limit}"));
+            return invalid(format!(
+                "a block of {threads} threads is over the kernel's `.maxntid` of {limit}"
+            ));
         }
-        if let Some(required) = entry.required_block.filter(|block| block.map(u64::from) != self.block) {
-            return invalid(format!("the block is {:?}, but the kernel's `.reqntid` is {required:?}", self.block));
+        if let Some(required) =
+            entry.required_block.filter(|block| block.map(u64::from) != self.block)
+        {
+            return invalid(format!(
+                "the block is {:?}, but the kernel's `.reqntid` is {required:?}",
+                self.block
+            ));
         }
         let local = kernel.program().functions[0].signature.frame_bytes;
         if local > MAX_LOCAL_BYTES {
-            return invalid(format!("{local} bytes of local memory a thread is over the limit of {MAX_LOCAL_BYTES}"));
+            return invalid(format!(
+                "{local} bytes of local memory a thread is over the limit of {MAX_LOCAL_BYTES}"
+            ));
         }
         Ok(())
     }
@@ -105,10 +129,23 @@ impl Launch {
     fn check_arguments(&self, kernel: &Kernel) -> Result<(), Failure> {
         let (name, parameters) = (&kernel.entry().name, &kernel.entry().parameters);
         if parameters.len() != self.arguments.len() {
-            return invalid(format!("`{name}` takes {} arguments, not {}", parameters.len(), self.arguments.len()));
+            return invalid(format!(
+                "`{name}` takes {} arguments, not {}",
+                parameters.len(),
+                self.arguments.len()
+            ));
         }
-        match parameters.iter().zip(&self.arguments).find(|(wanted, given)| wanted.bytes as usize != given.len()) {
-            Some((wanted, given)) => invalid(format!("`{}` takes {} bytes, not {}", wanted.name, wanted.bytes, given.len())),
+        match parameters
+            .iter()
+            .zip(&self.arguments)
+            .find(|(wanted, given)| wanted.bytes as usize != given.len())
+        {
+            Some((wanted, given)) => invalid(format!(
+                "`{}` takes {} bytes, not {}",
+                wanted.name,
+                wanted.bytes,
+                given.len()
+            )),
             None => Ok(()),
         }
     }
@@ -124,7 +161,12 @@ impl Launch {
         for (offset, extent) in [(BANK_NTID, self.block), (BANK_NCTAID, self.grid)] {
             put(offset, extent.map(|n| (n as u32).to_le_bytes()).as_flattened());
         }
-        kernel.entry().parameters.iter().zip(&self.arguments).for_each(|(parameter, bytes)| put(parameter.offset, bytes));
+        kernel
+            .entry()
+            .parameters
+            .iter()
+            .zip(&self.arguments)
+            .for_each(|(parameter, bytes)| put(parameter.offset, bytes));
         bank
     }
 }

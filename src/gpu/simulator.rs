@@ -50,7 +50,9 @@ impl Extend for App {
         name: &str,
         make: impl Fn(&PolicyContext<'_>) -> S + Send + Sync + 'static,
     ) -> &mut Self {
-        Registry::<dyn WarpScheduler>::add(self.world_mut(), name, move |context| Box::new(make(context)));
+        Registry::<dyn WarpScheduler>::add(self.world_mut(), name, move |context| {
+            Box::new(make(context))
+        });
         self
     }
 
@@ -59,7 +61,9 @@ impl Extend for App {
         name: &str,
         make: impl Fn(&PolicyContext<'_>) -> M + Send + Sync + 'static,
     ) -> &mut Self {
-        Registry::<dyn DivergenceModel>::add(self.world_mut(), name, move |context| Box::new(make(context)));
+        Registry::<dyn DivergenceModel>::add(self.world_mut(), name, move |context| {
+            Box::new(make(context))
+        });
         self
     }
 
@@ -68,7 +72,9 @@ impl Extend for App {
         name: &str,
         make: impl Fn(&PolicyContext<'_>) -> R + Send + Sync + 'static,
     ) -> &mut Self {
-        Registry::<dyn Replacement>::add(self.world_mut(), name, move |context| Box::new(make(context)));
+        Registry::<dyn Replacement>::add(self.world_mut(), name, move |context| {
+            Box::new(make(context))
+        });
         self
     }
 
@@ -112,7 +118,14 @@ impl Simulator {
 
     fn app(&self) -> App {
         let mut app = App::empty();
-        app.add_plugins((EnginePlugin, StatsPlugin, MemoryPlugin, SmPlugin, DispatchPlugin, WatchdogPlugin));
+        app.add_plugins((
+            EnginePlugin,
+            StatsPlugin,
+            MemoryPlugin,
+            SmPlugin,
+            DispatchPlugin,
+            WatchdogPlugin,
+        ));
         self.plugins.iter().for_each(|install| install(&mut app));
         app
     }
@@ -144,7 +157,11 @@ impl Simulator {
     pub fn metric_names(&self) -> Vec<String> {
         let built_in = || Metric::all().iter().map(|metric| metric.name);
         let custom = self.catalogue().metrics.iter().map(String::as_str);
-        built_in().filter(|&name| custom.clone().all(|own| own != name)).chain(custom.clone()).map(Into::into).collect()
+        built_in()
+            .filter(|&name| custom.clone().all(|own| own != name))
+            .chain(custom.clone())
+            .map(Into::into)
+            .collect()
     }
 
     /// Lowers a kernel for one GPU, or refuses every instruction that it cannot run. `registers` is
@@ -157,7 +174,8 @@ impl Simulator {
         registers: Option<u32>,
     ) -> Result<Kernel, Diagnostic> {
         self.check(config)?;
-        let model = self.catalogue().models.make(&config.divergence, &PolicyContext::new(config, 0, 0));
+        let model =
+            self.catalogue().models.make(&config.divergence, &PolicyContext::new(config, 0, 0));
         Kernel::compile(module, kernel, config, registers, &*model)
     }
 

@@ -14,17 +14,26 @@ use crate::memory::{self, Port};
 use crate::sm::{LoadStoreUnit, Pipe, Progress, build_sms};
 use crate::stats::{Counters, CustomMetrics, IssueLog, Recorder, Recording, Stats, Timed, Unit};
 
-pub fn run(world: &mut World, code: Code, occupancy: &Occupancy, options: &Options) -> Result<Stats, Failure> {
+pub fn run(
+    world: &mut World,
+    code: Code,
+    occupancy: &Occupancy,
+    options: &Options,
+) -> Result<Stats, Failure> {
     let (config, blocks) = (code.config.clone(), code.geometry.blocks());
     let instructions = vec![Default::default(); code.kernel.program.insts.len()];
-    let recording = options.record.clone().map(|record| (record, Recording { instructions, ..Recording::default() }));
+    let recording = options
+        .record
+        .clone()
+        .map(|record| (record, Recording { instructions, ..Recording::default() }));
     world.resource_mut::<IssueLog>().enabled |= recording.is_some();
     world.insert_resource(Recorder(recording));
     world.insert_resource(Counters::default());
     world.resource_mut::<CustomMetrics>().0.values_mut().for_each(|sum| *sum = (0.0, None));
 
     let blocks_per_sm = occupancy.blocks_per_sm() * config.ideal_occupancy_factor;
-    let l1_bytes = config.l1_bytes(occupancy.shared_per_block * u64::from(occupancy.blocks_per_sm()));
+    let l1_bytes =
+        config.l1_bytes(occupancy.shared_per_block * u64::from(occupancy.blocks_per_sm()));
     build_sms(world, code, blocks_per_sm, l1_bytes);
     let launched = world.resource::<Clock>().launched;
     let mut clock = Clock { launched, window: config.window().into(), ..Clock::default() };
@@ -34,14 +43,17 @@ pub fn run(world: &mut World, code: Code, occupancy: &Occupancy, options: &Optio
     world.insert_resource(Watchdog::new(options.max_cycles));
 
     world.schedule_scope(Step, |world, step| {
-        while world.resource::<Clock>().start != NEVER && world.resource::<Progress>().failure.is_none() {
+        while world.resource::<Clock>().start != NEVER
+            && world.resource::<Progress>().failure.is_none()
+        {
             step.run(world);
         }
     });
     super::watchdog::check_outcome(world)?;
 
     let ended = world.resource::<Dispatcher>().last_finish;
-    world.resource_mut::<Clock>().launched = ended + config.cycles_in(config.launch_overhead_ns) as Cycle;
+    world.resource_mut::<Clock>().launched =
+        ended + config.cycles_in(config.launch_overhead_ns) as Cycle;
     let counters = world.resource::<Counters>().clone();
     let cycles = ended - launched;
     let timed = Timed {
@@ -50,18 +62,25 @@ pub fn run(world: &mut World, code: Code, occupancy: &Occupancy, options: &Optio
         launch_ns: config.launch_overhead_ns,
         copy_ns: 0.0,
         sm_cycles: cycles * u64::from(config.sms),
-        warp_slot_cycles: counters.active_sm_cycles * u64::from(config.max_warps() * config.ideal_occupancy_factor),
+        warp_slot_cycles: counters.active_sm_cycles
+            * u64::from(config.max_warps() * config.ideal_occupancy_factor),
         busy_cycles: busy_cycles(world, &config, &counters),
     };
-    let recording = world.resource_mut::<Recorder>().0.take().map(|(_, recording)| Arc::new(recording));
+    let recording =
+        world.resource_mut::<Recorder>().0.take().map(|(_, recording)| Arc::new(recording));
     let custom = world.resource::<CustomMetrics>().0.clone();
     Ok(Stats { counters, timed, custom, recording, ..Stats::default() })
 }
 
 /// By [`Unit`], how long its average instance worked.
-fn busy_cycles(world: &mut World, config: &GpuConfig, counters: &Counters) -> [f64; Unit::ALL.len()] {
+fn busy_cycles(
+    world: &mut World,
+    config: &GpuConfig,
+    counters: &Counters,
+) -> [f64; Unit::ALL.len()] {
     let mut ticks = [0.0; Unit::ALL.len()];
-    ticks[Unit::Issue as usize] = ticks_at(counters.warp_instructions) as f64 / f64::from(config.schedulers());
+    ticks[Unit::Issue as usize] =
+        ticks_at(counters.warp_instructions) as f64 / f64::from(config.schedulers());
     for (unit, busy) in world.query::<&Pipe>().iter(world).filter_map(Pipe::busy_ticks) {
         ticks[unit as usize] += busy.round();
     }

@@ -72,11 +72,15 @@ impl Watchdog {
             self.progress = now;
         }
         let instructions = now.instructions - self.progress.instructions;
-        if now.cycles > self.limit() || self.max_cycles.is_none() && instructions > DEFAULT_MAX_INSTRUCTIONS {
+        if now.cycles > self.limit()
+            || self.max_cycles.is_none() && instructions > DEFAULT_MAX_INSTRUCTIONS
+        {
             return Verdict::TimeOut;
         }
         let cycles = now.cycles.saturating_sub(self.progress.cycles);
-        if instructions < FIRST_SUSPICION.0 * self.patience && cycles < FIRST_SUSPICION.1 * self.patience {
+        if instructions < FIRST_SUSPICION.0 * self.patience
+            && cycles < FIRST_SUSPICION.1 * self.patience
+        {
             return Verdict::CarryOn;
         }
         self.patience *= 4;
@@ -84,16 +88,27 @@ impl Watchdog {
     }
 
     /// The failure of a launch that took too long; `warps` are those still resident.
-    pub fn timeout<'a>(&self, code: &Code, cycles: Cycle, mut warps: impl Iterator<Item = &'a WarpState>) -> Failure {
+    pub fn timeout<'a>(
+        &self,
+        code: &Code,
+        cycles: Cycle,
+        mut warps: impl Iterator<Item = &'a WarpState>,
+    ) -> Failure {
         let running = warps.find(|warp| warp.status() == Status::Running);
-        let place = running.map_or_else(String::new, |warp| format!(", with a warp at {}", code.kernel.place(warp.pc())));
+        let place = running.map_or_else(String::new, |warp| {
+            format!(", with a warp at {}", code.kernel.place(warp.pc()))
+        });
         let reason = if cycles > self.limit() {
             format!("ran past its limit of {} cycles", self.limit())
         } else {
             format!("finished no block in {DEFAULT_MAX_INSTRUCTIONS} instructions")
         };
-        let remedy = "if it is meant to run that long, raise `max_cycles` at the top of the scenario";
-        Failure::new(FailureKind::Timeout, format!("`{}` {reason}{place}; {remedy}", code.kernel.entry.name))
+        let remedy =
+            "if it is meant to run that long, raise `max_cycles` at the top of the scenario";
+        Failure::new(
+            FailureKind::Timeout,
+            format!("`{}` {reason}{place}; {remedy}", code.kernel.entry.name),
+        )
     }
 }
 
@@ -119,8 +134,11 @@ impl Residents<'_, '_> {
     fn deadlock(&self, device: &mut Device, budget: u64) -> Option<Failure> {
         let per_block = self.kernel.code.warps_per_block() as usize;
         let blocks = self.sms().flat_map(|sm| {
-            let blocks = sm.blocks.iter().filter_map(|&block| self.blocks.get(block).ok()).enumerate();
-            blocks.map(move |(place, block)| (&block.state, self.warps_of(sm).skip(place * per_block).take(per_block).collect()))
+            let blocks =
+                sm.blocks.iter().filter_map(|&block| self.blocks.get(block).ok()).enumerate();
+            blocks.map(move |(place, block)| {
+                (&block.state, self.warps_of(sm).skip(place * per_block).take(per_block).collect())
+            })
         });
         find_deadlock(&self.kernel.code, device, blocks, budget)
     }
@@ -143,7 +161,8 @@ fn watch(
             // A block that has yet to start may be what the others wait for.
             let more_will_start = dispatcher.next_start() != NEVER
                 || residents.sms().any(|sm| !sm.arrivals.is_empty())
-                || residents.blocks.iter().any(Block::is_draining) && dispatcher.has_waiting_blocks();
+                || residents.blocks.iter().any(Block::is_draining)
+                    && dispatcher.has_waiting_blocks();
             if !more_will_start {
                 progress.failure = residents.deadlock(&mut device, budget);
             }
@@ -165,9 +184,22 @@ pub fn check_outcome(world: &mut World) -> Result<(), Failure> {
     if dispatcher.finished == dispatcher.blocks {
         // The last window may have run past the limit.
         let cycles = dispatcher.last_finish - world.resource::<Clock>().launched;
-        return if cycles > watchdog.limit() { Err(watchdog.timeout(code, cycles, std::iter::empty())) } else { Ok(()) };
+        return if cycles > watchdog.limit() {
+            Err(watchdog.timeout(code, cycles, std::iter::empty()))
+        } else {
+            Ok(())
+        };
     }
-    let refusal = format!("the scheduler `{}` issues from none of the warps that are ready", code.config.scheduler);
-    let search = |residents: Residents<'_, '_>, mut device: ResMut<Device>| residents.deadlock(&mut device, FIRST_BUDGET);
-    Err(world.run_system_once(search).ok().flatten().unwrap_or(Failure::new(FailureKind::Deadlock, refusal)))
+    let refusal = format!(
+        "the scheduler `{}` issues from none of the warps that are ready",
+        code.config.scheduler
+    );
+    let search = |residents: Residents<'_, '_>, mut device: ResMut<Device>| {
+        residents.deadlock(&mut device, FIRST_BUDGET)
+    };
+    Err(world
+        .run_system_once(search)
+        .ok()
+        .flatten()
+        .unwrap_or(Failure::new(FailureKind::Deadlock, refusal)))
 }

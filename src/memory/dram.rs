@@ -43,7 +43,8 @@ impl DramMap {
     #[inline]
     pub fn locate(&self, line: u32) -> (u32, Place) {
         let (channel, chunk) = spread(line / self.interleave, self.channels);
-        let (bank, row) = spread((chunk * self.interleave + line % self.interleave) / self.row_lines, self.banks);
+        let (bank, row) =
+            spread((chunk * self.interleave + line % self.interleave) / self.row_lines, self.banks);
         (channel, Place { bank, row })
     }
 }
@@ -94,7 +95,10 @@ impl DramChannel {
         let first = spread(number * config.dram_banks, config.dram_banks).0;
         let bank = |bank| {
             let turn = Ticks::from((bank + first) % config.dram_banks);
-            Bank { next_refresh: refresh_interval * turn / Ticks::from(config.dram_banks), ..Bank::default() }
+            Bank {
+                next_refresh: refresh_interval * turn / Ticks::from(config.dram_banks),
+                ..Bank::default()
+            }
         };
         Self {
             bus: Server::default(),
@@ -163,11 +167,14 @@ impl DramChannel {
         if now >= bank.next_refresh {
             let due = now - (now - bank.next_refresh) % self.refresh_interval;
             let free = bank.free.max(due) + self.refresh;
-            *bank = Bank { row: None, earlier: None, free, next_refresh: due + self.refresh_interval };
+            *bank =
+                Bank { row: None, earlier: None, free, next_refresh: due + self.refresh_interval };
         }
         match (bank.row, bank.earlier) {
             (Some((row, open)), _) if row == place.row => return now.max(open),
-            (_, Some((row, open, closes))) if row == place.row && now < closes => return now.max(open),
+            (_, Some((row, open, closes))) if row == place.row && now < closes => {
+                return now.max(open);
+            }
             _ => {}
         }
         let start = self.activations.reserve(now, self.activate_interval).max(bank.free);

@@ -15,7 +15,10 @@ pub enum Kind {
     Read,
     Write,
     /// With the most updates that any one address of the line gets.
-    Atomic { updates: u8, returns: bool },
+    Atomic {
+        updates: u8,
+        returns: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,12 +79,28 @@ impl Port {
     }
 
     #[inline]
-    pub(super) fn send(&mut self, ready: Cycle, access: &LineAccess, sectors: u8, kind: Kind, entry: u16) {
-        let duration = self.sector_out * if kind == Kind::Read { 1 } else { sectors.count_ones().into() };
+    pub(super) fn send(
+        &mut self,
+        ready: Cycle,
+        access: &LineAccess,
+        sectors: u8,
+        kind: Kind,
+        entry: u16,
+    ) {
+        let duration =
+            self.sector_out * if kind == Kind::Read { 1 } else { sectors.count_ones().into() };
         self.busy[0] += duration;
         let departure = cycle_of(self.outgoing.reserve(ticks_at(ready), duration));
         let LineAccess { line, whole_words, .. } = *access;
-        self.outbox.push_back(Request { departure, line, whole_words, sm: self.sm, entry, sectors, kind });
+        self.outbox.push_back(Request {
+            departure,
+            line,
+            whole_words,
+            sm: self.sm,
+            entry,
+            sectors,
+            kind,
+        });
     }
 
     /// When all that has been sent will have left the SM.
@@ -155,7 +174,11 @@ impl Traffic {
     }
 }
 
-pub(super) fn deliver_replies(mut agenda: ResMut<Agenda>, mut traffic: ResMut<Traffic>, mut ports: Query<&mut Port>) {
+pub(super) fn deliver_replies(
+    mut agenda: ResMut<Agenda>,
+    mut traffic: ResMut<Traffic>,
+    mut ports: Query<&mut Port>,
+) {
     let agenda = &mut *agenda;
     for (sm, reply) in traffic.replies.drain(..) {
         if let Ok(mut port) = ports.get_mut(agenda.sms[usize::from(sm)]) {

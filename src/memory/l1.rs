@@ -90,7 +90,9 @@ impl L1 {
         let Line { claimed, mut pending } = self.lines[slot];
         let mut read = Read { hit_sectors: (sectors & claimed).count_ones(), replies: 0 };
         if pending != [0; 4] {
-            for sector in (0..4).filter(|&sector| sectors >> sector & 1 != 0 && pending[sector] != 0) {
+            for sector in
+                (0..4).filter(|&sector| sectors >> sector & 1 != 0 && pending[sector] != 0)
+            {
                 let waiters = &mut self.entries[usize::from(pending[sector] - 1)].waiters;
                 if waiters.last() != Some(&ticket) {
                     waiters.push(ticket);
@@ -102,7 +104,9 @@ impl L1 {
         if missing != 0 {
             let entry = self.open_entry(Some(slot as u32), Some(ticket));
             port.send(at, access, missing, Kind::Read, entry);
-            (0..4).filter(|sector| missing >> sector & 1 != 0).for_each(|sector| pending[sector] = entry + 1);
+            (0..4)
+                .filter(|sector| missing >> sector & 1 != 0)
+                .for_each(|sector| pending[sector] = entry + 1);
             self.lines[slot] = Line { claimed: claimed | missing, pending };
             read.replies += 1;
         }
@@ -111,7 +115,14 @@ impl L1 {
 
     /// Sends an access straight to L2. Its one reply goes to `ticket`.
     #[inline]
-    pub fn pass(&mut self, access: &LineAccess, kind: Kind, ticket: Option<u32>, at: Cycle, port: &mut Port) {
+    pub fn pass(
+        &mut self,
+        access: &LineAccess,
+        kind: Kind,
+        ticket: Option<u32>,
+        at: Cycle,
+        port: &mut Port,
+    ) {
         let entry = self.open_entry(None, ticket);
         port.send(at, access, access.sectors(), kind, entry);
     }

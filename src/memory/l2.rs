@@ -34,7 +34,12 @@ pub(super) struct L2Slice {
 impl L2Slice {
     pub fn new(config: &GpuConfig, policy: Box<dyn Replacement>) -> Self {
         let lines = config.l2_kib * (1024 / LINE_BYTES) / config.l2_slices;
-        Self { tags: Tags::new(lines, config.l2_ways, policy), lines: Vec::new(), server: Server::default(), busy: 0 }
+        Self {
+            tags: Tags::new(lines, config.l2_ways, policy),
+            lines: Vec::new(),
+            server: Server::default(),
+            busy: 0,
+        }
     }
 }
 
@@ -79,8 +84,8 @@ pub(super) fn serve_requests(
     mut traffic: ResMut<Traffic>,
     mut map: ResMut<MemoryMap>,
     mut counters: ResMut<Counters>,
-    slices: Query<&mut L2Slice>,
-    channels: Query<&mut DramChannel>,
+    slices: Query<&'static mut L2Slice>,
+    channels: Query<&'static mut DramChannel>,
 ) {
     let Traffic { requests, replies, .. } = &mut *traffic;
     let mut l2 = L2 { map: &mut map, counters: &mut counters, slices, channels };
@@ -102,7 +107,8 @@ impl L2<'_, '_, '_, '_, '_> {
     fn serve(&mut self, request: &Request) -> Ticks {
         let now = ticks_at(request.departure);
         let near = u32::from(request.sm) & self.map.half_mask;
-        let home = if self.map.half_mask == 0 { 0 } else { self.map.dram.channel(request.line) & 1 };
+        let home =
+            if self.map.half_mask == 0 { 0 } else { self.map.dram.channel(request.line) & 1 };
         let sectors = u64::from(request.sectors.count_ones());
         if request.kind == Kind::Write {
             self.counters.l2_write_sectors += sectors;
@@ -113,12 +119,17 @@ impl L2<'_, '_, '_, '_, '_> {
         if request.kind != Kind::Read {
             self.drop_copy(request.line, home);
             let served = self.serve_at_home(request, request.sectors, home);
-            return if near == home { served } else { self.cross(now, home, request.sectors, served) };
+            return if near == home {
+                served
+            } else {
+                self.cross(now, home, request.sectors, served)
+            };
         }
         if near == home {
             return self.serve_at_home(request, request.sectors, home);
         }
-        let (slice, slot, served) = self.claim(request.line, near, now, sectors * self.map.slice_sector);
+        let (slice, slot, served) =
+            self.claim(request.line, near, now, sectors * self.map.slice_sector);
         let mut line = self.slice(slice).lines[slot];
         let missing = request.sectors & !line.valid;
         if missing != 0 {
@@ -162,7 +173,13 @@ impl L2<'_, '_, '_, '_, '_> {
 
     /// Takes a turn at the line's slice in `half`, and a slot there, writing back what it held.
     #[inline]
-    fn claim(&mut self, line: u32, half: u32, now: Ticks, duration: Ticks) -> (Entity, usize, Ticks) {
+    fn claim(
+        &mut self,
+        line: u32,
+        half: u32,
+        now: Ticks,
+        duration: Ticks,
+    ) -> (Entity, usize, Ticks) {
         let (entity, index) = self.locate(line, half);
         let slice = self.slice(entity);
         slice.busy += duration;
@@ -175,7 +192,9 @@ impl L2<'_, '_, '_, '_, '_> {
             slice.lines = bytemuck::zeroed_vec(slice.tags.slots());
         }
         let old = std::mem::replace(&mut slice.lines[slot], Line::zeroed());
-        let Some(evicted) = evicted.filter(|_| old.dirty != 0) else { return (entity, slot, served) };
+        let Some(evicted) = evicted.filter(|_| old.dirty != 0) else {
+            return (entity, slot, served);
+        };
         if old.dirty & !old.valid != 0 {
             self.read_dram(evicted, old.dirty & !old.valid, now);
         }

@@ -26,8 +26,10 @@ pub struct MemoryPlugin;
 impl Plugin for MemoryPlugin {
     fn build(&self, app: &mut App) {
         replacement::register(app.world_mut());
-        let systems = (interconnect::route_requests, l2::serve_requests, interconnect::deliver_replies);
-        app.init_resource::<interconnect::Traffic>().add_systems(Step, systems.chain().in_set(Stage::Memory));
+        let systems =
+            (interconnect::route_requests, l2::serve_requests, interconnect::deliver_replies);
+        app.init_resource::<interconnect::Traffic>()
+            .add_systems(Step, systems.chain().in_set(Stage::Memory));
     }
 }
 
@@ -36,10 +38,14 @@ pub fn start_cold(world: &mut World) {
     if let Some(old) = world.remove_resource::<l2::MemoryMap>() {
         old.slices.iter().chain(&old.channels).for_each(|&entity| _ = world.despawn(entity));
     }
-    let (Machine { config, seed }, policies) = (world.resource(), world.resource::<Registry<dyn Replacement>>());
-    let policy = |slice| policies.make(&config.l2_replacement, &PolicyContext::new(config, *seed, slice));
-    let slices: Vec<_> = (0..config.l2_slices as usize).map(|n| l2::L2Slice::new(config, policy(n))).collect();
-    let channels: Vec<_> = (0..config.dram_channels).map(|n| dram::DramChannel::new(config, n)).collect();
+    let (Machine { config, seed }, policies) =
+        (world.resource(), world.resource::<Registry<dyn Replacement>>());
+    let policy =
+        |slice| policies.make(&config.l2_replacement, &PolicyContext::new(config, *seed, slice));
+    let slices: Vec<_> =
+        (0..config.l2_slices as usize).map(|n| l2::L2Slice::new(config, policy(n))).collect();
+    let channels: Vec<_> =
+        (0..config.dram_channels).map(|n| dram::DramChannel::new(config, n)).collect();
     let mut map = l2::MemoryMap::new(config);
     map.slices = world.spawn_batch(slices).collect();
     map.channels = world.spawn_batch(channels).collect();
@@ -48,8 +54,16 @@ pub fn start_cold(world: &mut World) {
 
 /// How long the average L2 slice and DRAM channel have worked since this was last asked.
 pub fn take_busy_ticks(world: &mut World) -> (f64, f64) {
-    let slices: Ticks = world.query::<&mut l2::L2Slice>().iter_mut(world).map(|mut s| std::mem::take(&mut s.busy)).sum();
-    let channels: Ticks = world.query::<&mut dram::DramChannel>().iter_mut(world).map(|mut c| std::mem::take(&mut c.busy)).sum();
+    let slices: Ticks = world
+        .query::<&mut l2::L2Slice>()
+        .iter_mut(world)
+        .map(|mut s| std::mem::take(&mut s.busy))
+        .sum();
+    let channels: Ticks = world
+        .query::<&mut dram::DramChannel>()
+        .iter_mut(world)
+        .map(|mut c| std::mem::take(&mut c.busy))
+        .sum();
     let config = &world.resource::<Machine>().config;
     (slices as f64 / f64::from(config.l2_slices), channels as f64 / f64::from(config.dram_channels))
 }

@@ -64,7 +64,10 @@ impl Tags {
     fn way_of(&self, set: usize, tag: u32) -> Option<usize> {
         // Without an early exit this is a few vector compares, and no branch to mispredict.
         let ways = self.tags.get(set * self.ways..(set + 1) * self.ways)?;
-        let found = ways.iter().zip(1u32..).fold(0, |found, (&held, way)| found | if held == tag { way } else { 0 });
+        let found = ways
+            .iter()
+            .zip(1u32..)
+            .fold(0, |found, (&held, way)| found | if held == tag { way } else { 0 });
         (found as usize).checked_sub(1)
     }
 

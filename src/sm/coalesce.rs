@@ -35,8 +35,14 @@ impl Coalescer {
         match touched.extent {
             Some((start, length)) if touched.solid => {
                 for line in start / LINE..(start + length).div_ceil(LINE) {
-                    let (from, to) = (start.saturating_sub(line * LINE), (start + length - line * LINE).min(LINE));
-                    let (words, whole_words) = (word_range(from / 4, to.div_ceil(4)), word_range(from.div_ceil(4), to / 4));
+                    let (from, to) = (
+                        start.saturating_sub(line * LINE),
+                        (start + length - line * LINE).min(LINE),
+                    );
+                    let (words, whole_words) = (
+                        word_range(from / 4, to.div_ceil(4)),
+                        word_range(from.div_ceil(4), to / 4),
+                    );
                     self.lines.push(LineAccess { line: line as u32, words, whole_words, lanes: 1 });
                 }
             }

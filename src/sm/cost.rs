@@ -119,7 +119,11 @@ fn pipe_and_latency(inst: &Inst, config: &GpuConfig) -> (PipeKind, Ticks, Ready)
         Class::Memory if is_operand => integer(fixed(config.alu_int_latency)),
         Class::Memory => (PipeKind::LoadStore, 0, variable(config.lsu_shuffle_latency)),
         Class::Control => (PipeKind::Branch, 0, fixed(1)),
-        Class::Scalar => (PipeKind::Scalar, ticks_at(config.alu_scalar_interval.into()), fixed(config.alu_scalar_latency)),
+        Class::Scalar => (
+            PipeKind::Scalar,
+            ticks_at(config.alu_scalar_interval.into()),
+            fixed(config.alu_scalar_latency),
+        ),
     }
 }
 
@@ -135,10 +139,15 @@ fn operand_ticks(inst: &Inst, before: Option<&Inst>, config: &GpuConfig) -> Tick
     if !matches!(inst.class, Class::Fp32 | Class::Int | Class::IntMul | Class::Half | Class::Fp64) {
         return 0;
     }
-    let mut fresh: SmallVec<[Reg; 4]> = inst.reads().filter(|reg| reg.file != RegFile::Pred).collect();
+    let mut fresh: SmallVec<[Reg; 4]> =
+        inst.reads().filter(|reg| reg.file != RegFile::Pred).collect();
     fresh.sort_unstable();
     fresh.dedup();
-    fresh.retain(|reg| before.is_none_or(|before| !before.results.contains(reg) && before.reads().all(|read| read != *reg)));
+    fresh.retain(|reg| {
+        before.is_none_or(|before| {
+            !before.results.contains(reg) && before.reads().all(|read| read != *reg)
+        })
+    });
     let words: u32 = fresh.iter().map(|reg| if reg.file == RegFile::Wide { 2 } else { 1 }).sum();
     match words.div_ceil(config.sm_register_banks) {
         0 | 1 => 0,
@@ -148,7 +157,11 @@ fn operand_ticks(inst: &Inst, before: Option<&Inst>, config: &GpuConfig) -> Tick
 
 fn role(inst: &Inst) -> Role {
     match inst.op {
-        Op::Load(access) | Op::Store(access) if matches!(access.space, Space::Frame | Space::Bank) => Role::Plain,
+        Op::Load(access) | Op::Store(access)
+            if matches!(access.space, Space::Frame | Space::Bank) =>
+        {
+            Role::Plain
+        }
         Op::Load(access) => Role::Load(access.cache),
         Op::Store(_) => Role::Store,
         Op::Atomic(..) => Role::Atomic,

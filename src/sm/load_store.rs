@@ -62,7 +62,11 @@ impl LoadStoreUnit {
             depth,
             queue_interval: config.lsu_queue_interval.into(),
             shortest: ticks_in(f64::from(config.warp_size) / f64::from(config.lsu_lanes)),
-            constants: Tags::new(config.constant_cache_bytes / CONSTANT_LINE_BYTES, CONSTANT_WAYS, Box::<Lru>::default()),
+            constants: Tags::new(
+                config.constant_cache_bytes / CONSTANT_LINE_BYTES,
+                CONSTANT_WAYS,
+                Box::<Lru>::default(),
+            ),
             tickets: Vec::new(),
             unused_tickets: Vec::new(),
             gate: Gate::default(),
@@ -73,7 +77,13 @@ impl LoadStoreUnit {
     /// Queues an instruction that takes `duration`, and gives the cycle of its last pass. `entrance`
     /// closes while the scheduler's queue is full.
     #[inline]
-    pub(super) fn enter(&mut self, scheduler: usize, entrance: &mut Part, now: Cycle, duration: Ticks) -> Cycle {
+    pub(super) fn enter(
+        &mut self,
+        scheduler: usize,
+        entrance: &mut Part,
+        now: Cycle,
+        duration: Ticks,
+    ) -> Cycle {
         let occupied = duration.max(self.shortest);
         self.busy += occupied;
         let queue = &mut self.queues[scheduler];
@@ -138,6 +148,7 @@ impl Gate {
 
     #[inline]
     pub fn set(&mut self, closed: bool, now: Cycle) {
-        *self = Self { closed_cycles: self.closed_before(now), closed_since: closed.then_some(now) };
+        *self =
+            Self { closed_cycles: self.closed_before(now), closed_since: closed.then_some(now) };
     }
 }

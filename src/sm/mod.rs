@@ -28,6 +28,7 @@ impl Plugin for SmPlugin {
     fn build(&self, app: &mut App) {
         scheduler::register(app.world_mut());
         divergence::register(app.world_mut());
-        app.init_resource::<Progress>().add_systems(Step, issue::issue_instructions.in_set(Stage::Issue));
+        app.init_resource::<Progress>()
+            .add_systems(Step, issue::issue_instructions.in_set(Stage::Issue));
     }
 }

@@ -82,16 +82,24 @@ pub fn build_sms(world: &mut World, code: Code, blocks_per_sm: u32, l1_bytes: u3
     let replacement = world.resource::<Registry<dyn Replacement>>().clone();
     let (blocks, per_block) = (code.geometry.blocks(), code.warps_per_block());
     let sms = (0..u64::from(config.sms).min(blocks) as u32).map(|number| {
-        let places = (blocks - u64::from(number)).div_ceil(config.sms.into()).min(blocks_per_sm.into()) as u32;
+        let places = (blocks - u64::from(number))
+            .div_ceil(config.sms.into())
+            .min(blocks_per_sm.into()) as u32;
         let warps = places * per_block;
         let context = |n: u32| PolicyContext::new(config, seed, (number * 1024 + n) as usize);
-        let scheduler = |n| {
+        let scheduler = |n: u32| {
             let seats = (warps - n).div_ceil(config.schedulers());
-            Scheduler::new(scheduling.make(&config.scheduler, &context(n)), seats, config.warp_limit)
+            Scheduler::new(
+                scheduling.make(&config.scheduler, &context(n)),
+                seats,
+                config.warp_limit,
+            )
         };
         let sm = Sm {
             number,
-            schedulers: world.spawn_batch((0..config.schedulers().min(warps)).map(scheduler)).collect(),
+            schedulers: world
+                .spawn_batch((0..config.schedulers().min(warps)).map(scheduler))
+                .collect(),
             pipes: world.spawn_batch(PipeKind::ALL.map(|kind| Pipe::new(kind, config))).collect(),
             blocks: world.spawn_batch((0..places).map(|_| Block::default())).collect(),
             warps: world.spawn_batch((0..warps).map(|n| Warp::new(&code, n))).collect(),
@@ -108,9 +116,15 @@ pub fn build_sms(world: &mut World, code: Code, blocks_per_sm: u32, l1_bytes: u3
     // Recursion has no bound to lay stacks out by; deeper frames alias a neighbour's in the caches.
     const RECURSION_BYTES: u64 = 1024;
     let recurses = code.kernel.program.functions.iter().any(|function| function.recursive);
-    let thread_bytes = code.kernel.frame_bytes().next_multiple_of(4) + if recurses { RECURSION_BYTES } else { 0 };
+    let thread_bytes =
+        code.kernel.frame_bytes().next_multiple_of(4) + if recurses { RECURSION_BYTES } else { 0 };
     let local_bytes = thread_bytes * u64::from(config.warp_size);
-    world.insert_resource(Agenda { wake: vec![NEVER; sms.len()], sms, awake: Vec::new(), next_dispatch: NEVER });
+    world.insert_resource(Agenda {
+        wake: vec![NEVER; sms.len()],
+        sms,
+        awake: Vec::new(),
+        next_dispatch: NEVER,
+    });
     world.insert_resource(Progress::default());
     let warp_places = blocks_per_sm * per_block;
     world.insert_resource(RunningKernel { costs: costs(&code), local_bytes, warp_places, code });

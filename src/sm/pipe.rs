@@ -12,8 +12,16 @@ use crate::stats::Unit;
 pub enum PipeKind { #[default] Fp32, Int, Fp64, Sfu, Half, Scalar, LoadStore, Branch }
 
 impl PipeKind {
-    pub const ALL: [Self; 8] =
-        [Self::Fp32, Self::Int, Self::Fp64, Self::Sfu, Self::Half, Self::Scalar, Self::LoadStore, Self::Branch];
+    pub const ALL: [Self; 8] = [
+        Self::Fp32,
+        Self::Int,
+        Self::Fp64,
+        Self::Sfu,
+        Self::Half,
+        Self::Scalar,
+        Self::LoadStore,
+        Self::Branch,
+    ];
 
     /// How many parts an SM's pipe has: one for each scheduler, unless it has too few lanes.
     pub fn parts(self, config: &GpuConfig) -> u32 {

@@ -78,7 +78,8 @@ impl Copies {
 
     pub fn commit(&mut self, now: Cycle) {
         self.open();
-        while self.groups.len() > 1 && self.groups[0].in_flight == 0 && self.groups[0].ready <= now {
+        while self.groups.len() > 1 && self.groups[0].in_flight == 0 && self.groups[0].ready <= now
+        {
             self.retire_oldest();
         }
         self.groups.push_back(CopyGroup::default());
@@ -93,7 +94,9 @@ impl Copies {
     fn landed(&mut self) -> Option<Cycle> {
         let Some(allowed) = self.awaited else { return Some(0) };
         let due = self.groups.len().saturating_sub(allowed as usize + 1);
-        let landed = |last: Cycle, group: &CopyGroup| (group.in_flight == 0).then_some(last.max(group.ready));
+        let landed = |last: Cycle, group: &CopyGroup| {
+            (group.in_flight == 0).then_some(last.max(group.ready))
+        };
         self.groups.iter().take(due).try_fold(0, landed)
     }
 }
@@ -150,7 +153,12 @@ impl Warp {
 
     /// When an instruction has its operands; `None` if a load for any of `lanes` is unanswered.
     #[inline]
-    pub(super) fn operands_ready(&mut self, cost: &Cost, guard_latency: Cycle, lanes: LaneMask) -> Option<Ready> {
+    pub(super) fn operands_ready(
+        &mut self,
+        cost: &Cost,
+        guard_latency: Cycle,
+        lanes: LaneMask,
+    ) -> Option<Ready> {
         let (mut ready, mut pending) = (Ready::default(), 0);
         for &read in &cost.reads {
             let score = self.scoreboard[read as usize];

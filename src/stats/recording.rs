@@ -71,6 +71,7 @@ pub fn record_issues(log: Res<IssueLog>, mut recorder: ResMut<Recorder>) {
         }
     }
     for event in &log.retired {
-        recording.instructions[event.pc as usize].stalls[Stall::Drain as usize] += event.drain_cycles;
+        recording.instructions[event.pc as usize].stalls[Stall::Drain as usize] +=
+            event.drain_cycles;
     }
 }

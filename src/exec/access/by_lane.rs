@@ -2,8 +2,8 @@
 
 use super::spaces::{address_bits, common_span, const_address, is_read_only, resolve};
 use super::{little_endian, put_little_endian};
-use crate::arith::atomic_update;
 use crate::arith::AtomicKind;
+use crate::arith::atomic_update;
 use crate::exec::code::Operation;
 use crate::exec::registers::Input;
 use crate::exec::warp::Outcome;
@@ -57,7 +57,12 @@ impl WarpState {
 
     /// Hands the bytes of `request` to `apply`, and notes where they are.
     #[inline]
-    fn touch(&mut self, request: Request, cx: &mut Context<'_>, apply: impl FnOnce(&mut [u8])) -> Outcome {
+    fn touch(
+        &mut self,
+        request: Request,
+        cx: &mut Context<'_>,
+        apply: impl FnOnce(&mut [u8]),
+    ) -> Outcome {
         let Request { lane, space, address, .. } = request;
         let length = request.bytes as u64;
         if request.intent != Intent::Read && space == Space::Global && cx.device.journal.is_some() {
@@ -90,28 +95,45 @@ impl WarpState {
         let (size, elements) = (access.ty.bytes() as usize, usize::from(access.elements));
         for lane in lanes_of(lanes) {
             let address = self.address(access.space, operation.inputs[0], access.offset, lane);
-            let request = |intent| Request::new(lane, access.space, address, size * elements, intent);
+            let request =
+                |intent| Request::new(lane, access.space, address, size * elements, intent);
             let (mut operands, mut old) = ([0; 8], [0; 8]);
             for (operand, &input) in operands.iter_mut().zip(&operation.inputs[1..]) {
                 *operand = self.registers.get(input, lane);
             }
             let mut read = |bytes: &[u8]| {
-                bytes.chunks_exact(size).zip(&mut old).for_each(|(from, to)| *to = little_endian(from));
+                bytes
+                    .chunks_exact(size)
+                    .zip(&mut old)
+                    .for_each(|(from, to)| *to = little_endian(from));
                 old
             };
             let write = |bytes: &mut [u8], values: [u64; 8]| {
-                bytes.chunks_exact_mut(size).zip(values).for_each(|(to, value)| put_little_endian(to, value));
+                bytes
+                    .chunks_exact_mut(size)
+                    .zip(values)
+                    .for_each(|(to, value)| put_little_endian(to, value));
             };
             match operation.op {
                 Op::Load(_) => self.touch(request(Intent::Read), cx, |bytes| _ = read(bytes))?,
-                Op::Store(_) => self.touch(request(Intent::Write), cx, |bytes| write(bytes, operands))?,
+                Op::Store(_) => {
+                    self.touch(request(Intent::Write), cx, |bytes| write(bytes, operands))?
+                }
                 Op::Atomic(kind, _) => {
                     let request = request(Intent::Update);
                     let global = request.space == Space::Global;
-                    self.touch(request, cx, |bytes| write(bytes, updated(kind, access, read(bytes), operands, global)))?;
+                    self.touch(request, cx, |bytes| {
+                        write(bytes, updated(kind, access, read(bytes), operands, global))
+                    })?;
                 }
                 // A prefetch of nothing is no fault.
-                _ => _ = self.touch(Request::new(lane, access.space, address, 1, Intent::Read), cx, |_| {}),
+                _ => {
+                    _ = self.touch(
+                        Request::new(lane, access.space, address, 1, Intent::Read),
+                        cx,
+                        |_| {},
+                    )
+                }
             }
             for (&place, value) in operation.results.iter().zip(old) {
                 self.registers.set(place, lane, access.ty.extend(value));
@@ -123,7 +145,12 @@ impl WarpState {
         Ok(())
     }
 
-    pub(super) fn copy_async(&mut self, operation: &Operation, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome {
+    pub(super) fn copy_async(
+        &mut self,
+        operation: &Operation,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> Outcome {
         let (&Op::CopyAsync { bytes, to_offset, from_offset, .. }, &[to, from, length, ..]) =
             (&operation.op, &operation.inputs[..])
         else {
@@ -132,14 +159,20 @@ impl WarpState {
         cx.touched.begin(bytes.into());
         let bytes = usize::from(bytes);
         for lane in lanes_of(lanes) {
-            let is_flag = matches!(length, Input::Not(_) | Input::Reg(crate::exec::registers::Place::Pred(_)));
+            let is_flag = matches!(
+                length,
+                Input::Not(_) | Input::Reg(crate::exec::registers::Place::Pred(_))
+            );
             let wanted = match self.registers.get(length, lane) as u32 as usize {
                 ignore if is_flag => bytes * (1 - ignore),
                 wanted => wanted.min(bytes),
             };
             let mut data = [0; WIDEST];
             let from = self.address(Space::Global, from, from_offset, lane);
-            let source = Request { bytes: wanted, ..Request::new(lane, Space::Global, from, bytes, Intent::Read) };
+            let source = Request {
+                bytes: wanted,
+                ..Request::new(lane, Space::Global, from, bytes, Intent::Read)
+            };
             if wanted > 0 {
                 self.touch(source, cx, |source| data[..wanted].copy_from_slice(source))?;
             }
@@ -153,9 +186,16 @@ impl WarpState {
         Ok(())
     }
 
-    pub(in crate::exec) fn read_byte(&mut self, address: u64, lane: usize, cx: &mut Context<'_>) -> Outcome<u8> {
+    pub(in crate::exec) fn read_byte(
+        &mut self,
+        address: u64,
+        lane: usize,
+        cx: &mut Context<'_>,
+    ) -> Outcome<u8> {
         let mut byte = 0;
-        self.touch(Request::new(lane, Space::Generic, address, 1, Intent::Read), cx, |bytes| byte = bytes[0])?;
+        self.touch(Request::new(lane, Space::Generic, address, 1, Intent::Read), cx, |bytes| {
+            byte = bytes[0]
+        })?;
         Ok(byte)
     }
 
@@ -168,12 +208,22 @@ impl WarpState {
             Space::Global | Space::Generic => cx.device.describe(address),
             Space::Shared => {
                 let variables = cx.code.kernel.entry.shared_variables.iter();
-                let nearest = variables.filter(|(_, start, _)| i64::from(*start) <= offset.into()).max_by_key(|v| v.1);
-                let from = nearest.map_or_else(String::new, |(name, start, _)| format!(" (`{name}` starts at {start})"));
-                format!("offset {offset} of shared memory, which has {} bytes{from}", cx.code.shared_bytes)
+                let nearest = variables
+                    .filter(|(_, start, _)| i64::from(*start) <= offset.into())
+                    .max_by_key(|v| v.1);
+                let from = nearest.map_or_else(String::new, |(name, start, _)| {
+                    format!(" (`{name}` starts at {start})")
+                });
+                format!(
+                    "offset {offset} of shared memory, which has {} bytes{from}",
+                    cx.code.shared_bytes
+                )
             }
             Space::Local | Space::Frame => {
-                format!("offset {offset} of local memory, which has {} bytes", self.thread(cx.code, lane).top)
+                format!(
+                    "offset {offset} of local memory, which has {} bytes",
+                    self.thread(cx.code, lane).top
+                )
             }
             Space::Const => match const_address(cx.code, address) {
                 Some(global) => format!("{}, in constant memory", cx.device.describe(global)),
@@ -195,14 +245,21 @@ impl WarpState {
 }
 
 /// What an atomic leaves in each element.
-fn updated(kind: AtomicKind, access: &Access, old: [u64; 8], operands: [u64; 8], global: bool) -> [u64; 8] {
+fn updated(
+    kind: AtomicKind,
+    access: &Access,
+    old: [u64; 8],
+    operands: [u64; 8],
+    global: bool,
+) -> [u64; 8] {
     let (ty, elements, mut new) = (access.ty, usize::from(access.elements), old);
     if kind == AtomicKind::Cas {
         if (0..elements).all(|i| ty.extend(old[i]) == ty.extend(operands[i])) {
             new[..elements].copy_from_slice(&operands[elements..2 * elements]);
         }
     } else {
-        (0..elements).for_each(|i| new[i] = atomic_update(kind, ty, old[i], operands[i], 0, global));
+        (0..elements)
+            .for_each(|i| new[i] = atomic_update(kind, ty, old[i], operands[i], 0, global));
     }
     new
 }

@@ -46,13 +46,16 @@ fn survey(
             }
             _ => *addresses = [registers.get(base, 0); GROUP],
         }
-        let origin = first.wrapping_add(((group * GROUP) as u64).wrapping_sub(first_lane.into()) << step);
+        let origin =
+            first.wrapping_add(((group * GROUP) as u64).wrapping_sub(first_lane.into()) << step);
         for (lane, address) in addresses.iter_mut().enumerate() {
             let is_active = active & 1 << lane != 0;
             let own = address.wrapping_add_signed(access.offset) & keep;
-            off_line |= if is_active { own ^ origin.wrapping_add((lane as u64) << step) } else { 0 };
+            off_line |=
+                if is_active { own ^ origin.wrapping_add((lane as u64) << step) } else { 0 };
             *address = if is_active { own } else { first };
-            (lowest, highest, bits) = (lowest.min(*address), highest.max(*address), bits | *address);
+            (lowest, highest, bits) =
+                (lowest.min(*address), highest.max(*address), bits | *address);
         }
     }
     let run = lanes >> first_lane;
@@ -92,7 +95,8 @@ impl Element<'_> {
     fn store<T: Pod>(&self, span: &mut [u8], row: &[T; GROUP]) {
         let size = size_of::<T>();
         if self.contiguous && self.active == u32::MAX {
-            return span[self.offset(0)..][..size * GROUP].copy_from_slice(bytemuck::cast_slice(row));
+            return span[self.offset(0)..][..size * GROUP]
+                .copy_from_slice(bytemuck::cast_slice(row));
         }
         for lane in lanes_of(self.active.into()) {
             span[self.offset(lane)..][..size].copy_from_slice(bytemuck::bytes_of(&row[lane]));
@@ -116,7 +120,8 @@ impl WarpState {
             _ => return false,
         };
         let (touched, bytes) = (&mut *cx.touched, u64::from(access.bytes()));
-        let survey = survey(&self.registers, operation.inputs[0], access, lanes, &mut touched.addresses);
+        let survey =
+            survey(&self.registers, operation.inputs[0], access, lanes, &mut touched.addresses);
         let place = resolve(access.space, survey.lowest);
         if survey.bits & (bytes - 1) != 0 || is_store && is_read_only(place.0) {
             return false;
@@ -148,7 +153,14 @@ impl WarpState {
 }
 
 #[inline(always)]
-fn load(element: &Element<'_>, span: &[u8], access: &Access, registers: &mut Registers, to: Place, group: usize) {
+fn load(
+    element: &Element<'_>,
+    span: &[u8],
+    access: &Access,
+    registers: &mut Registers,
+    to: Place,
+    group: usize,
+) {
     match (access.ty.bytes() as usize, to) {
         (4, Place::Narrow(row)) => element.load(span, registers.narrow_mut(row, group)),
         (8, Place::Wide(row)) => element.load(span, registers.wide_mut(row, group)),
@@ -162,7 +174,14 @@ fn load(element: &Element<'_>, span: &[u8], access: &Access, registers: &mut Reg
 }
 
 #[inline(always)]
-fn store(element: &Element<'_>, span: &mut [u8], size: usize, registers: &Registers, from: Input, group: usize) {
+fn store(
+    element: &Element<'_>,
+    span: &mut [u8],
+    size: usize,
+    registers: &Registers,
+    from: Input,
+    group: usize,
+) {
     match (size, from) {
         (4, Input::Reg(Place::Narrow(row))) => element.store(span, registers.narrow(row, group)),
         (8, Input::Reg(Place::Wide(row))) => element.store(span, registers.wide(row, group)),

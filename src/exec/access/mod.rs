@@ -77,8 +77,14 @@ fn put_little_endian(bytes: &mut [u8], value: u64) {
 }
 
 impl WarpState {
-    pub(super) fn access(&mut self, operation: &Operation, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome {
-        let (Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) | Op::Prefetch(access)) = &operation.op
+    pub(super) fn access(
+        &mut self,
+        operation: &Operation,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> Outcome {
+        let (Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) | Op::Prefetch(access)) =
+            &operation.op
         else {
             return self.copy_async(operation, lanes, cx);
         };

@@ -3,12 +3,15 @@
 use crate::exec::registers::{Input, Place};
 use crate::exec::{BlockState, Code, Device, LaneMask, Touched};
 use crate::program::Space;
-use crate::program::address::{CONST_WINDOW, LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW, WINDOW_BYTES};
+use crate::program::address::{
+    CONST_WINDOW, LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW, WINDOW_BYTES,
+};
 
 /// The bits of `base + offset` that count: only global and generic addresses have 64.
 #[inline]
 pub(super) fn address_bits(space: Space, base: Input) -> u64 {
-    let is_wide = matches!(space, Space::Global | Space::Generic) && !matches!(base, Input::Reg(Place::Narrow(_)));
+    let is_wide = matches!(space, Space::Global | Space::Generic)
+        && !matches!(base, Input::Reg(Place::Narrow(_)));
     if is_wide { u64::MAX } else { WINDOW_BYTES - 1 }
 }
 
@@ -46,7 +49,9 @@ pub(super) fn common_span<'a>(
         Space::Global => device.span(address, length),
         Space::Shared => Some((block.shared_span(code, address, length)?, address)),
         Space::Const => device.span(const_address(code, address)?, length),
-        Space::Bank => Some((device.bank.get_mut(address as usize..)?.get_mut(..length as usize)?, address)),
+        Space::Bank => {
+            Some((device.bank.get_mut(address as usize..)?.get_mut(..length as usize)?, address))
+        }
         Space::Local | Space::Frame | Space::Generic => None,
     }
 }

@@ -19,10 +19,13 @@ impl AddressOrder {
     }
 
     fn park(&mut self, frame: u32, way: Way) {
-        let runs_later = |(other_frame, other): &(u32, Way)| (*other_frame, way.pc) < (frame, other.pc);
+        let runs_later =
+            |(other_frame, other): &(u32, Way)| (*other_frame, way.pc) < (frame, other.pc);
         let at = self.groups.partition_point(runs_later);
         match self.groups.get_mut(at) {
-            Some((other_frame, other)) if (*other_frame, other.pc) == (frame, way.pc) => other.lanes |= way.lanes,
+            Some((other_frame, other)) if (*other_frame, other.pc) == (frame, way.pc) => {
+                other.lanes |= way.lanes
+            }
             _ if way.lanes != 0 => self.groups.insert(at, (frame, way)),
             _ => {}
         }
@@ -67,7 +70,8 @@ impl WarpPaths for AddressOrder {
 
     fn next_path(&mut self) -> Option<Path> {
         let (&(frame, way), rest) = self.groups.split_last()?;
-        let until = rest.last().filter(|(other_frame, _)| *other_frame == frame).map(|(_, next)| next.pc);
+        let until =
+            rest.last().filter(|(other_frame, _)| *other_frame == frame).map(|(_, next)| next.pc);
         Some(Path::new(way.pc, way.lanes, until))
     }
 

@@ -19,7 +19,8 @@ pub struct Split {
 pub fn splits(function: &Function, uniform: &Uniformity) -> Vec<Split> {
     let may_split = |&block: &usize| {
         function.blocks[block].branch().is_some_and(|branch| {
-            !matches!(branch.op, Op::Branch { uniform: true, .. }) && !branch.reads().all(|reg| uniform.is_uniform(reg))
+            !matches!(branch.op, Op::Branch { uniform: true, .. })
+                && !branch.reads().all(|reg| uniform.is_uniform(reg))
         })
     };
     let cfg = Cfg::new(function);
@@ -27,7 +28,12 @@ pub fn splits(function: &Function, uniform: &Uniformity) -> Vec<Split> {
     let split = |block| {
         let successors = cfg.successors(block).to_vec();
         let leaves = |header| successors.iter().any(|&next| !loops.contains(header, next));
-        Split { block, rejoin: rejoins[block], ends_lap: loops.innermost(block).is_some_and(leaves), successors }
+        Split {
+            block,
+            rejoin: rejoins[block],
+            ends_lap: loops.innermost(block).is_some_and(leaves),
+            successors,
+        }
     };
     (0..function.blocks.len()).filter(may_split).map(split).collect()
 }
@@ -36,13 +42,19 @@ pub fn splits(function: &Function, uniform: &Uniformity) -> Vec<Split> {
 pub fn add_before_branch(function: &mut Function, block: usize, name: &'static str, class: Class) {
     let insts = &mut function.blocks[block].insts;
     let Some(branch) = insts.last() else { return };
-    let condition: Vec<Operand> = branch.reads().filter(|_| class == Class::Scalar).map(Operand::Reg).collect();
+    let condition: Vec<Operand> =
+        branch.reads().filter(|_| class == Class::Scalar).map(Operand::Reg).collect();
     let inst = Inst { class, ..Inst::new(Op::Overhead(name), &[], &condition, branch.origin) };
     insts.insert(insts.len() - 1, inst);
 }
 
 /// Adds an instruction at the start of each of `blocks`, unless all it does is exit.
-pub fn add_at_starts(function: &mut Function, blocks: impl IntoIterator<Item = usize>, name: &'static str, class: Class) {
+pub fn add_at_starts(
+    function: &mut Function,
+    blocks: impl IntoIterator<Item = usize>,
+    name: &'static str,
+    class: Class,
+) {
     for block in blocks.into_iter().collect::<BTreeSet<_>>() {
         let next = function.blocks[block..].iter().find_map(|block| block.insts.first());
         if let Some(next) = next.filter(|next| next.op != Op::Exit || next.guard.is_some()) {

@@ -17,7 +17,9 @@ impl DivergenceModel for ExecMask {
         for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
             // The scalar unit has no floating point.
             let suits = match &inst.op {
-                Op::Alu(op) => !op.ty.is_float() && matches!(inst.class, Class::Int | Class::IntMul),
+                Op::Alu(op) => {
+                    !op.ty.is_float() && matches!(inst.class, Class::Int | Class::IntMul)
+                }
                 Op::Load(access) => access.space == Space::Bank,
                 op => matches!(op, Op::Special(_)),
             };
@@ -30,14 +32,24 @@ impl DivergenceModel for ExecMask {
         let mut elses = Vec::new();
         for split in &splits {
             // The branch itself is the skip on an empty mask.
-            let names = if split.ends_lap { ["s_or", "s_andn2 exec"] } else { ["s_and_saveexec", "s_xor"] };
-            names.into_iter().for_each(|name| add_before_branch(function, split.block, name, Class::Scalar));
-            let is_else = |&&arm: &&usize| !split.ends_lap && arm != split.block + 1 && Some(arm) != split.rejoin;
+            let names =
+                if split.ends_lap { ["s_or", "s_andn2 exec"] } else { ["s_and_saveexec", "s_xor"] };
+            names
+                .into_iter()
+                .for_each(|name| add_before_branch(function, split.block, name, Class::Scalar));
+            let is_else = |&&arm: &&usize| {
+                !split.ends_lap && arm != split.block + 1 && Some(arm) != split.rejoin
+            };
             elses.extend(split.successors.iter().filter(is_else));
         }
         add_at_starts(function, elses.iter().copied(), "s_xor exec", Class::Scalar);
         add_at_starts(function, elses, "s_or_saveexec", Class::Scalar);
-        add_at_starts(function, splits.iter().filter_map(|split| split.rejoin), "s_or exec", Class::Scalar);
+        add_at_starts(
+            function,
+            splits.iter().filter_map(|split| split.rejoin),
+            "s_or exec",
+            Class::Scalar,
+        );
     }
 
     fn paths(&self, _program: &Program) -> Box<dyn WarpPaths> {

@@ -16,7 +16,9 @@ impl DivergenceModel for GotoJoin {
         for split in splits(function, &uniformity(function, is_kernel)) {
             // Of the places that its lanes go, the lowest runs at once; the others wait.
             let first = split.successors.iter().min();
-            joins.extend(split.successors.iter().filter(|&next| Some(next) != first).chain(&split.rejoin));
+            joins.extend(
+                split.successors.iter().filter(|&next| Some(next) != first).chain(&split.rejoin),
+            );
         }
         add_at_starts(function, joins, "join", Class::Control);
     }

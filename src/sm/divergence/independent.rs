@@ -55,7 +55,8 @@ impl PathTree {
 
     /// The first index after the subtree of `index`.
     fn subtree_end(&self, index: usize) -> usize {
-        let below = self.nodes[index + 1..].iter().take_while(|node| node.depth > self.nodes[index].depth);
+        let below =
+            self.nodes[index + 1..].iter().take_while(|node| node.depth > self.nodes[index].depth);
         index + 1 + below.count()
     }
 
@@ -68,7 +69,8 @@ impl PathTree {
     /// Puts `ways` at `at` as leaves like `model`, and runs the first of them.
     fn add(&mut self, at: usize, ways: &[Way], model: Node) {
         for way in ways {
-            self.nodes.insert(at, Node { path: Path::new(way.pc, way.lanes, model.path.until), ..model });
+            self.nodes
+                .insert(at, Node { path: Path::new(way.pc, way.lanes, model.path.until), ..model });
         }
         self.running = at + ways.len() - 1;
     }
@@ -77,7 +79,8 @@ impl PathTree {
     fn remove(&mut self, lanes: LaneMask, frame: u32) {
         let ancestors = self.nodes[..=self.running].iter_mut().filter(|node| node.frame >= frame);
         ancestors.for_each(|node| node.path.lanes &= !lanes);
-        let emptied = self.nodes[..=self.running].iter().filter(|node| node.path.lanes == 0).count();
+        let emptied =
+            self.nodes[..=self.running].iter().filter(|node| node.path.lanes == 0).count();
         if emptied > 0 {
             self.nodes.retain(|node| node.path.lanes != 0);
             self.running = self.running.saturating_sub(emptied);
@@ -100,27 +103,40 @@ impl PathTree {
         for index in (0..self.nodes.len()).rev() {
             let node = self.nodes[index];
             let is_twin = |&other: &usize| {
-                self.can_run(other) && (self.nodes[other].depth, self.nodes[other].path.pc) == (node.depth, node.path.pc)
+                self.can_run(other)
+                    && (self.nodes[other].depth, self.nodes[other].path.pc)
+                        == (node.depth, node.path.pc)
             };
-            let mut siblings = (0..index).rev().take_while(|&other| self.nodes[other].depth >= node.depth);
+            let mut siblings =
+                (0..index).rev().take_while(|&other| self.nodes[other].depth >= node.depth);
             if let Some(twin) = siblings.find(is_twin).filter(|_| self.can_run(index)) {
                 self.nodes[twin].path.lanes |= self.nodes.remove(index).path.lanes;
             }
         }
-        self.running = self.nodes.iter().rposition(|node| node.path.lanes & running != 0).unwrap_or(0);
+        self.running =
+            self.nodes.iter().rposition(|node| node.path.lanes & running != 0).unwrap_or(0);
     }
 
     /// The nearest path before the running one that can run, going round.
     fn next_in_turn(&self) -> Option<usize> {
         let running = self.running.min(self.nodes.len());
-        (0..running).rev().chain((running..self.nodes.len()).rev()).find(|&index| self.can_run(index))
+        (0..running)
+            .rev()
+            .chain((running..self.nodes.len()).rev())
+            .find(|&index| self.can_run(index))
     }
 }
 
 impl WarpPaths for PathTree {
     fn start(&mut self, lanes: LaneMask) {
         self.nodes.clear();
-        self.nodes.push(Node { path: Path::new(0, lanes, None), depth: 0, frame: 0, blocked: false, spun: false });
+        self.nodes.push(Node {
+            path: Path::new(0, lanes, None),
+            depth: 0,
+            frame: 0,
+            blocked: false,
+            spun: false,
+        });
         self.running = 0;
     }
 
@@ -136,7 +152,11 @@ impl WarpPaths for PathTree {
         match rejoin.filter(|_| rejoin != node.path.until) {
             Some(pc) => {
                 self.reach(pc);
-                let child = Node { path: Path { until: rejoin, ..node.path }, depth: node.depth + 1, ..node };
+                let child = Node {
+                    path: Path { until: rejoin, ..node.path },
+                    depth: node.depth + 1,
+                    ..node
+                };
                 self.add(self.running + 1, ways, child);
             }
             // Paths that rejoin where their parent does replace it, so a loop does not deepen the tree.
@@ -150,7 +170,12 @@ impl WarpPaths for PathTree {
     fn call(&mut self, ways: &[Way], next: Pc) {
         self.reach(next);
         let node = self.nodes[self.running];
-        let callee = Node { path: Path { until: None, ..node.path }, depth: node.depth + 1, frame: node.frame + 1, ..node };
+        let callee = Node {
+            path: Path { until: None, ..node.path },
+            depth: node.depth + 1,
+            frame: node.frame + 1,
+            ..node
+        };
         self.add(self.running + 1, ways, callee);
     }
 
@@ -209,7 +234,10 @@ impl WarpPaths for PathTree {
     }
 
     fn unblock(&mut self, lanes: LaneMask) {
-        self.nodes.iter_mut().filter(|node| node.path.lanes & lanes != 0).for_each(|node| node.blocked = false);
+        self.nodes
+            .iter_mut()
+            .filter(|node| node.path.lanes & lanes != 0)
+            .for_each(|node| node.blocked = false);
         self.may_merge = true;
     }
 }

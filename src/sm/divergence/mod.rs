@@ -15,7 +15,9 @@ use crate::exec::DivergenceModel;
 
 pub(super) fn register(world: &mut World) {
     type Models = Registry<dyn DivergenceModel>;
-    Models::add(world, "stack", |context| Box::new(stack::Stack { markers: context.config.compiler_optimize }));
+    Models::add(world, "stack", |context| {
+        Box::new(stack::Stack { markers: context.config.compiler_optimize })
+    });
     Models::add(world, "independent", |context| {
         Box::new(independent::Independent { markers: context.config.compiler_optimize })
     });

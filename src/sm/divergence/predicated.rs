@@ -34,7 +34,12 @@ impl DivergenceModel for Predicated {
             map.loops.extend(headers.map(|header| (header.0, pc + 1)));
         }
         map.functions = program.functions.iter().map(|function| function.code.start).collect();
-        Box::new(Sweep { lanes: AddressOrder::default(), map: Arc::new(map), cursor: (0, 0), idle: false })
+        Box::new(Sweep {
+            lanes: AddressOrder::default(),
+            map: Arc::new(map),
+            cursor: (0, 0),
+            idle: false,
+        })
     }
 }
 

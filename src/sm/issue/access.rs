@@ -16,7 +16,8 @@ impl Core<'_, '_> {
     /// Times the access that `scratch.touched` describes. A generic one may be in several spaces.
     pub(super) fn access(&mut self, place: usize, pc: Pc, now: Cycle) {
         let (cost, touched) = (&self.kernel.costs[pc as usize], &self.scratch.touched);
-        let (shared, constant, cached) = (touched.shared, touched.constant, touched.global | touched.local);
+        let (shared, constant, cached) =
+            (touched.shared, touched.constant, touched.global | touched.local);
         if shared != 0 {
             self.access_shared(place, cost, now);
         }
@@ -38,13 +39,20 @@ impl Core<'_, '_> {
     fn pass_through(&mut self, place: usize, passes: u32, bytes: u32, now: Cycle) -> Cycle {
         // A narrow warp leaves some of its first pass to others, as the SM keeps its lanes.
         let filled = (self.kernel.code.config.warp_size * bytes.max(4)).min(LINE_BYTES);
-        let duration = ticks_at((passes - 1).into()) + ticks_at(filled.into()) / Ticks::from(LINE_BYTES);
+        let duration =
+            ticks_at((passes - 1).into()) + ticks_at(filled.into()) / Ticks::from(LINE_BYTES);
         let scheduler = usize::from(self.warps[place].scheduler);
-        self.lsu.enter(scheduler, self.pipes[PipeKind::LoadStore as usize].part(scheduler), now, duration)
+        self.lsu.enter(
+            scheduler,
+            self.pipes[PipeKind::LoadStore as usize].part(scheduler),
+            now,
+            duration,
+        )
     }
 
     fn access_shared(&mut self, place: usize, cost: &Cost, now: Cycle) {
-        let (config, touched, coalescer) = (&self.kernel.code.config, &self.scratch.touched, &mut self.scratch.coalescer);
+        let (config, touched, coalescer) =
+            (&self.kernel.code.config, &self.scratch.touched, &mut self.scratch.coalescer);
         let bytes = touched.bytes;
         let fewest = (config.warp_size * bytes.max(4)).div_ceil(LINE_BYTES);
         let mut passes = match touched.extent {
@@ -66,8 +74,10 @@ impl Core<'_, '_> {
             event.bank_conflicts = conflicts;
         }
         // Even a broadcast returns only 8 bytes a lane in each pass.
-        let passes = passes.max(bytes / 8) * if cost.role == Role::Atomic { config.shared_atomic_passes } else { 1 };
-        let done = self.pass_through(place, passes, bytes, now) + Cycle::from(config.shared_latency);
+        let passes = passes.max(bytes / 8)
+            * if cost.role == Role::Atomic { config.shared_atomic_passes } else { 1 };
+        let done =
+            self.pass_through(place, passes, bytes, now) + Cycle::from(config.shared_latency);
         self.warps[place].produce(cost, Ready::new(done, Stall::ShortScoreboard));
     }
 
@@ -111,7 +121,8 @@ impl Core<'_, '_> {
         };
         self.count_request(cost.role, global_lines);
         let looked_up = self.pass_through(place, passes, bytes, now);
-        let replies = if config.ideal_memory { 0 } else { self.send_lines(cost, global_lines, looked_up) };
+        let replies =
+            if config.ideal_memory { 0 } else { self.send_lines(cost, global_lines, looked_up) };
 
         let (warp, ready) = (&mut *self.warps[place], looked_up + Cycle::from(config.l1_latency));
         warp.drained = warp.drained.max(looked_up);
@@ -122,14 +133,23 @@ impl Core<'_, '_> {
             let copies = warp.copies.get_or_insert_default();
             let number = copies.open();
             let group = copies.group(number);
-            (group.in_flight, group.ready) = (group.in_flight + u32::from(replies > 0), group.ready.max(ready));
+            (group.in_flight, group.ready) =
+                (group.in_flight + u32::from(replies > 0), group.ready.max(ready));
             number
         });
         warp.produce(cost, Ready::new(ready, Stall::LongScoreboard));
         if replies > 0 {
             warp.in_flight += 1;
             cost.writes.iter().for_each(|&entry| warp.scoreboard[entry as usize].pending |= lanes);
-            self.lsu.open_ticket(Ticket { warp: place as u32, pc, lanes, replies, copy_group, issued: now, ready });
+            self.lsu.open_ticket(Ticket {
+                warp: place as u32,
+                pc,
+                lanes,
+                replies,
+                copy_group,
+                issued: now,
+                ready,
+            });
         }
         if self.l1.is_full() {
             self.lsu.gate.set(true, now);
@@ -143,8 +163,12 @@ impl Core<'_, '_> {
         let counters = &mut *self.counters;
         let totals = match role {
             _ if sectors == 0 => None,
-            Role::Load(_) | Role::Copy(_) => Some((&mut counters.global_load_requests, &mut counters.global_load_sectors)),
-            Role::Store => Some((&mut counters.global_store_requests, &mut counters.global_store_sectors)),
+            Role::Load(_) | Role::Copy(_) => {
+                Some((&mut counters.global_load_requests, &mut counters.global_load_sectors))
+            }
+            Role::Store => {
+                Some((&mut counters.global_store_requests, &mut counters.global_store_sectors))
+            }
             _ => None,
         };
         if let Some(event) = self.log.issued.last_mut() {
@@ -168,10 +192,13 @@ impl Core<'_, '_> {
                 Role::Store => Kind::Write,
                 Role::Atomic => {
                     let words_each = self.scratch.touched.bytes.div_ceil(4);
-                    let updates = (access.lanes * words_each).div_ceil(access.words.count_ones()) as u8;
+                    let updates =
+                        (access.lanes * words_each).div_ceil(access.words.count_ones()) as u8;
                     Kind::Atomic { updates, returns: !cost.writes.is_empty() }
                 }
-                Role::Load(Caching::L2Only) | Role::Copy(Caching::L2Only) if index < global_lines => {
+                Role::Load(Caching::L2Only) | Role::Copy(Caching::L2Only)
+                    if index < global_lines =>
+                {
                     self.counters.l1_read_sectors += u64::from(access.sectors().count_ones());
                     Kind::Read
                 }
@@ -212,7 +239,9 @@ impl Core<'_, '_> {
         let warp = &mut *self.warps[place];
         warp.in_flight -= 1;
         warp.produce(cost, Ready::new(ready, Stall::LongScoreboard));
-        cost.writes.iter().for_each(|&entry| warp.scoreboard[entry as usize].pending &= !ticket.lanes);
+        cost.writes
+            .iter()
+            .for_each(|&entry| warp.scoreboard[entry as usize].pending &= !ticket.lanes);
         if let (Some(number), Some(copies)) = (ticket.copy_group, &mut warp.copies) {
             let group = copies.group(number);
             (group.in_flight, group.ready) = (group.in_flight - 1, group.ready.max(ready));

@@ -10,7 +10,12 @@ use crate::stats::{IssueEvent, Stall};
 
 impl Core<'_, '_> {
     #[inline]
-    pub(super) fn issue(&mut self, scheduler: usize, seat: usize, now: Cycle) -> Result<(), Box<Failure>> {
+    pub(super) fn issue(
+        &mut self,
+        scheduler: usize,
+        seat: usize,
+        now: Cycle,
+    ) -> Result<(), Box<Failure>> {
         let (place, kernel) = (seat * self.stride + scheduler, self.kernel);
         let (code, pc) = (&kernel.code, self.warps[place].state.pc());
         let cost = &kernel.costs[pc as usize];
@@ -20,7 +25,13 @@ impl Core<'_, '_> {
         let (lanes, executed) = (warp.state.lanes(), warp.state.guarded_lanes(code));
         let block = &mut self.blocks[warp.block as usize].state;
         let touched = &mut self.scratch.touched;
-        let effect = warp.state.step(&mut Context { code, device: self.device, block, touched, cycle: now })?;
+        let effect = warp.state.step(&mut Context {
+            code,
+            device: self.device,
+            block,
+            touched,
+            cycle: now,
+        })?;
         self.counters.warp_instructions += 1;
         self.counters.thread_instructions += u64::from(lanes.count_ones());
         warp.held = Ready::new(now + cost.hold.1, cost.hold.0);
@@ -74,7 +85,8 @@ impl Core<'_, '_> {
     /// Charges the cycles since the warp last issued, and this one, each to one stall.
     #[inline]
     fn charge_wait(&mut self, place: usize, cost: &Cost, now: Cycle) -> [(Stall, Cycle); 4] {
-        let (scheduler, seat) = (usize::from(self.warps[place].scheduler), usize::from(self.warps[place].seat));
+        let (scheduler, seat) =
+            (usize::from(self.warps[place].scheduler), usize::from(self.warps[place].seat));
         let closed = self.closed_before(scheduler, cost.pipe, cost.leaves_sm, now);
         let closed = closed.wrapping_sub(self.schedulers[scheduler].seats[seat].closed_at_wake);
         let warp = &mut *self.warps[place];
@@ -98,7 +110,9 @@ impl Core<'_, '_> {
     fn apply(&mut self, effect: Effect, place: usize, pc: u32, executed: LaneMask, now: Cycle) {
         let (config, cost) = (&self.kernel.code.config, &self.kernel.costs[pc as usize]);
         let warp = &mut *self.warps[place];
-        let after = |nanoseconds, stall| Ready::new(now + 1 + config.cycles_in(nanoseconds) as Cycle, stall);
+        let after = |nanoseconds, stall| {
+            Ready::new(now + 1 + config.cycles_in(nanoseconds) as Cycle, stall)
+        };
         match (effect, cost.role) {
             (Effect::Branch { conditional, diverged, spinning }, _) => {
                 self.counters.branches += u64::from(conditional);
@@ -107,7 +121,9 @@ impl Core<'_, '_> {
                     self.schedulers[usize::from(warp.scheduler)].spinning(warp.seat.into());
                 }
             }
-            (Effect::Sleep { nanoseconds }, _) => warp.held = after(nanoseconds.into(), Stall::Sleeping),
+            (Effect::Sleep { nanoseconds }, _) => {
+                warp.held = after(nanoseconds.into(), Stall::Sleeping)
+            }
             (Effect::Printed, _) => warp.held = after(config.printf_latency_ns, Stall::Misc),
             (_, Role::Fence) if executed == 0 => warp.held = Ready::new(now + 1, Stall::Wait),
             (_, Role::Fence) => warp.held = warp.held.later_by(warp.drained.saturating_sub(now)),
@@ -120,7 +136,9 @@ impl Core<'_, '_> {
                 copies.awaited = Some(pending);
             }
             (Effect::Memory, role) if role != Role::Plain => self.access(place, pc, now),
-            _ if cost.pipe == PipeKind::LoadStore && executed != 0 => self.shuffle(place, cost, now),
+            _ if cost.pipe == PipeKind::LoadStore && executed != 0 => {
+                self.shuffle(place, cost, now)
+            }
             _ => {}
         }
     }
@@ -136,7 +154,8 @@ impl Core<'_, '_> {
             let cost = &self.kernel.costs[warp.state.pc() as usize];
             let lanes = if switches { warp.state.lanes() } else { LaneMask::MAX };
             if let Some(ready) = warp.operands_ready(cost, config.alu_guard_latency.into(), lanes) {
-                (warp.operands, warp.awaiting) = (ready.max(floor).max(warp.held), Awaiting::Nothing);
+                (warp.operands, warp.awaiting) =
+                    (ready.max(floor).max(warp.held), Awaiting::Nothing);
                 let scheduler = &mut self.schedulers[usize::from(warp.scheduler)];
                 return scheduler.wake_at(warp.seat.into(), warp.operands.cycle(), cost);
             }

@@ -22,7 +22,8 @@ impl Core<'_, '_> {
             let start = cycle_of(self.sm.warp_starter.reserve(ticks_at(now), interval));
             let warp = &mut *self.warps[place];
             warp.state.start(code);
-            (warp.charged_until, warp.held, warp.copies) = (start, Ready::new(start, Stall::Wait), None);
+            (warp.charged_until, warp.held, warp.copies) =
+                (start, Ready::new(start, Stall::Wait), None);
             self.schedulers[usize::from(warp.scheduler)].arrive(warp.seat.into());
             self.schedule(place, Ready::default());
         }

@@ -21,7 +21,11 @@ use crate::stats::{Counters, IssueLog};
 /// The entities that SMs are made of.
 #[derive(SystemParam)]
 pub(super) struct Parts<'w, 's> {
-    sms: Query<'w, 's, (&'static mut Sm, &'static mut LoadStoreUnit, &'static mut L1, &'static mut Port)>,
+    sms: Query<
+        'w,
+        's,
+        (&'static mut Sm, &'static mut LoadStoreUnit, &'static mut L1, &'static mut Port),
+    >,
     schedulers: Query<'w, 's, &'static mut Scheduler>,
     pipes: Query<'w, 's, &'static mut Pipe>,
     blocks: Query<'w, 's, &'static mut Block>,
@@ -118,7 +122,8 @@ impl Core<'_, '_> {
         let mut next_reply = self.port.next_reply();
         let mut next_block = self.next_arrival();
         loop {
-            let now = self.schedulers.iter().fold(next_reply.min(next_block), |now, s| now.min(s.next));
+            let now =
+                self.schedulers.iter().fold(next_reply.min(next_block), |now, s| now.min(s.next));
             if now >= end {
                 return Ok(now);
             }
@@ -146,7 +151,13 @@ impl Core<'_, '_> {
 
     /// The cycles before `now` in which an instruction could not have entered `pipe`.
     #[inline]
-    fn closed_before(&mut self, scheduler: usize, pipe: PipeKind, leaves_sm: bool, now: Cycle) -> Cycle {
+    fn closed_before(
+        &mut self,
+        scheduler: usize,
+        pipe: PipeKind,
+        leaves_sm: bool,
+        now: Cycle,
+    ) -> Cycle {
         let gate = if leaves_sm { self.lsu.gate.closed_before(now) } else { 0 };
         self.pipes[pipe as usize].part(scheduler).closed_before(now).wrapping_add(gate)
     }
@@ -156,11 +167,17 @@ impl Core<'_, '_> {
     fn select(&mut self, number: usize, now: Cycle) -> Option<usize> {
         for seat in lanes_of(self.schedulers[number].wake_due(now)) {
             let scheduler = &self.schedulers[number];
-            let closed = self.closed_before(number, scheduler.seats[seat].pipe, scheduler.leaving_sm >> seat & 1 != 0, now);
+            let closed = self.closed_before(
+                number,
+                scheduler.seats[seat].pipe,
+                scheduler.leaving_sm >> seat & 1 != 0,
+                now,
+            );
             self.schedulers[number].seats[seat].closed_at_wake = closed;
         }
         let scheduler = &mut *self.schedulers[number];
-        let mut issuable = scheduler.ready & if self.lsu.gate.is_closed() { !scheduler.leaving_sm } else { !0 };
+        let mut issuable =
+            scheduler.ready & if self.lsu.gate.is_closed() { !scheduler.leaving_sm } else { !0 };
         let (mut unchecked, mut retry) = (issuable, NEVER);
         while unchecked != 0 {
             let pipe = scheduler.seats[unchecked.trailing_zeros() as usize].pipe as usize;

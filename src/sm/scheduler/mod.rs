@@ -49,7 +49,8 @@ impl Warps<'_> {
     /// The first seat in `among` that comes after `seat`, going round.
     pub fn next_after(seat: usize, among: u64) -> Option<usize> {
         let start = (seat + 1) % 64;
-        (among != 0).then(|| (start + among.rotate_right(start as u32).trailing_zeros() as usize) % 64)
+        (among != 0)
+            .then(|| (start + among.rotate_right(start as u32).trailing_zeros() as usize) % 64)
     }
 }
 
@@ -72,7 +73,10 @@ mod tests {
     /// The picks of `policy` among seats 0 to 5, of which 2 is the oldest and 1 the youngest.
     fn picks(mut policy: impl WarpScheduler, ready: &[u64]) -> Vec<usize> {
         let by_age = &[2, 3, 4, 5, 0, 1];
-        ready.iter().map(|&ready| policy.pick(&Warps { ready, unblocked: ready, by_age }).unwrap()).collect()
+        ready
+            .iter()
+            .map(|&ready| policy.pick(&Warps { ready, unblocked: ready, by_age }).unwrap())
+            .collect()
     }
 
     #[test]
@@ -97,7 +101,9 @@ mod tests {
 
     #[test]
     fn random_picks_every_ready_warp_and_no_other() {
-        let seen = picks(random::Random::new(1), &[0b100110; 50]).iter().fold(0, |seen, seat| seen | 1 << seat);
+        let seen = picks(random::Random::new(1), &[0b100110; 50])
+            .iter()
+            .fold(0, |seen, seat| seen | 1 << seat);
         assert_eq!(seen, 0b100110);
     }
 }

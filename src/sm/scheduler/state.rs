@@ -79,7 +79,8 @@ impl Scheduler {
             woken |= u64::from(wake <= now) << seat;
             next_wake = next_wake.min(if wake <= now { NEVER } else { wake });
         }
-        (self.sleeping, self.ready, self.next_wake) = (self.sleeping & !woken, self.ready | woken, next_wake);
+        (self.sleeping, self.ready, self.next_wake) =
+            (self.sleeping & !woken, self.ready | woken, next_wake);
         woken
     }
 
@@ -87,7 +88,11 @@ impl Scheduler {
     #[inline]
     pub fn pick(&mut self, issuable: u64, now: Cycle, retry: Cycle) -> Option<usize> {
         let ready = issuable & self.allowed;
-        let warps = Warps { ready, unblocked: (self.ready | self.sleeping) & self.allowed, by_age: &self.by_age };
+        let warps = Warps {
+            ready,
+            unblocked: (self.ready | self.sleeping) & self.allowed,
+            by_age: &self.by_age,
+        };
         let picked = if ready == 0 { None } else { self.policy.pick(&warps) };
         let Some(seat) = picked.filter(|&seat| warps.is_ready(seat)) else {
             self.next = retry.min(self.next_wake);
@@ -125,7 +130,8 @@ impl Scheduler {
     /// A warp at a barrier gives up its turn, or the rest of its block could never join it.
     fn apply_limit(&mut self) {
         if self.limit > 0 {
-            let able = self.by_age.iter().map(|&seat| 1 << seat).filter(|bit| self.at_barrier & bit == 0);
+            let able =
+                self.by_age.iter().map(|&seat| 1 << seat).filter(|bit| self.at_barrier & bit == 0);
             self.allowed = able.take(self.limit).fold(0, |allowed, bit| allowed | bit);
         }
     }

@@ -21,7 +21,8 @@ impl WarpScheduler for TwoLevel {
     fn pick(&mut self, warps: &Warps<'_>) -> Option<usize> {
         self.active &= warps.unblocked;
         while self.active.count_ones() < self.size
-            && let Some(seat) = Warps::next_after(self.last_promoted, warps.unblocked & !self.active)
+            && let Some(seat) =
+                Warps::next_after(self.last_promoted, warps.unblocked & !self.active)
         {
             self.active |= 1 << seat;
             self.last_promoted = seat;
