@@ -19,4 +19,7 @@ mod sm;
 mod stats;
 
 pub use cli::main;
+pub use diagnostic::Diagnostic;
 pub use gpu::Simulator;
+pub use scenario::{Outcome, Overrides, Scenario, Status};
+pub use stats::Figure;

@@ -3,7 +3,14 @@
 mod compare;
 mod completions;
 mod examples;
+mod merge;
+mod options;
+mod plot;
+mod run;
+mod schema;
+mod submit;
 mod terminal;
+mod verdict;
 
 use std::process::ExitCode;
 
@@ -29,7 +36,12 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
+    Plot(plot::Args),
     Compare(compare::Args),
+    Submit(submit::Args),
+    Merge(merge::Args),
+    Schema(schema::Args),
     Examples(examples::Args),
     Completions(completions::Args),
 }
@@ -42,9 +54,13 @@ enum Command {
 /// }
 /// ```
 pub fn main(simulator: Simulator) -> ExitCode {
-    let _ = &simulator;
     let outcome = match CommandLine::parse().command {
+        Command::Run(args) => run::run(&args, &simulator),
+        Command::Plot(args) => plot::run(&args, &simulator),
         Command::Compare(args) => compare::run(&args),
+        Command::Submit(args) => submit::run(&args, &simulator),
+        Command::Merge(args) => merge::run(&args, &simulator),
+        Command::Schema(args) => schema::run(&args),
         Command::Examples(args) => examples::run(&args),
         Command::Completions(args) => completions::run(&args),
     };

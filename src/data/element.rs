@@ -42,7 +42,7 @@ impl Element {
         }
     }
 
-    pub(super) fn is_float(self) -> bool {
+    pub(crate) fn is_float(self) -> bool {
         matches!(self, F16 | Bf16 | F32 | F64)
     }
 

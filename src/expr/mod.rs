@@ -46,7 +46,7 @@ pub trait Scope {
 }
 
 /// The scope of an expression that uses no names.
-struct NoNames;
+pub struct NoNames;
 
 impl Scope for NoNames {
     fn value(&self, name: &str) -> Result<Value, Diagnostic> {

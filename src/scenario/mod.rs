@@ -1,1 +1,215 @@
-//! scenario
+//! Scenarios: from a TOML file to the rows, files and plots of a sweep.
+//!
+//! [`format`] reads the file. Each combination of its axes is a [`Point`], which becomes a
+//! [`job::Job`], is executed into a [`record::Record`] and appended to the [`journal`]. Every
+//! result is then computed from the journal, so one job, many jobs, shards and a resumed run
+//! cannot differ.
+
+mod arguments;
+mod cache;
+mod digest;
+mod execute;
+mod format;
+mod host;
+mod inputs;
+mod job;
+mod journal;
+mod kernels;
+mod library;
+mod memory;
+mod names;
+mod point;
+mod preflight;
+mod record;
+mod results;
+mod runner;
+mod session;
+mod shard;
+mod trace;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::execute::Launched;
+use self::format::Document;
+pub use self::format::{gpu_schema, scenario_schema};
+use self::inputs::Inputs;
+use self::job::{Job, invalid};
+use self::kernels::Kernels;
+pub use self::library::Outcome;
+use self::point::Point;
+pub use self::record::Status;
+use self::results::Columns;
+pub use self::results::{Drawn, Tally};
+pub use self::runner::Progress;
+pub use self::session::{Folder, Session};
+pub use self::shard::Shard;
+pub use self::trace::Trace;
+use crate::config::Key;
+use crate::diagnostic::{Diagnostic, unreadable, unwritable};
+use crate::gpu::Simulator;
+
+/// What a run changes of a scenario's file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Overrides {
+    /// Each as `KEY=VALUE`.
+    pub(crate) sets: Vec<String>,
+    pub(crate) functional: bool,
+}
+
+impl Overrides {
+    /// Sets a param, a string, an axis, `gpu`, `seed` or `gpu.KEY`, as `--set` does.
+    #[must_use]
+    pub fn set(mut self, key: &str, value: impl fmt::Display) -> Self {
+        self.sets.push(format!("{key}={value}"));
+        self
+    }
+
+    /// Computes values without timing, as `--functional` does.
+    #[must_use]
+    pub fn functional(mut self) -> Self {
+        self.functional = true;
+        self
+    }
+
+    /// As options of the command line.
+    pub(crate) fn arguments(&self) -> Vec<String> {
+        let sets = self.sets.iter().map(|set| format!("--set={set}"));
+        sets.chain(self.functional.then(|| "--functional".to_owned())).collect()
+    }
+}
+
+impl fmt::Display for Overrides {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.arguments().join(" ") {
+            options if options.is_empty() => f.write_str("no options"),
+            options => write!(f, "`{options}`"),
+        }
+    }
+}
+
+/// A scenario file that has been read and checked.
+pub struct Scenario {
+    document: Document,
+    overrides: Overrides,
+    simulator: Simulator,
+    /// The combination of the axes at each point, in ascending order.
+    combinations: Vec<u32>,
+    /// The GPU keys that anything sets, each with its `gpu.` name.
+    set_keys: Vec<(String, &'static Key)>,
+    /// The names of the simulator's metrics.
+    built_in: Vec<String>,
+    columns: Columns,
+    inputs: Inputs,
+    kernels: Kernels,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Scenario {
+    /// Reads the file and all that it names, and refuses whatever no point could run with.
+    pub fn load(
+        simulator: &Simulator,
+        path: impl AsRef<Path>,
+        overrides: Overrides,
+    ) -> Result<Self, Diagnostic> {
+        let document = Document::read(path.as_ref(), &overrides.sets)?;
+        let size = document.sweep.size()?;
+        let built_in = simulator.metric_names();
+        let used = names::check(&document, &built_in)?;
+        let axes = document.sweep.axes.iter().map(|axis| &axis.name.text);
+        let set: BTreeSet<&String> =
+            document.shared_definitions().map(|(name, _)| name).chain(axes).collect();
+        let key = |name: &String| Some((name.clone(), Key::find(name.strip_prefix("gpu.")?).ok()?));
+        let mut scenario = Self {
+            set_keys: set.into_iter().filter_map(key).collect(),
+            columns: Columns::new(&document, &built_in)?,
+            simulator: simulator.clone(),
+            combinations: Vec::new(),
+            inputs: Inputs::default(),
+            kernels: Kernels::default(),
+            warnings: Vec::new(),
+            document,
+            overrides,
+            built_in,
+        };
+        scenario.combinations = scenario.select(size)?;
+        scenario.warnings = preflight::check(&scenario, used)?;
+        Ok(scenario)
+    }
+
+    /// The combinations that `where` keeps.
+    fn select(&self, size: usize) -> Result<Vec<u32>, Diagnostic> {
+        let Some(filter) = &self.document.study.filter else {
+            return Ok((0..size as u32).collect());
+        };
+        let mut kept = Vec::new();
+        for combination in 0..size {
+            let point = Point::new(self, self.document.sweep.indices(combination));
+            let holds = execute::holds(filter, &point).map_err(|error| {
+                error.help(format!(
+                    "`where` must have a value at every point, as at {}",
+                    point.describe()
+                ))
+            });
+            kept.extend(holds?.then_some(combination as u32));
+        }
+        if kept.is_empty() {
+            return Err(filter.place.error("`where` leaves no point"));
+        }
+        Ok(kept)
+    }
+
+    /// The scenario's `title`; empty if it has none.
+    pub fn title(&self) -> &str {
+        &self.document.title
+    }
+
+    /// What looks like a mistake but does not stop a run, such as a param that nothing uses.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// How many points there are; at least one.
+    pub(crate) fn len(&self) -> usize {
+        self.combinations.len()
+    }
+
+    fn indices(&self, number: usize) -> Vec<usize> {
+        self.document.sweep.indices(self.combinations[number] as usize)
+    }
+
+    fn point(&self, number: usize) -> Point<'_> {
+        Point::new(self, self.indices(number))
+    }
+
+    fn number_of(&self, indices: &[usize]) -> Option<usize> {
+        self.combinations.binary_search(&(self.document.sweep.combination(indices) as u32)).ok()
+    }
+
+    /// Says why point `number` cannot launch, if that can be known without simulating it.
+    pub(crate) fn rehearse(&self, number: usize) -> Result<(), String> {
+        let job = Job::new(self.point(number)).and_then(|job| Ok((job.compile()?, job)));
+        let job = job.map_err(|problem| invalid(&problem.error));
+        job.and_then(|(compiled, job)| job.check_limits(&compiled))
+            .map_err(|failure| self.point(number).failure(Status::Invalid, &failure.message))
+    }
+}
+
+/// Draws the plots of the scenario at `path` from the results in `folder`. It needs none of the
+/// kernels or data.
+pub fn redraw(simulator: &Simulator, path: &Path, folder: &Folder) -> Result<Drawn, Diagnostic> {
+    let document = Document::read(path, &[])?;
+    Columns::new(&document, &simulator.metric_names())?;
+    if document.plots.is_empty() {
+        let error = document.place.error("this scenario has no plots");
+        return Err(error.help("add a [[plot]] with `x` and `y`"));
+    }
+    let results = folder.0.join(results::RESULTS);
+    results.metadata().map_err(|error| {
+        unreadable(&results, &error).help("run or merge the scenario first, with the same --out")
+    })?;
+    results::draw(&document, &folder.0).map_err(|error| unwritable(&folder.0, &error))
+}

@@ -1,0 +1,134 @@
+//! `warpsim run`.
+
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::options::{self, Out, Sets};
+use super::{Outcome, terminal, verdict};
+use crate::diagnostic::Diagnostic;
+use crate::gpu::Simulator;
+use crate::scenario::{Folder, Progress, Scenario, Session, Shard, Status};
+
+/// Simulate every point of a scenario, and write tables and plots
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  \
+    warpsim run saxpy.toml\n  \
+    warpsim run saxpy.toml --set n=4096 --set gpu=h100 --set gpu.scheduler=lrr\n  \
+    warpsim run study.toml --resume\n\n\
+    Exit status: 0 if every point is ok, 1 if one is not, 2 if the input is refused.")]
+pub struct Args {
+    /// The scenario files
+    #[arg(value_name = "SCENARIO", required = true)]
+    scenarios: Vec<PathBuf>,
+    #[command(flatten)]
+    out: Out,
+    #[command(flatten)]
+    sets: Sets,
+    /// How many points run at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Draw no plots
+    #[arg(long)]
+    no_plots: bool,
+    /// Compute values only, without timing
+    #[arg(long)]
+    functional: bool,
+    /// Check and count the points, and simulate none
+    #[arg(long)]
+    dry_run: bool,
+    /// Simulate only the points that are missing, or whose inputs have changed
+    #[arg(long)]
+    resume: bool,
+    /// Run part K of N, counted from 0; `warpsim merge` then writes the whole
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+}
+
+pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
+    let mut runs: Vec<(Scenario, Folder)> = Vec::new();
+    for path in &args.scenarios {
+        let folder = args.out.folder(path);
+        if runs.iter().any(|(_, other)| *other == folder) {
+            return Err(Diagnostic::new(format!(
+                "two scenarios would write `{}`",
+                folder.0.display()
+            ))
+            .help("rename one, or run them apart with different --out"));
+        }
+        runs.push((options::load(simulator, path, args.sets.overrides(args.functional))?, folder));
+    }
+    let mut all_ok = true;
+    if args.dry_run {
+        for ((scenario, _), path) in runs.iter().zip(&args.scenarios) {
+            let (points, invalid) = rehearse(scenario, args.shard.unwrap_or(Shard::WHOLE));
+            let points = verdict::points(points);
+            terminal::print(format_args!("{}: {points}, {invalid} invalid", path.display()))?;
+            all_ok &= invalid == 0;
+        }
+    } else {
+        let open = |(scenario, folder)| Session::open(scenario, folder, args.shard, args.resume);
+        let sessions = runs.iter().map(|(scenario, folder)| open((scenario, folder)));
+        for (session, (scenario, folder)) in
+            sessions.collect::<Result<Vec<_>, _>>()?.into_iter().zip(&runs)
+        {
+            all_ok &= simulate(args, session, scenario, folder);
+        }
+    }
+    Ok(if all_ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Counts the points, and those that cannot launch.
+fn rehearse(scenario: &Scenario, shard: Shard) -> (usize, usize) {
+    const MOST_SHOWN: usize = 20;
+    let points = shard.len(scenario.len());
+    let failures =
+        (0..points).filter_map(|position| scenario.rehearse(shard.point(position)).err());
+    let shown = failures.enumerate().inspect(|(earlier, failure)| {
+        if *earlier < MOST_SHOWN {
+            terminal::note(failure);
+        }
+    });
+    (points, shown.count())
+}
+
+/// Returns whether every point is ok.
+fn simulate(args: &Args, session: Session<'_>, scenario: &Scenario, folder: &Folder) -> bool {
+    let bar = progress_bar(args.shard.unwrap_or(Shard::WHOLE).len(scenario.len()));
+    let failed = AtomicUsize::new(0);
+    let advance = |Progress { status, reused }| {
+        let Some(bar) = &bar else { return };
+        bar.inc(1);
+        if reused {
+            bar.reset_eta();
+        }
+        if status != Status::Ok {
+            bar.set_message(format!(", {} failed", failed.fetch_add(1, Ordering::Relaxed) + 1));
+        }
+    };
+    let outcome = session.run(args.jobs.map(usize::from), !args.no_plots, &advance);
+    drop(bar);
+    if let Ok((_, reused @ 1..)) = outcome {
+        terminal::note(format_args!("kept {} of an earlier run", verdict::points(reused)));
+    }
+    verdict::show(scenario, folder, args.shard, outcome.map(|(tally, _)| tally))
+}
+
+fn progress_bar(points: usize) -> Option<ProgressBar> {
+    if !std::io::stderr().is_terminal() {
+        return None;
+    }
+    let template = match points {
+        1 => "{spinner} simulating, {elapsed} so far",
+        _ => "{bar:30} {pos}/{len} points, {eta} left{msg}",
+    };
+    let bar = ProgressBar::new(points as u64).with_finish(ProgressFinish::AndClear);
+    bar.set_style(ProgressStyle::with_template(template).ok()?);
+    bar.enable_steady_tick(Duration::from_millis(200));
+    Some(bar)
+}

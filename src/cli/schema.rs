@@ -1,0 +1,33 @@
+//! `warpsim schema`.
+
+use std::process::ExitCode;
+
+use super::{Outcome, terminal};
+use crate::scenario::{gpu_schema, scenario_schema};
+
+/// Print a JSON Schema, with which an editor completes and checks your files
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  \
+    warpsim schema > scenario.schema.json\n  \
+    warpsim schema gpu > gpu.schema.json\n\n\
+    Then start a file with the line: #:schema ./scenario.schema.json")]
+pub struct Args {
+    /// The kind of file
+    #[arg(value_enum, ignore_case = true, default_value_t = Kind::Scenario)]
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kind {
+    Scenario,
+    Gpu,
+}
+
+pub fn run(args: &Args) -> Outcome {
+    let schema = match args.kind {
+        Kind::Scenario => scenario_schema(),
+        Kind::Gpu => gpu_schema(),
+    };
+    terminal::print(format_args!("{schema:#}"))?;
+    Ok(ExitCode::SUCCESS)
+}

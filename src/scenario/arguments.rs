@@ -1,0 +1,170 @@
+//! Turns a step's expressions into a launch, with the bytes of each parameter.
+
+use super::format::{Argument, Formula, LaunchStep};
+use super::point::Point;
+use crate::arith::Type;
+use crate::data::Element;
+use crate::diagnostic::Diagnostic;
+use crate::expr::{self, Role, Scope, Value};
+use crate::gpu::Launch;
+use crate::program::{Entry, Parameter};
+
+const POINTER_BYTES: usize = 8;
+
+/// Refuses arguments that could suit the kernel at no point.
+pub fn check(step: &LaunchStep, entry: &Entry, point: &Point<'_>) -> Result<(), Diagnostic> {
+    let (wanted, given) = (entry.parameters.len(), step.args.len());
+    if wanted != given {
+        let types: Vec<String> = entry.parameters.iter().map(describe).collect();
+        let message = format!("`{}` takes {wanted} arguments, but `args` has {given}", entry.name);
+        let error = step.args_place.error(message);
+        return Err(error.help(format!("its parameters are ({})", types.join(", "))));
+    }
+    for (argument, parameter) in step.args.iter().zip(&entry.parameters) {
+        if let Argument::Untyped(formula) = argument {
+            let is_address = is_address(formula, point);
+            let holds_address = parameter.bytes as usize == POINTER_BYTES
+                && !parameter.ty.is_some_and(Type::is_float);
+            if formula.expr.as_name().is_some() && is_address && !holds_address {
+                let message = format!("an address is passed for {}", describe(parameter));
+                return Err(formula.place.error(message).help("check the order of `args`"));
+            }
+            if parameter.ty.is_none() && !(is_address && holds_address) {
+                let error = formula.place.error(format!("expected {}", describe(parameter)));
+                return Err(error.help("list its fields: [{ u32 = \"n\" }, { f32 = 2 }, \"x\"]"));
+            }
+        }
+        if argument.formulas().iter().all(|formula| formula.is_constant()) {
+            Encoder { point, scope: point }.parameter(argument, parameter)?;
+        }
+    }
+    Ok(())
+}
+
+/// The launch that `step` asks for. `scope` adds buffers and `iter` to the names of `point`.
+pub fn launch(
+    step: &LaunchStep,
+    entry: &Entry,
+    point: &Point<'_>,
+    scope: &dyn Scope,
+) -> Result<Launch, Diagnostic> {
+    let dimensions = |formulas: &[Formula]| {
+        let mut sizes = [1; 3];
+        for (size, formula) in sizes.iter_mut().zip(formulas) {
+            *size = formula.count(scope)?;
+        }
+        Ok::<_, Diagnostic>(sizes)
+    };
+    let optional = |formula: &Option<Formula>| formula.as_ref().map(|f| f.count(scope)).transpose();
+    let mut launch = Launch::new(dimensions(&step.grid)?, dimensions(&step.block)?);
+    launch.shared_bytes = optional(&step.shared_bytes)?.unwrap_or(0);
+    launch.max_blocks_per_sm = optional(&step.max_blocks_per_sm)?.map(saturate);
+    for (argument, parameter) in step.args.iter().zip(&entry.parameters) {
+        launch.arguments.push(Encoder { point, scope }.parameter(argument, parameter)?);
+    }
+    Ok(launch)
+}
+
+/// A count too large for 32 bits is beyond every limit either way.
+pub fn saturate(count: u64) -> u32 {
+    u32::try_from(count).unwrap_or(u32::MAX)
+}
+
+fn is_address(formula: &Formula, point: &Point<'_>) -> bool {
+    let names = formula.expr.names();
+    names.iter().any(|n| n.role == Role::Value && point.workload.buffer_index(n.name).is_some())
+}
+
+fn describe(parameter: &Parameter) -> String {
+    match parameter.ty {
+        Some(ty) => format!(".{ty:?}").to_lowercase(),
+        None => format!("a struct of {} bytes", parameter.bytes),
+    }
+}
+
+struct Encoder<'a> {
+    point: &'a Point<'a>,
+    scope: &'a dyn Scope,
+}
+
+impl Encoder<'_> {
+    fn parameter(&self, argument: &Argument, parameter: &Parameter) -> Result<Vec<u8>, Diagnostic> {
+        let wanted = parameter.bytes as usize;
+        let mut bytes = match (argument, parameter.ty) {
+            (Argument::Untyped(formula), Some(ty)) => self.scalar(formula, ty)?,
+            _ => self.field(argument)?.0,
+        };
+        // `alignas` can pad a struct beyond what its fields ask for.
+        if parameter.ty.is_none() && bytes.len().next_multiple_of(16) >= wanted {
+            bytes.resize(wanted.max(bytes.len()), 0);
+        }
+        if bytes.len() != wanted {
+            let (given, wanted) = (bytes.len(), describe(parameter));
+            let error = argument.place().error(format!("{given} bytes are passed for {wanted}"));
+            return Err(error.help("fields are laid out as in C, each aligned to its size"));
+        }
+        Ok(bytes)
+    }
+
+    fn scalar(&self, formula: &Formula, ty: Type) -> Result<Vec<u8>, Diagnostic> {
+        let value = formula.expr.evaluate(self.scope)?;
+        // Newer compilers declare floats as plain bits, so how the number is written decides.
+        let is_real = matches!(value, Value::Real(_))
+            && (value.integer().is_none() || self.point.is_written_real(formula));
+        let element = match (ty, ty.bytes()) {
+            (Type::F16, _) => Element::F16,
+            (Type::Bf16, _) => Element::Bf16,
+            (Type::F32, _) => Element::F32,
+            (Type::F64, _) => Element::F64,
+            (Type::B16, _) if is_real => Element::F16,
+            (Type::B32, _) if is_real => Element::F32,
+            (Type::B64, _) if is_real => Element::F64,
+            (_, 1) => Element::U8,
+            (_, 2) => Element::U16,
+            (_, 4) => Element::U32,
+            _ => Element::U64,
+        };
+        encode(element, &value).map_err(|error| formula.place.locate(error))
+    }
+
+    /// The bytes of a field and its alignment.
+    fn field(&self, argument: &Argument) -> Result<(Vec<u8>, usize), Diagnostic> {
+        let mut bytes = Vec::new();
+        match argument {
+            Argument::Untyped(formula) if !is_address(formula, self.point) => {
+                let error = formula.place.error("a field that is no pointer needs its type");
+                Err(error.help(format!("for example: {{ u32 = \"{}\" }}", formula.expr.text())))
+            }
+            Argument::Untyped(pointer) => Ok((self.scalar(pointer, Type::U64)?, POINTER_BYTES)),
+            Argument::Typed(element, values, _) => {
+                for formula in values {
+                    let value = formula.expr.evaluate(self.scope)?;
+                    bytes.extend(encode(*element, &value).map_err(|e| formula.place.locate(e))?);
+                }
+                Ok((bytes, element.bytes()))
+            }
+            Argument::Struct(fields, _) => {
+                let mut widest = 1;
+                for field in fields {
+                    let (value, alignment) = self.field(field)?;
+                    bytes.resize(bytes.len().next_multiple_of(alignment), 0);
+                    bytes.extend(value);
+                    widest = widest.max(alignment);
+                }
+                bytes.resize(bytes.len().next_multiple_of(widest), 0);
+                Ok((bytes, widest))
+            }
+        }
+    }
+}
+
+/// An integer must fit, signed or not: PTX declares a C `int` as unsigned.
+fn encode(element: Element, value: &Value) -> Result<Vec<u8>, Diagnostic> {
+    expr::number(value)?;
+    let bits = 8 * element.bytes();
+    let fits = |integer| (-(1 << (bits - 1))..1i128 << bits).contains(&integer);
+    if !element.is_float() && !value.integer().is_some_and(fits) {
+        return Err(Diagnostic::new(format!("{value} is not an integer that fits {bits} bits")));
+    }
+    Ok(element.encode(value)?.to_le_bytes()[..element.bytes()].to_vec())
+}

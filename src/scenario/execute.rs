@@ -1,0 +1,231 @@
+//! Runs the steps of one point.
+
+use std::cell::RefCell;
+
+use super::arguments;
+use super::format::{Action, Formula, Step};
+use super::job::{Compiled, Job, MAX_STEPS, invalid};
+use super::memory::Memory;
+use super::record::{Packed, Record, Status, StepRecord};
+use crate::diagnostic::Diagnostic;
+use crate::expr::{Scope, Value};
+use crate::gpu::{Failure, FailureKind, Kernel, Launch};
+use crate::stats::Stats;
+
+/// The most of its kernels' output that a point keeps.
+const MAX_PRINTED_BYTES: usize = 64 << 20;
+
+/// One finished launch.
+pub struct Launched {
+    /// The position of its step, as in `steps.csv`.
+    pub step: String,
+    pub warmup: bool,
+    pub kernel: Kernel,
+    pub launch: Launch,
+    pub stats: Stats,
+}
+
+pub struct Execution<'a> {
+    job: &'a Job<'a>,
+    compiled: &'a Compiled,
+    pub record: Record,
+    pub totals: Stats,
+    /// Every launch, if they are wanted.
+    pub launches: Option<Vec<Launched>>,
+    executed: u64,
+}
+
+/// What a step inherits from the loops around it.
+#[derive(Clone, Copy, Default)]
+struct Context {
+    warmup: bool,
+    iter: Option<u64>,
+}
+
+impl<'a> Execution<'a> {
+    /// If `traced`, the launches are kept and no buffer is saved.
+    pub fn run(job: &'a Job<'a>, compiled: &'a Compiled, traced: bool) -> Self {
+        let (record, totals, launches) =
+            (Record::default(), Stats::default(), traced.then(Vec::new));
+        let mut execution = Self { job, compiled, record, totals, launches, executed: 0 };
+        if let Err(failure) = execution.run_to_end() {
+            execution.record.fail(failure);
+        }
+        execution
+    }
+
+    fn run_to_end(&mut self) -> Result<(), Failure> {
+        let Job { point, config, options, .. } = self.job;
+        let gpu = point.scenario.simulator.gpu(config, options).map_err(|e| invalid(&e))?;
+        let mut memory = Memory::allocate(gpu, point, &self.compiled.buffers, options.seed)?;
+        for step in &point.workload.steps {
+            self.step(step, Context::default(), &mut memory)?;
+        }
+        if self.launches.is_none() {
+            memory.save().map_err(|error| invalid(&error))?;
+        }
+        let mismatches = memory.mismatches().map_err(|error| invalid(&error))?;
+        if !mismatches.is_empty() {
+            (self.record.status, self.record.error) = (Status::Mismatch, mismatches.join("; "));
+        }
+        self.record.totals = Packed::metrics(&self.totals, &point.scenario.built_in);
+        let probe = Probe { memory: &memory, read: RefCell::default() };
+        for formula in point.scenario.document.study.probes() {
+            // Any error comes up again when the metric itself is evaluated.
+            let _ = formula.expr.evaluate(&probe);
+        }
+        self.record.probes = Packed::new(probe.read.take());
+        Ok(())
+    }
+
+    fn step(
+        &mut self,
+        step: &Step,
+        outer: Context,
+        memory: &mut Memory<'_>,
+    ) -> Result<(), Failure> {
+        memory.iter = outer.iter.unwrap_or(0);
+        let repeat = step.repeat.as_ref().map_or(Ok(1), |repeat| repeat.count(memory));
+        let repeat = repeat.map_err(|error| invalid(&error))?;
+        let warmup = outer.warmup || step.warmup;
+        for pass in 0..repeat {
+            self.executed += 1;
+            if self.executed > MAX_STEPS {
+                return Err(timeout(
+                    step,
+                    &format!("a point may execute {MAX_STEPS} steps at most"),
+                ));
+            }
+            let Action::Loop { body, until } = &step.action else {
+                memory.iter = outer.iter.unwrap_or(pass);
+                self.act(step, warmup, memory)?;
+                continue;
+            };
+            for inner in body {
+                self.step(inner, Context { warmup, iter: Some(pass) }, memory)?;
+            }
+            memory.iter = pass + 1;
+            match until {
+                Some(until) if holds(until, memory).map_err(|error| invalid(&error))? => break,
+                Some(until) if pass + 1 == repeat => {
+                    let until = until.expr.text();
+                    let message =
+                        format!("`{until}` is false after {repeat} passes; raise `repeat`");
+                    return Err(timeout(step, &message));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Does the action of a step that is no loop, once.
+    fn act(&mut self, step: &Step, warmup: bool, memory: &mut Memory<'_>) -> Result<(), Failure> {
+        let point = &self.job.point;
+        let names = |indices: &[usize]| {
+            let names = indices.iter().map(|&index| &point.workload.buffers[index].name.text[..]);
+            names.collect::<Vec<_>>().join(" ")
+        };
+        let refused = |error| invalid(&step.place.locate(error));
+        let (subject, stats) = match &step.action {
+            Action::Launch(launch) => {
+                let kernel = self.compiled.kernels[launch.index].as_ref();
+                let kernel = kernel.expect("only a step that never runs has no kernel");
+                let name = launch.kernel.as_ref().map(|name| point.expand(name)).transpose();
+                let name = name.map_err(refused)?.unwrap_or_else(|| kernel.entry().name.clone());
+                let launch = arguments::launch(launch, kernel.entry(), point, memory);
+                let launch = launch.map_err(refused)?;
+                let stats = memory.gpu.launch(kernel, &launch);
+                self.keep_output(&memory.gpu.take_output());
+                let stats = stats?;
+                if let Some(launches) = &mut self.launches {
+                    let (step, kernel, stats) = (step.label.clone(), kernel.clone(), stats.clone());
+                    launches.push(Launched { step, warmup, kernel, launch, stats });
+                }
+                (name, Some(stats))
+            }
+            Action::Copy(buffers) => {
+                let mut stats = Stats::default();
+                for &buffer in buffers {
+                    let bytes = memory.bytes(buffer).len() as u64;
+                    stats.add(&memory.gpu.copy(bytes));
+                }
+                (names(buffers), Some(stats))
+            }
+            Action::Fill(buffer, contents) => {
+                memory.fill(*buffer, contents, false).map_err(refused)?;
+                (names(&[*buffer]), None)
+            }
+            Action::Swap(first, second) => {
+                memory.swap(*first, *second).map_err(refused)?;
+                (names(&[*first, *second]), None)
+            }
+            Action::Flush => {
+                memory.gpu.flush_l2();
+                ("l2".to_owned(), None)
+            }
+            Action::Loop { .. } => unreachable!("a loop is run as the steps of its body"),
+        };
+        if let Some(stats) = stats.as_ref().filter(|_| !warmup) {
+            self.totals.add(stats);
+        }
+        let figures = stats.map(|stats| Packed::metrics(&stats, &point.scenario.built_in));
+        self.record.steps.push(StepRecord {
+            label: step.label.clone(),
+            iter: memory.iter,
+            verb: step.verb.to_owned(),
+            subject,
+            warmup,
+            figures: figures.unwrap_or_default(),
+        });
+        Ok(())
+    }
+
+    fn keep_output(&mut self, output: &[u8]) {
+        let printed = &mut self.record.printed;
+        if printed.len() < MAX_PRINTED_BYTES {
+            printed.extend(output.iter().map(|&byte| char::from(byte)));
+            if printed.len() >= MAX_PRINTED_BYTES {
+                *printed +=
+                    &format!("\n[output beyond {} MiB is dropped]\n", MAX_PRINTED_BYTES >> 20);
+            }
+        }
+    }
+}
+
+pub fn holds(condition: &Formula, scope: &dyn Scope) -> Result<bool, Diagnostic> {
+    let truth = condition.expr.evaluate(scope)?.truth();
+    truth.ok_or_else(|| condition.place.error("a condition must give a number"))
+}
+
+fn timeout(step: &Step, message: &str) -> Failure {
+    Failure { kind: FailureKind::Timeout, message: format!("step {}: {message}", step.label) }
+}
+
+/// Notes the elements that an expression over the results will read, while there are buffers.
+struct Probe<'a> {
+    memory: &'a Memory<'a>,
+    read: RefCell<Vec<Value>>,
+}
+
+impl Scope for Probe<'_> {
+    fn value(&self, name: &str) -> Result<Value, Diagnostic> {
+        Ok(self.memory.value(name).unwrap_or(Value::Missing))
+    }
+
+    fn length(&self, buffer: &str) -> Result<u64, Diagnostic> {
+        self.memory.length(buffer)
+    }
+
+    fn element(&self, buffer: &str, index: i128) -> Result<Value, Diagnostic> {
+        let value = self.memory.element(buffer, index)?;
+        self.read
+            .borrow_mut()
+            .extend([format!("{buffer}[{index}]").as_str().into(), value.clone()]);
+        Ok(value)
+    }
+
+    fn baseline(&self, _: &str) -> Result<Value, Diagnostic> {
+        Ok(Value::Missing)
+    }
+}

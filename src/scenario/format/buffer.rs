@@ -1,0 +1,92 @@
+//! `[buffers.NAME]`.
+
+use super::definition::check_name;
+use super::keys::BUFFER;
+use super::node::{Formula, Kind, Node, Text};
+use crate::data::Element;
+use crate::diagnostic::Diagnostic;
+
+#[derive(Debug)]
+pub struct Buffer {
+    pub name: Text,
+    pub element: Option<Element>,
+    pub len: Option<Formula>,
+    pub init: Option<Contents>,
+    pub expect: Option<Contents>,
+    pub rtol: Option<Formula>,
+    pub atol: Option<Formula>,
+    pub save: Option<Text>,
+    pub symbol: Option<Text>,
+}
+
+/// What a buffer is filled with, or checked against.
+#[derive(Debug)]
+pub enum Contents {
+    Formula(Formula),
+    List(Vec<Formula>),
+    File(Text),
+}
+
+impl Contents {
+    pub fn read(node: &Node) -> Result<Self, Diagnostic> {
+        Ok(match &node.kind {
+            Kind::List(items) => {
+                Self::List(items.iter().map(Node::formula).collect::<Result<_, _>>()?)
+            }
+            _ => Self::Formula(node.formula()?),
+        })
+    }
+
+    /// Reads whichever of two keys a buffer has.
+    fn read_either(buffer: &Node, values: &str, file: &str) -> Result<Option<Self>, Diagnostic> {
+        match (buffer.get(values), buffer.get(file)) {
+            (Some(node), Some(_)) => {
+                Err(node.place.error(format!("a buffer takes `{values}` or `{file}`, not both")))
+            }
+            (Some(node), None) => Self::read(node).map(Some),
+            (None, Some(node)) => Ok(Some(Self::File(node.text()?))),
+            (None, None) => Ok(None),
+        }
+    }
+
+    pub fn file(&self) -> Option<&Text> {
+        match self {
+            Self::File(file) => Some(file),
+            _ => None,
+        }
+    }
+}
+
+impl Buffer {
+    pub fn read(name: &Text, node: &Node) -> Result<Self, Diagnostic> {
+        check_name(name)?;
+        node.check_keys(&BUFFER)?;
+        let buffer = Self {
+            name: name.clone(),
+            element: node.optional("type", read_element)?,
+            len: node.optional("len", Node::formula)?,
+            init: Contents::read_either(node, "init", "file")?,
+            expect: Contents::read_either(node, "expect", "expect_file")?,
+            rtol: node.optional("rtol", Node::formula)?,
+            atol: node.optional("atol", Node::formula)?,
+            save: node.optional("save", Node::text)?,
+            symbol: node.optional("symbol", Node::text)?,
+        };
+        if node.get("file").is_none() {
+            node.required("type", &BUFFER)?;
+            if buffer.symbol.is_none() && !matches!(buffer.init, Some(Contents::List(_))) {
+                node.required("len", &BUFFER)?;
+            }
+        }
+        Ok(buffer)
+    }
+
+    /// The `.npy` files that it reads.
+    pub fn files(&self) -> impl Iterator<Item = &Text> {
+        self.init.iter().chain(&self.expect).filter_map(Contents::file)
+    }
+}
+
+fn read_element(node: &Node) -> Result<Element, Diagnostic> {
+    Element::named(&node.text()?.text).map_err(|error| node.place.locate(error))
+}

@@ -1,0 +1,155 @@
+//! Every key of a scenario. The reader, the JSON Schema and the reference tables all come from here.
+
+/// The version of the format that this build reads.
+pub const FORMAT: u32 = 1;
+
+pub const ELEMENTS: &[&str] =
+    &["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "bf16", "f32", "f64"];
+pub const PLOT_KINDS: &[&str] = &["line", "bar", "stack", "heatmap"];
+pub const MEANS: &[&str] = &["mean", "gmean", "hmean", "min", "max"];
+
+/// A kind of table, and its keys.
+#[derive(Debug)]
+pub struct Section {
+    pub id: &'static str,
+    /// What a message calls such a table.
+    pub noun: &'static str,
+    pub fields: &'static [Field],
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub meaning: &'static str,
+}
+
+/// The values that a key takes.
+#[derive(Debug)]
+pub enum Shape {
+    Text,
+    Flag,
+    /// A number, or an expression in quotes.
+    Formula,
+    Choice(&'static [&'static str]),
+    /// A table of the section with this id.
+    Table(&'static str),
+    /// A table whose keys are the user's.
+    Map(&'static Shape),
+    List(&'static Shape),
+    Either(&'static [Shape]),
+    /// Any table or list; the reader checks what is inside.
+    Nested,
+}
+
+use Shape::{Choice, Either, Flag, Formula, List, Map, Nested, Table, Text};
+
+const TEXTS: Shape = Either(&[Text, List(&Text)]);
+const FORMULAS: Shape = Either(&[Formula, List(&Formula)]);
+const SETTING: Shape = Either(&[Formula, Flag, Nested]);
+
+const fn key(name: &'static str, shape: Shape, meaning: &'static str) -> Field {
+    Field { name, shape, meaning }
+}
+
+pub const SECTIONS: [&Section; 8] =
+    [&SCENARIO, &BUFFER, &STEP, &RANGE, &METRIC, &STUDY, &PLOT, &LOG];
+
+#[rustfmt::skip]
+pub const SCENARIO: Section = Section { id: "scenario", noun: "a scenario", fields: &[
+    key("format", Formula, "The version of this format: 1."),
+    key("title", Text, "The heading of the table and of the plots."),
+    key("gpu", Text, "A preset such as `a100`, or the path of a GPU file."),
+    key("seed", Formula, "Seeds random data and random policies. Default 1."),
+    key("max_cycles", Formula, "A launch that runs for more cycles is a `timeout`."),
+    key("set", Map(&SETTING), "Overrides of GPU keys: `\"gpu.sms\" = 4`."),
+    key("params", Map(&Formula), "Named numbers and expressions, in any order."),
+    key("strings", Map(&Text), "Named text, put in for `{name}` in file and kernel names."),
+    key("buffers", Map(&Table("buffer")), "Device memory, a table for each buffer."),
+    key("step", List(&Table("step")), "What runs, in order."),
+    key("sweep", Map(&Either(&[List(&SETTING), Table("range"), SETTING])), "The axes. Every combination is a point; the first axis changes slowest."),
+    key("metrics", Map(&Either(&[Formula, Table("metric")])), "More columns, from params, built-in metrics and each other."),
+    key("study", Table("study"), "Filter, baseline, summary and assertions."),
+    key("plot", List(&Table("plot")), "Pictures of the results."),
+]};
+
+#[rustfmt::skip]
+pub const BUFFER: Section = Section { id: "buffer", noun: "a buffer", fields: &[
+    key("type", Choice(ELEMENTS), "The type of the elements."),
+    key("len", Formula, "The number of elements."),
+    key("init", FORMULAS, "An expression of the index `i`, or a list, rounded to the type. Default 0."),
+    key("file", Text, "A `.npy` file that gives the contents, the length and, unless `type` does, the type."),
+    key("expect", FORMULAS, "What the buffer must hold after the last step, written as `init` is."),
+    key("expect_file", Text, "A `.npy` file of what it must hold."),
+    key("rtol", Formula, "The error allowed, as a share of the expected value."),
+    key("atol", Formula, "The error allowed on top of `rtol`. With neither, the values must be equal."),
+    key("save", Text, "A `.npy` file to write after the last step."),
+    key("symbol", Text, "The `__device__` or `__constant__` variable that this buffer is."),
+]};
+
+#[rustfmt::skip]
+pub const STEP: Section = Section { id: "step", noun: "a step", fields: &[
+    key("file", Text, "Launches a kernel of this `.ptx`, `.ptx.j2` or `.cu` file."),
+    key("kernel", Text, "The kernel's name, mangled or not. A file's only kernel needs none."),
+    key("grid", FORMULAS, "Blocks: one value, `[x, y]` or `[x, y, z]`."),
+    key("block", FORMULAS, "Threads in a block: one value, `[x, y]` or `[x, y, z]`."),
+    key("args", List(&SETTING), "A value for each parameter. A buffer's name is its address."),
+    key("shared_bytes", Formula, "Dynamic shared memory for each block. Default 0."),
+    key("registers", Formula, "Registers for each thread. Default: from ptxas for a `.cu` file, otherwise estimated."),
+    key("max_blocks_per_sm", Formula, "A cap on resident blocks."),
+    key("defines", Map(&Either(&[Formula, Flag])), "Macros for a `.cu` file: `{ TILE = \"tile\" }`."),
+    key("flags", TEXTS, "More nvcc options for a `.cu` file."),
+    key("to_device", TEXTS, "Adds the time to copy these buffers from the host."),
+    key("to_host", TEXTS, "Adds the time to copy these buffers to the host."),
+    key("fill", Text, "Sets this buffer to `value`. It takes no time and leaves the caches alone."),
+    key("value", FORMULAS, "What `fill` writes, written as `init` is."),
+    key("swap", List(&Text), "Exchanges the names of two buffers of one type and length."),
+    key("flush", Choice(&["l2"]), "Empties the L2 cache."),
+    key("body", List(&Table("step")), "Runs these steps `repeat` times."),
+    key("until", Formula, "Ends a loop; tested after each pass. Reaching `repeat` first is a `timeout`."),
+    key("repeat", Formula, "How many times the step runs; 0 skips it. Default 1."),
+    key("warmup", Flag, "Simulates the step, but leaves it out of the totals."),
+]};
+
+#[rustfmt::skip]
+pub const RANGE: Section = Section { id: "range", noun: "a range", fields: &[
+    key("from", Formula, "The first value."),
+    key("to", Formula, "The last value, included if the range lands on it."),
+    key("step", Formula, "What is added each time. Default 1."),
+    key("times", Formula, "What each value is multiplied by, in place of `step`."),
+]};
+
+#[rustfmt::skip]
+pub const METRIC: Section = Section { id: "metric", noun: "a metric", fields: &[
+    key("value", Formula, "The expression."),
+    key("baseline", Map(&SETTING), "A baseline for this metric alone, in place of `study.baseline`."),
+]};
+
+#[rustfmt::skip]
+pub const STUDY: Section = Section { id: "study", noun: "[study]", fields: &[
+    key("where", Formula, "Keeps only the points at which this holds."),
+    key("baseline", Map(&SETTING), "The axis values at which `baseline(METRIC)` is taken; all other axes match the point's."),
+    key("summary", Map(&Choice(MEANS)), "The axes that `summary.csv` averages over, and how."),
+    key("assert", TEXTS, "Expressions that must hold at each point, or the point is a `mismatch`."),
+]};
+
+#[rustfmt::skip]
+pub const PLOT: Section = Section { id: "plot", noun: "a plot", fields: &[
+    key("kind", Choice(PLOT_KINDS), "How the values are drawn. Default `line`."),
+    key("x", Text, "The axis, param or metric along the bottom."),
+    key("y", TEXTS, "The metrics to draw; `stall_*` stands for all that start so. A heat map's colour."),
+    key("series", TEXTS, "A line or bar for each value of these axes. A heat map's rows."),
+    key("facet", TEXTS, "A panel for each value of these axes."),
+    key("log", Either(&[Text, List(&Text), Flag, Table("log")]), "The scales that are logarithmic: `\"x\"`, `\"y\"` or `\"xy\"`."),
+    key("where", Formula, "Draws only the points at which this holds."),
+    key("error", TEXTS, "A metric for each `y` with the half-width of its error bars. Default: the 95% interval over seeds."),
+    key("title", Text, "Default: the scenario's title."),
+    key("labels", Map(&Text), "Text to show for `x`, `y` or a column: `{ y = \"Speed-up\" }`."),
+    key("name", Text, "The name of the two files. Default `Y_by_X`."),
+]};
+
+#[rustfmt::skip]
+pub const LOG: Section = Section { id: "log", noun: "`log`", fields: &[
+    key("x", Flag, "Whether the x scale is logarithmic."),
+    key("y", Flag, "Whether the y scale is logarithmic."),
+]};

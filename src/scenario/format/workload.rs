@@ -1,0 +1,97 @@
+//! The part of a scenario that says what runs: its params, strings, buffers and steps.
+
+use super::buffer::Buffer;
+use super::definition::{
+    Definition, Definitions, GPU, MAX_CYCLES, SEED, Sort, Sorts, WORKLOAD, check_name,
+};
+use super::keys::{FORMAT, SCENARIO};
+use super::node::{Node, Place};
+use super::step::{Action, Step, StepReader};
+use crate::diagnostic::Diagnostic;
+
+#[derive(Debug)]
+pub struct Workload {
+    pub definitions: Definitions,
+    pub buffers: Vec<Buffer>,
+    pub steps: Vec<Step>,
+    /// How many launch steps there are, those in loops included.
+    pub launches: usize,
+    /// The buffers and steps, without comments or layout.
+    pub canonical: String,
+    /// The start of its file.
+    pub place: Place,
+}
+
+impl Workload {
+    /// Reads a scenario's root table, and adds its params and strings to `sorts`.
+    pub fn read(root: &Node, sorts: &mut Sorts) -> Result<Self, Diagnostic> {
+        if let Some(format) = root.optional("format", Node::formula)?
+            && format.constant()?.integer() != Some(FORMAT.into())
+        {
+            let error = format.place.error(format!("this warpsim reads only format {FORMAT}"));
+            return Err(error.help("a later format needs a later warpsim"));
+        }
+        root.check_keys(&SCENARIO)?;
+        let mut definitions = read_definitions(root, sorts)?;
+        for name in [SEED, MAX_CYCLES] {
+            if let Some(node) = root.get(name) {
+                let definition = Definition::read(Sort::Number, node)?;
+                definitions.entry(name.to_owned()).or_insert(definition);
+            }
+        }
+        let buffers = root.entries_of("buffers")?.iter();
+        let buffers: Vec<Buffer> =
+            buffers.map(|(name, node)| Buffer::read(name, node)).collect::<Result<_, _>>()?;
+        let mut reader = StepReader { buffers: &buffers, launches: 0 };
+        let steps = root.optional("step", |list| reader.read_all(list, ""))?.unwrap_or_default();
+        let launches = reader.launches;
+        let mut canonical = String::new();
+        for node in ["buffers", "step"].iter().filter_map(|key| root.get(key)) {
+            node.write_canonical(&mut canonical);
+        }
+        Ok(Self { definitions, buffers, steps, launches, canonical, place: root.place.clone() })
+    }
+
+    pub fn buffer_index(&self, name: &str) -> Option<usize> {
+        self.buffers.iter().position(|buffer| buffer.name.text == name)
+    }
+
+    /// Every step in the order written, a loop before its body; those that `keep` refuses are
+    /// left out along with their bodies.
+    pub fn steps_where(&self, keep: &dyn Fn(&Step) -> bool) -> Vec<&Step> {
+        let mut found = Vec::new();
+        let mut pending: Vec<&Step> = self.steps.iter().rev().collect();
+        while let Some(step) = pending.pop() {
+            if keep(step) {
+                found.push(step);
+                if let Action::Loop { body, .. } = &step.action {
+                    pending.extend(body.iter().rev());
+                }
+            }
+        }
+        found
+    }
+
+    pub fn all_steps(&self) -> Vec<&Step> {
+        self.steps_where(&|_| true)
+    }
+}
+
+fn read_definitions(root: &Node, sorts: &mut Sorts) -> Result<Definitions, Diagnostic> {
+    let mut definitions = Definitions::new();
+    for (section, sort) in [("params", Sort::Number), ("strings", Sort::String)] {
+        for (name, node) in root.entries_of(section)? {
+            if name.text.split('.').next() == Some(GPU) || name.text == WORKLOAD {
+                let error = name.place.error(format!("`{}` cannot be in [{section}]", name.text));
+                return Err(error.help("GPU keys go under [set], and workloads under [sweep]"));
+            }
+            check_name(name)?;
+            let earlier = *sorts.entry(name.text.clone()).or_insert(sort);
+            if std::mem::discriminant(&earlier) != std::mem::discriminant(&sort) {
+                return Err(name.place.error(format!("`{}` is a param and a string", name.text)));
+            }
+            definitions.insert(name.text.clone(), Definition::read(sort, node)?);
+        }
+    }
+    Ok(definitions)
+}

@@ -1,0 +1,196 @@
+//! The buffers of a running point, by name, and the expressions that read and write them.
+
+use std::fs;
+use std::io::{BufWriter, Write};
+
+use super::format::{Buffer, Contents, Formula};
+use super::job::{Shape, invalid};
+use super::names::ITER;
+use super::point::Point;
+use crate::data::{self, Element, Expected, Npy, Tolerance};
+use crate::diagnostic::{Diagnostic, unwritable};
+use crate::expr::{self, Scope, Value};
+use crate::gpu::{BufferId, Failure, Gpu};
+
+/// A device with the buffers of a point on it.
+pub struct Memory<'a> {
+    pub gpu: Gpu,
+    point: &'a Point<'a>,
+    seed: u64,
+    /// What each name of the workload stands for now.
+    slots: Vec<Slot>,
+    /// The passes that the innermost loop has finished.
+    pub iter: u64,
+}
+
+struct Slot {
+    /// One, but for a `symbol` that several modules have.
+    ids: Vec<BufferId>,
+    element: Element,
+    /// A `symbol` may cover only the start of its variable.
+    bytes: usize,
+}
+
+/// [`Contents`] at one point.
+enum Bound {
+    Formula(expr::Formula),
+    List(Vec<Value>),
+    File(Npy),
+}
+
+impl<'a> Memory<'a> {
+    pub fn allocate(
+        mut gpu: Gpu,
+        point: &'a Point<'a>,
+        shapes: &[Shape],
+        seed: u64,
+    ) -> Result<Self, Failure> {
+        let mut slots = Vec::new();
+        for (buffer, shape) in point.workload.buffers.iter().zip(shapes) {
+            let variables = shape.variables.iter();
+            let mut ids: Vec<BufferId> = variables
+                .map(|(module, index)| gpu.variable(module, *index))
+                .collect::<Result<_, _>>()?;
+            if ids.is_empty() {
+                ids.push(gpu.allocate(&buffer.name.text, shape.bytes())?);
+            }
+            slots.push(Slot { ids, element: shape.element, bytes: shape.bytes() as usize });
+        }
+        let mut memory = Self { gpu, point, seed, slots, iter: 0 };
+        for (index, buffer) in point.workload.buffers.iter().enumerate() {
+            if let Some(contents) = &buffer.init {
+                memory.fill(index, contents, buffer.symbol.is_none()).map_err(|e| invalid(&e))?;
+            }
+        }
+        Ok(memory)
+    }
+
+    fn buffer(&self, index: usize) -> &'a Buffer {
+        &self.point.workload.buffers[index]
+    }
+
+    pub fn bytes(&self, index: usize) -> &[u8] {
+        let slot = &self.slots[index];
+        &self.gpu.bytes(slot.ids[0])[..slot.bytes]
+    }
+
+    fn bind(&self, index: usize, contents: &Contents) -> Result<Bound, Diagnostic> {
+        Ok(match contents {
+            Contents::Formula(Formula { expr, .. }) => {
+                Bound::Formula(expr.bind(self, self.seed, &self.buffer(index).name.text)?)
+            }
+            Contents::List(values) => {
+                Bound::List(values.iter().map(|v| v.expr.evaluate(self)).collect::<Result<_, _>>()?)
+            }
+            Contents::File(file) => Bound::File(self.point.array(file)?),
+        })
+    }
+
+    /// `zeroed` says that nothing has been written to the buffer yet.
+    pub fn fill(
+        &mut self,
+        index: usize,
+        contents: &Contents,
+        zeroed: bool,
+    ) -> Result<(), Diagnostic> {
+        let (bound, place) = (self.bind(index, contents)?, &self.buffer(index).name.place);
+        let slot = &self.slots[index];
+        for &id in &slot.ids {
+            let bytes = &mut self.gpu.bytes_mut(id)[..slot.bytes];
+            match &bound {
+                Bound::Formula(formula) => data::fill(bytes, slot.element, formula, zeroed),
+                Bound::List(values) => data::fill_list(bytes, slot.element, values),
+                Bound::File(file) => file.read_into(bytes, slot.element),
+            }
+            .map_err(|error| place.locate(error))?;
+        }
+        Ok(())
+    }
+
+    pub fn swap(&mut self, first: usize, second: usize) -> Result<(), Diagnostic> {
+        let [a, b] =
+            [first, second].map(|index| (self.slots[index].element, self.slots[index].bytes));
+        if a != b {
+            let [a, b] = [first, second].map(|index| &self.buffer(index).name.text);
+            return Err(Diagnostic::new(format!("`{a}` and `{b}` differ in type or length")));
+        }
+        self.slots.swap(first, second);
+        Ok(())
+    }
+
+    /// A message for each buffer that does not hold what it is expected to.
+    pub fn mismatches(&self) -> Result<Vec<String>, Diagnostic> {
+        let mut messages = Vec::new();
+        for (index, buffer) in self.point.workload.buffers.iter().enumerate() {
+            let Some(contents) = &buffer.expect else { continue };
+            let bound = self.bind(index, contents)?;
+            let expected = match &bound {
+                Bound::Formula(formula) => Expected::Formula(formula),
+                Bound::List(values) => Expected::List(values),
+                Bound::File(file) => Expected::File(file),
+            };
+            let limit =
+                |formula: &Option<Formula>| formula.as_ref().map(|f| self.tolerance(f)).transpose();
+            let tolerance = Tolerance { rtol: limit(&buffer.rtol)?, atol: limit(&buffer.atol)? };
+            let (name, element) = (&buffer.name, self.slots[index].element);
+            let outcome = data::check(&name.text, self.bytes(index), element, expected, tolerance);
+            messages.extend(outcome.map_err(|error| name.place.locate(error))?);
+        }
+        Ok(messages)
+    }
+
+    fn tolerance(&self, formula: &Formula) -> Result<f64, Diagnostic> {
+        let real = formula.expr.evaluate(self.point)?.real().filter(|&real| real >= 0.0);
+        real.ok_or_else(|| formula.place.error("a tolerance is a number from 0 up"))
+    }
+
+    /// Writes the buffers that have a `save`. A file is replaced whole or not at all.
+    pub fn save(&self) -> Result<(), Diagnostic> {
+        for (index, buffer) in self.point.workload.buffers.iter().enumerate() {
+            let Some(save) = &buffer.save else { continue };
+            let path = self.point.save_path(save)?;
+            let draft =
+                path.with_added_extension(format!("{}.part", self.point.number().unwrap_or(0)));
+            let write = || {
+                fs::create_dir_all(path.parent().unwrap_or(&path))?;
+                let mut file = BufWriter::new(fs::File::create(&draft)?);
+                Npy::write(&mut file, self.bytes(index), self.slots[index].element)?;
+                file.flush()?;
+                fs::rename(&draft, &path)
+            };
+            if let Err(error) = write() {
+                let _ = fs::remove_file(&draft);
+                return Err(save.place.locate(unwritable(&path, &error)));
+            }
+        }
+        Ok(())
+    }
+
+    fn index(&self, buffer: &str) -> Result<usize, Diagnostic> {
+        let index = self.point.workload.buffer_index(buffer);
+        index.ok_or_else(|| Diagnostic::new(format!("this workload has no buffer `{buffer}`")))
+    }
+}
+
+impl Scope for Memory<'_> {
+    fn value(&self, name: &str) -> Result<Value, Diagnostic> {
+        match self.point.workload.buffer_index(name) {
+            Some(index) => Ok(self.gpu.address(self.slots[index].ids[0]).into()),
+            None if name == ITER && self.point.definition(name).is_none() => Ok(self.iter.into()),
+            None => self.point.value(name),
+        }
+    }
+
+    fn length(&self, buffer: &str) -> Result<u64, Diagnostic> {
+        let slot = &self.slots[self.index(buffer)?];
+        Ok((slot.bytes / slot.element.bytes()) as u64)
+    }
+
+    fn element(&self, buffer: &str, at: i128) -> Result<Value, Diagnostic> {
+        let (index, len) = (self.index(buffer)?, self.length(buffer)?);
+        let read = |at| self.slots[index].element.read(self.bytes(index), at);
+        usize::try_from(at).ok().and_then(read).ok_or_else(|| {
+            Diagnostic::new(format!("`{buffer}[{at}]` is outside the buffer's {len} elements"))
+        })
+    }
+}

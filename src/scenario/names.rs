@@ -1,0 +1,296 @@
+//! Checks every name that a scenario uses, before any point is evaluated.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::format::{
+    Action, Buffer, Contents, Document, Formula, GPU, Place, SEED, Step, Text, Workload,
+};
+use super::point::POINT;
+use crate::config::Key;
+use crate::diagnostic::Diagnostic;
+use crate::expr::{Name, NoNames, Role};
+
+/// The longest chain of names in which each is defined by the next.
+const MAX_DEPTH: usize = 100;
+
+/// The name of a loop's count of finished passes.
+pub const ITER: &str = "iter";
+
+/// Where an expression stands, which decides what it can see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    /// Params, strings, GPU keys and the lengths of buffers.
+    Setup,
+    /// Also the addresses and elements of buffers; in a loop, `iter`; in `init` and the like, `i`.
+    Device { in_loop: bool, per_element: bool },
+    /// Also metrics, and the final elements of buffers.
+    Results,
+}
+
+/// Refuses unknown and circular names. Returns the names that something uses.
+pub fn check(document: &Document, built_in: &[String]) -> Result<BTreeSet<String>, Diagnostic> {
+    let all: Vec<&Workload> = document.workloads.values().collect();
+    let mut names = Names { document, built_in, workloads: &all, used: BTreeSet::new() };
+    names.check_shared()?;
+    for workload in &all {
+        names.workloads = std::slice::from_ref(workload);
+        names.check_workload(workload)?;
+        check_circles(document, workload)?;
+    }
+    Ok(names.used)
+}
+
+struct Names<'a> {
+    document: &'a Document,
+    built_in: &'a [String],
+    /// A name is known if any of these has it.
+    workloads: &'a [&'a Workload],
+    used: BTreeSet<String>,
+}
+
+impl Names<'_> {
+    fn check_shared(&mut self) -> Result<(), Diagnostic> {
+        let document = self.document;
+        let shared = document.shared_definitions().filter_map(|(_, own)| own.formula());
+        for formula in shared.chain(&document.study.filter) {
+            self.formula(formula, Stage::Setup)?;
+        }
+        let is_own = |used: &Name<'_>, name: &str| {
+            used.name == name && matches!(used.role, Role::Value | Role::Baseline)
+        };
+        for (Text { text: name, .. }, metric) in &document.study.metrics {
+            let hides = self.built_in.contains(name) || document.sorts.contains_key(name);
+            if !hides && metric.formula.expr.names().iter().any(|used| is_own(used, name)) {
+                return Err(metric.formula.place.error(format!("`{name}` is defined by itself")));
+            }
+        }
+        document.study.formulas().try_for_each(|formula| self.formula(formula, Stage::Results))
+    }
+
+    fn check_workload(&mut self, workload: &Workload) -> Result<(), Diagnostic> {
+        for formula in workload.definitions.values().filter_map(|own| own.formula()) {
+            self.formula(formula, Stage::Setup)?;
+        }
+        workload.buffers.iter().try_for_each(|buffer| self.buffer(workload, buffer))?;
+        workload.steps.iter().try_for_each(|step| self.step(step, false))
+    }
+
+    fn buffer(&mut self, workload: &Workload, buffer: &Buffer) -> Result<(), Diagnostic> {
+        let Text { text: name, place } = &buffer.name;
+        if self.document.defines(workload, name) {
+            let error = place.error(format!("`{name}` is a buffer and a param or string"));
+            return Err(error.help("rename one of them"));
+        }
+        buffer.len.iter().try_for_each(|len| self.count(len, Stage::Setup))?;
+        for tolerance in buffer.rtol.iter().chain(&buffer.atol) {
+            self.formula(tolerance, Stage::Setup)?;
+        }
+        buffer.init.iter().chain(&buffer.expect).try_for_each(|own| self.contents(own, false))?;
+        buffer.symbol.iter().try_for_each(|symbol| self.text(symbol, &[]))?;
+        buffer.save.iter().try_for_each(|save| self.text(save, &[POINT]))
+    }
+
+    fn contents(&mut self, contents: &Contents, in_loop: bool) -> Result<(), Diagnostic> {
+        let stage = |per_element| Stage::Device { in_loop, per_element };
+        match contents {
+            Contents::Formula(formula) => self.formula(formula, stage(true)),
+            Contents::List(values) => values.iter().try_for_each(|v| self.formula(v, stage(false))),
+            Contents::File(file) => self.text(file, &[]),
+        }
+    }
+
+    fn step(&mut self, step: &Step, in_loop: bool) -> Result<(), Diagnostic> {
+        let device = |in_loop| Stage::Device { in_loop, per_element: false };
+        step.repeat.iter().try_for_each(|repeat| self.count(repeat, device(in_loop)))?;
+        let in_loop = in_loop || step.repeat.is_some();
+        match &step.action {
+            Action::Launch(launch) => {
+                let mut texts = launch.kernel.iter().chain([&launch.file]).chain(&launch.flags);
+                texts.try_for_each(|text| self.text(text, &[]))?;
+                launch.registers.iter().try_for_each(|count| self.count(count, Stage::Setup))?;
+                launch.defines.iter().try_for_each(|(_, own)| self.formula(own, Stage::Setup))?;
+                launch.counts().try_for_each(|count| self.count(count, device(in_loop)))?;
+                launch.formulas().try_for_each(|formula| self.formula(formula, device(in_loop)))
+            }
+            Action::Fill(_, contents) => self.contents(contents, in_loop),
+            Action::Loop { body, until } => {
+                until.iter().try_for_each(|until| self.formula(until, device(true)))?;
+                body.iter().try_for_each(|step| self.step(step, true))
+            }
+            Action::Copy(_) | Action::Swap(..) | Action::Flush => Ok(()),
+        }
+    }
+
+    fn text(&mut self, text: &Text, extra: &[&str]) -> Result<(), Diagnostic> {
+        for name in text.placeholders().filter(|name| !extra.contains(name)) {
+            self.value(name, Stage::Setup).map_err(|error| text.place.locate(error))?;
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, formula: &Formula, stage: Stage) -> Result<(), Diagnostic> {
+        if formula.is_constant() {
+            formula.count(&NoNames)?;
+        }
+        self.formula(formula, stage)
+    }
+
+    fn formula(&mut self, formula: &Formula, stage: Stage) -> Result<(), Diagnostic> {
+        if formula.is_constant() {
+            formula.constant()?;
+        }
+        if formula.expr.is_random() && !matches!(stage, Stage::Device { per_element: true, .. }) {
+            let error = formula.place.error("random numbers belong to a buffer's elements");
+            return Err(error.help("use them in `init`, `expect` or the `value` of a `fill`"));
+        }
+        for used in formula.expr.names() {
+            let name = used.name;
+            let outcome = match (used.role, stage) {
+                (Role::Value, _) | (Role::Baseline, Stage::Results) => self.value(name, stage),
+                (Role::Baseline, _) => Err(Diagnostic::new("`baseline()` cannot be used here")
+                    .help("use it in [metrics] or in an `assert`")),
+                (Role::Element, Stage::Setup) => {
+                    Err(Diagnostic::new(format!("the elements of `{name}` are not known yet here"))
+                        .help("read them in a step, in [metrics] or in an `assert`"))
+                }
+                (Role::Length | Role::Element, _) if self.buffers().any(|own| own == name) => {
+                    Ok(())
+                }
+                (Role::Length | Role::Element, _) => {
+                    Err(Diagnostic::new(format!("there is no buffer `{name}`"))
+                        .suggest(name, self.buffers()))
+                }
+            };
+            outcome.map_err(|error| formula.expr.place(error, used.span))?;
+        }
+        Ok(())
+    }
+
+    fn buffers(&self) -> impl Iterator<Item = &str> {
+        let buffers = self.workloads.iter().flat_map(|workload| &workload.buffers);
+        buffers.map(|buffer| buffer.name.text.as_str())
+    }
+
+    fn value(&mut self, name: &str, stage: Stage) -> Result<(), Diagnostic> {
+        self.used.insert(name.to_owned());
+        if let Some(key) = name.strip_prefix("gpu.") {
+            return Key::find(key).map(|_| ());
+        }
+        let is_defined = |name: &str| self.workloads.iter().any(|w| self.document.defines(w, name));
+        if is_defined(name) {
+            return Ok(());
+        }
+        let mut known = vec![GPU, SEED];
+        match stage {
+            Stage::Setup => {}
+            Stage::Device { in_loop, per_element } => {
+                known.extend(self.buffers().chain(in_loop.then_some(ITER)));
+                known.extend(per_element.then_some("i"));
+            }
+            Stage::Results => {
+                known.extend(self.document.study.metrics.iter().map(|(own, _)| own.text.as_str()));
+                known.extend(self.built_in.iter().map(String::as_str));
+            }
+        }
+        if known.contains(&name) {
+            return Ok(());
+        }
+        let error = Diagnostic::new(format!("unknown name `{name}`"));
+        let declared = self.document.sorts.keys().map(String::as_str).filter(|n| is_defined(n));
+        Err(match name {
+            "i" => error.help("the index `i` exists only in `init`, `expect` and `value`"),
+            ITER => error.help("`iter` exists only inside a step that has a `repeat`"),
+            _ if self.buffers().any(|own| own == name) => {
+                error.help(format!("a buffer has no address here; its length is `len({name})`"))
+            }
+            _ if self.built_in.iter().any(|own| own == name) => {
+                error.help("a metric is known only in [metrics] and in an `assert`")
+            }
+            _ if Key::find(name).is_ok() => error.help(format!("did you mean `gpu.{name}`?")),
+            _ => error.suggest(name, declared.chain(known)),
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Symbol<'a> {
+    Value(&'a str),
+    Length(&'a str),
+    Metric(&'a str),
+}
+
+/// What each name may be computed from, at any point.
+type Uses<'a> = BTreeMap<Symbol<'a>, Vec<(Symbol<'a>, &'a Place)>>;
+
+fn check_circles(document: &Document, workload: &Workload) -> Result<(), Diagnostic> {
+    let study = &document.study;
+    let definitions = document.shared_definitions().chain(&workload.definitions);
+    let values = definitions.filter_map(|(name, own)| Some((Symbol::Value(name), own.formula()?)));
+    let buffers = workload.buffers.iter();
+    let lengths =
+        buffers.filter_map(|own| Some((Symbol::Length(&own.name.text), own.len.as_ref()?)));
+    let metrics =
+        study.metrics.iter().map(|(name, own)| (Symbol::Metric(&name.text), &own.formula));
+    let mut uses = Uses::new();
+    for (symbol, formula) in values.chain(lengths).chain(metrics) {
+        for used in formula.expr.names() {
+            let target = match (symbol, used.role) {
+                (_, Role::Length | Role::Element) => Symbol::Length(used.name),
+                // In its own definition, a GPU key is the preset's and a metric the one it hides.
+                (Symbol::Value(own), _) if own == used.name && own.starts_with("gpu.") => continue,
+                (Symbol::Metric(own), _)
+                    if own != used.name && study.metric_index(used.name).is_some() =>
+                {
+                    Symbol::Metric(used.name)
+                }
+                _ => Symbol::Value(used.name),
+            };
+            uses.entry(symbol).or_default().push((target, &formula.place));
+        }
+    }
+    for buffer in &workload.buffers {
+        for file in buffer.init.iter().filter_map(Contents::file) {
+            let targets = file.placeholders().map(|name| (Symbol::Value(name), &file.place));
+            uses.entry(Symbol::Length(&buffer.name.text)).or_default().extend(targets);
+        }
+    }
+    let mut depths = BTreeMap::new();
+    uses.keys().try_for_each(|&symbol| depth(&uses, &mut vec![symbol], &mut depths).map(|_| ()))
+}
+
+/// The longest chain from the last symbol of `path`.
+fn depth<'a>(
+    uses: &Uses<'a>,
+    path: &mut Vec<Symbol<'a>>,
+    depths: &mut BTreeMap<Symbol<'a>, usize>,
+) -> Result<usize, Diagnostic> {
+    let symbol = path[path.len() - 1];
+    if let Some(&known) = depths.get(&symbol) {
+        return Ok(known);
+    }
+    let mut longest = 0;
+    for &(target, place) in uses.get(&symbol).into_iter().flatten() {
+        if let Some(start) = path.iter().position(|&earlier| earlier == target) {
+            let circle: Vec<String> = path[start..].iter().chain([&target]).map(spell).collect();
+            let message = format!("`{}` is defined by itself: {}", circle[0], circle.join(" -> "));
+            return Err(place.error(message).help("give one of them a number"));
+        }
+        if path.len() <= MAX_DEPTH {
+            path.push(target);
+            longest = longest.max(1 + depth(uses, path, depths)?);
+            path.pop();
+        }
+        if path.len().max(longest) > MAX_DEPTH {
+            return Err(place.error(format!("names are defined more than {MAX_DEPTH} deep here")));
+        }
+    }
+    depths.insert(symbol, longest);
+    Ok(longest)
+}
+
+fn spell(symbol: &Symbol<'_>) -> String {
+    match *symbol {
+        Symbol::Value(name) | Symbol::Metric(name) => name.to_owned(),
+        Symbol::Length(buffer) => format!("len({buffer})"),
+    }
+}

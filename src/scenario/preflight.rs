@@ -1,0 +1,158 @@
+//! Finds, before anything is simulated, the inputs that no point could use.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Scenario;
+use super::format::{Action, Buffer, GPU, MAX_CYCLES, SEED, Text, Workload, unknown_setting};
+use super::job::{Input, Job, Problem};
+use super::point::{Point, setting};
+use crate::config::{Domain, GpuConfig};
+use crate::diagnostic::{Diagnostic, unreadable};
+
+/// Refuses what is wrong at every point, and warns of params that nothing uses.
+pub fn check(
+    scenario: &Scenario,
+    mut used: BTreeSet<String>,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
+    check_gpus(scenario)?;
+    let document = &scenario.document;
+    let mut trials: Vec<Trial> = document.workloads.values().map(Trial::new).collect();
+    for number in 0..scenario.len() {
+        let point = scenario.point(number);
+        let is_own = |trial: &&mut Trial| std::ptr::eq(trial.workload, point.workload);
+        if let Some(trial) = trials.iter_mut().find(is_own).filter(|trial| !trial.is_settled()) {
+            trial.attempt(point, &mut used)?;
+        }
+        if trials.iter().all(Trial::is_settled) {
+            break;
+        }
+    }
+    if let Some(refusal) = Diagnostic::all(trials.iter().filter_map(Trial::refusal)) {
+        return Err(refusal);
+    }
+    // A workload that `--set` has left out was not read to its templates.
+    let is_complete = trials.iter().all(|trial| !trial.passed.is_empty());
+    used.extend(document.plots.iter().flat_map(|plot| plot.names()).map(str::to_owned));
+    if let Some(name) = document.sweep.introduced.iter().find(|name| !used.contains(&name.text))
+        && is_complete
+    {
+        let mut declared = document.sorts.clone();
+        declared.retain(|own, _| document.sweep.introduced.iter().all(|name| name.text != *own));
+        return Err(unknown_setting(name, &declared));
+    }
+    let tried = trials.iter().filter(|trial| !trial.passed.is_empty());
+    let own = tried.flat_map(|trial| &trial.workload.definitions);
+    let declared = own.chain(document.definitions.iter().filter(|_| is_complete));
+    let unused = declared.filter(|(name, _)| {
+        document.sorts.contains_key(*name)
+            && !used.contains(*name)
+            && ![SEED, MAX_CYCLES].contains(&name.as_str())
+    });
+    Ok(unused.map(|(name, own)| own.place.error(format!("nothing uses `{name}`"))).collect())
+}
+
+/// A GPU or a policy that does not exist is a misspelling, even if only some points name it.
+fn check_gpus(scenario: &Scenario) -> Result<(), Diagnostic> {
+    let document = &scenario.document;
+    let preset = scenario.point(0).preset()?;
+    for (name, definition) in document.shared_definitions() {
+        let is_hidden =
+            document.overrides.get(name).is_some_and(|own| !std::ptr::eq(own, definition));
+        let key = scenario.set_keys.iter().find(|(own, _)| own == name).map(|(_, key)| key);
+        if name == GPU && !is_hidden {
+            scenario.inputs.gpu(&definition.shown().to_string(), &definition.place)?;
+        } else if let Some(key) = key.filter(|key| key.domain == Domain::Text && !is_hidden) {
+            let mut config = GpuConfig::clone(&preset);
+            let outcome = config.set(key.name, setting(key, &definition.shown()));
+            let outcome = outcome.and_then(|()| match scenario.simulator.check(&config) {
+                Err(error) if error.message().contains(&definition.shown().to_string()) => {
+                    Err(error)
+                }
+                _ => Ok(()),
+            });
+            outcome.map_err(|error| definition.place.locate(error))?;
+        }
+    }
+    Ok(())
+}
+
+/// Tries the points of one workload until each of its inputs has served at one.
+struct Trial<'s> {
+    workload: &'s Workload,
+    passed: BTreeSet<Input>,
+    failed: BTreeMap<Input, Diagnostic>,
+    /// Whether other points may name other templates, which use other params.
+    varies: bool,
+}
+
+impl<'s> Trial<'s> {
+    fn new(workload: &'s Workload) -> Self {
+        let varies = kernel_files(workload)
+            .any(|file| file.placeholders().next().is_some() && !file.text.ends_with(".cu"));
+        Self { workload, passed: BTreeSet::new(), failed: BTreeMap::new(), varies }
+    }
+
+    fn is_settled(&self) -> bool {
+        !self.varies && self.passed.len() == 2 + self.workload.launches
+    }
+
+    fn attempt(&mut self, point: Point<'_>, used: &mut BTreeSet<String>) -> Result<(), Diagnostic> {
+        if self.passed.is_empty() && self.failed.is_empty() {
+            self.check_files(&point)?;
+        }
+        let outcome = Job::new(point).and_then(|job| {
+            used.extend(job.launches.iter().flat_map(|(_, variant)| variant.names.clone()));
+            let launches = job.launches.iter().map(|(step, _)| Input::Launch(step.index));
+            let inputs: Vec<Input> = launches.chain([Input::Gpu, Input::Buffers]).collect();
+            if inputs.iter().any(|input| !self.passed.contains(input)) {
+                job.compile()?;
+            }
+            Ok(inputs)
+        });
+        match outcome {
+            Ok(inputs) => self.passed.extend(inputs),
+            Err(Problem { error, input: Some(input) }) => {
+                drop(self.failed.entry(input).or_insert(error))
+            }
+            Err(Problem { input: None, .. }) => {}
+        }
+        Ok(())
+    }
+
+    /// A file whose name is fixed must be there, and `save` must not replace one that is read.
+    fn check_files(&self, point: &Point<'_>) -> Result<(), Diagnostic> {
+        let arrays = || self.workload.buffers.iter().flat_map(Buffer::files);
+        let is_fixed = |file: &&Text| file.placeholders().next().is_none();
+        for Text { text, place } in kernel_files(self.workload).chain(arrays()).filter(is_fixed) {
+            let path = place.path(text);
+            path.metadata().map_err(|error| place.locate(unreadable(&path, &error)))?;
+        }
+        let real_path = |path: Result<std::path::PathBuf, _>| path.ok()?.canonicalize().ok();
+        for save in self.workload.buffers.iter().filter_map(|buffer| buffer.save.as_ref()) {
+            if !save.text.to_lowercase().ends_with(".npy") {
+                return Err(save
+                    .place
+                    .error("`save` writes a .npy file")
+                    .help("end the name in .npy"));
+            }
+            let saved = real_path(point.save_path(save));
+            if saved.is_some() && arrays().any(|file| real_path(point.path(file)) == saved) {
+                let error = save.place.error("this would replace a file that the scenario reads");
+                return Err(error.help("save under another name"));
+            }
+        }
+        Ok(())
+    }
+
+    fn refusal(&self) -> Option<Diagnostic> {
+        let mut failed = self.failed.iter();
+        failed.find(|(input, _)| !self.passed.contains(input)).map(|(_, error)| error.clone())
+    }
+}
+
+fn kernel_files(workload: &Workload) -> impl Iterator<Item = &Text> {
+    workload.all_steps().into_iter().filter_map(|step| match &step.action {
+        Action::Launch(launch) => Some(&launch.file),
+        _ => None,
+    })
+}

@@ -1,0 +1,17 @@
+//! From the records of the points to tables, files and plots.
+
+mod columns;
+mod files;
+mod means;
+mod plots;
+mod provenance;
+mod rows;
+mod summary;
+mod tally;
+
+pub use columns::Columns;
+pub use files::{RESULTS, publish};
+pub use plots::{Drawn, draw};
+pub use provenance::Provenance;
+pub use rows::Sheet;
+pub use tally::Tally;

@@ -1,0 +1,246 @@
+//! A row of the results: a point's record, with the scenario's metrics and assertions evaluated.
+//! Rows are made when asked for and not kept, so memory does not grow with the sweep.
+
+use std::cell::{Cell, OnceCell};
+use std::io;
+
+use crate::diagnostic::Diagnostic;
+use crate::expr::{Role, Scope, Value};
+use crate::scenario::Scenario;
+use crate::scenario::format::Derived;
+use crate::scenario::journal::{Archive, Location};
+use crate::scenario::point::Point;
+use crate::scenario::record::{Record, Status};
+
+/// The results of a sweep, or of one shard.
+pub struct Sheet<'s> {
+    pub scenario: &'s Scenario,
+    archive: &'s Archive,
+    locations: &'s [Option<Location>],
+    /// For each baseline, the index along each of its axes; `None` if `--set` has pinned it away,
+    /// or if this is a shard.
+    baselines: Vec<Option<Vec<(usize, usize)>>>,
+    is_shard: bool,
+}
+
+pub struct Row<'s> {
+    pub number: usize,
+    pub point: Point<'s>,
+    /// With the status and the error that the assertions leave.
+    pub record: Record,
+    /// A cell for each of [`super::Columns::figures`].
+    pub figures: Vec<Value>,
+    /// Metrics that have no value, and assertions that could not be checked.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl<'s> Sheet<'s> {
+    pub fn new(
+        scenario: &'s Scenario,
+        archive: &'s Archive,
+        locations: &'s [Option<Location>],
+        is_shard: bool,
+    ) -> Self {
+        let (axes, study) = (&scenario.document.sweep.axes, &scenario.document.study);
+        let baselines = study.baselines.iter().map(|baseline| {
+            let indices = baseline
+                .iter()
+                .map(|(axis, value)| Some((*axis, axes[*axis].index_of(value).ok()?)));
+            indices.collect::<Option<_>>().filter(|_| !is_shard)
+        });
+        Self { scenario, archive, locations, baselines: baselines.collect(), is_shard }
+    }
+
+    /// The rows that there are records for, in sweep order.
+    pub fn rows(&self) -> impl Iterator<Item = io::Result<Row<'s>>> {
+        (0..self.locations.len()).filter_map(|number| self.row(number).transpose())
+    }
+
+    pub fn row(&self, number: usize) -> io::Result<Option<Row<'s>>> {
+        let Some(facts) = self.facts(number)? else { return Ok(None) };
+        let (study, columns) = (&self.scenario.document.study, &self.scenario.columns);
+        let mut warnings = Vec::new();
+        let figures = columns.figures.iter().enumerate().map(|(at, name)| {
+            let value = match study.metric_index(name) {
+                _ if at >= columns.first_param => {
+                    return facts.point.value(name).unwrap_or(Value::Missing);
+                }
+                _ if !facts.record.status.ran_to_end() => Ok(Value::Missing),
+                Some(metric) => facts.metric(metric),
+                None => Ok(facts.built_in(name).unwrap_or(Value::Missing)),
+            };
+            value.unwrap_or_else(|error| {
+                warnings.push(error.help(format!("`{name}` is left empty wherever this happens")));
+                Value::Missing
+            })
+        });
+        let figures = figures.collect();
+        let mut failures = Vec::new();
+        if facts.record.status == Status::Ok {
+            for claim in &study.asserts {
+                match facts.judge(claim) {
+                    Verdict::Holds => {}
+                    Verdict::Fails(message) => failures.push(message),
+                    Verdict::Unchecked(_) if self.is_shard => {}
+                    Verdict::Unchecked(reason) => warnings
+                        .push(claim.formula.place.error(format!("this is not checked {reason}"))),
+                }
+            }
+        }
+        let Facts { point, mut record, .. } = facts;
+        if !failures.is_empty() {
+            (record.status, record.error) = (Status::Mismatch, failures.join("; "));
+        }
+        Ok(Some(Row { number, point, record, figures, warnings }))
+    }
+
+    fn facts(&self, number: usize) -> io::Result<Option<Facts<'_, 's>>> {
+        let Some(location) = self.locations[number] else { return Ok(None) };
+        let (record, scenario) = (self.archive.read(location)?, self.scenario);
+        Ok(Some(Facts {
+            sheet: self,
+            point: scenario.point(number),
+            built_in: record.totals.padded(scenario.built_in.len()).collect(),
+            metrics: scenario.document.study.metrics.iter().map(|_| OnceCell::new()).collect(),
+            baselines: self.baselines.iter().map(|_| OnceCell::new()).collect(),
+            excuse: Cell::new(None),
+            record,
+        }))
+    }
+}
+
+impl Row<'_> {
+    /// A cell for each of [`super::Columns::all`].
+    pub fn cells(&self) -> Vec<Value> {
+        let outcome = [self.record.status.to_string(), self.record.error.replace('\n', " ")];
+        let mut cells = vec![(self.number as u64).into()];
+        cells.extend(self.point.cells());
+        cells.extend(outcome.iter().map(|text| Value::from(text.as_str())));
+        cells.extend_from_slice(&self.figures);
+        cells
+    }
+}
+
+/// What expressions can ask about one point.
+struct Facts<'a, 's> {
+    sheet: &'a Sheet<'s>,
+    point: Point<'s>,
+    record: Record,
+    built_in: Vec<Value>,
+    metrics: Vec<OnceCell<Result<Value, Diagnostic>>>,
+    baselines: Vec<OnceCell<Option<Box<Facts<'a, 's>>>>>,
+    /// Why a baseline has no figures, if that is no fault of this point or of the scenario.
+    excuse: Cell<Option<&'static str>>,
+}
+
+enum Verdict {
+    Holds,
+    Fails(String),
+    Unchecked(&'static str),
+}
+
+impl<'a, 's> Facts<'a, 's> {
+    fn built_in(&self, name: &str) -> Option<Value> {
+        let index = self.sheet.scenario.built_in.iter().position(|own| own == name)?;
+        Some(self.built_in[index].clone())
+    }
+
+    fn metric(&self, index: usize) -> Result<Value, Diagnostic> {
+        let (_, derived) = &self.sheet.scenario.document.study.metrics[index];
+        let scope = Asking { facts: self, metric: Some(index), baseline: derived.baseline };
+        self.metrics[index].get_or_init(|| derived.formula.expr.evaluate(&scope)).clone()
+    }
+
+    /// The point that has the values of baseline `index`, and this one's on the other axes.
+    fn baseline(&self, index: usize) -> Option<&Self> {
+        let find = || {
+            let Some(pinned) = &self.sheet.baselines[index] else {
+                self.excuse.set(Some("because --set leaves the baseline out"));
+                return None;
+            };
+            let mut indices = self.point.indices.clone();
+            pinned.iter().for_each(|&(axis, at)| indices[axis] = at);
+            let facts = self.sheet.facts(self.sheet.scenario.number_of(&indices)?).ok()??;
+            if !facts.record.status.ran_to_end() {
+                self.excuse.set(Some("where the baseline point failed"));
+                return None;
+            }
+            Some(Box::new(facts))
+        };
+        self.baselines[index].get_or_init(find).as_deref()
+    }
+
+    fn judge(&self, claim: &Derived) -> Verdict {
+        let scope = Asking { facts: self, metric: None, baseline: claim.baseline };
+        let expr = &claim.formula.expr;
+        let is_functional = self.sheet.scenario.overrides.functional;
+        let excuse = || self.excuse.get().or(is_functional.then_some("under --functional"));
+        let reason = match expr.evaluate(&scope).map(|value| (value.truth(), excuse())) {
+            Ok((Some(true), _)) => return Verdict::Holds,
+            Ok((None, Some(excuse))) => return Verdict::Unchecked(excuse),
+            Ok((Some(false), _)) => "is false".to_owned(),
+            Ok((None, None)) => "has no value".to_owned(),
+            Err(error) => format!("has no value ({})", error.message()),
+        };
+        let mut values: Vec<String> = Vec::new();
+        for used in expr.names() {
+            let (label, value) = match used.role {
+                Role::Value => (used.name.to_owned(), scope.value(used.name)),
+                Role::Baseline => (format!("baseline({})", used.name), scope.baseline(used.name)),
+                Role::Length | Role::Element => continue,
+            };
+            let shown = match value {
+                Ok(Value::Missing) | Err(_) => format!("{label} is empty"),
+                Ok(value) => format!("{label} = {value}"),
+            };
+            values.extend((!values.contains(&shown)).then_some(shown));
+        }
+        let values =
+            if values.is_empty() { String::new() } else { format!(": {}", values.join(", ")) };
+        Verdict::Fails(format!("assert `{}` {reason}{values}", expr.text()))
+    }
+}
+
+/// The names that one metric or assertion sees.
+struct Asking<'f, 'a, 's> {
+    facts: &'f Facts<'a, 's>,
+    /// In its own definition, a metric's name is that of what it hides.
+    metric: Option<usize>,
+    baseline: Option<usize>,
+}
+
+impl Scope for Asking<'_, '_, '_> {
+    fn value(&self, name: &str) -> Result<Value, Diagnostic> {
+        let Facts { sheet, point, .. } = self.facts;
+        match sheet.scenario.document.study.metric_index(name) {
+            Some(metric) if Some(metric) != self.metric => self.facts.metric(metric),
+            _ if point.definition(name).is_some() => point.value(name),
+            // What is left may be a param of another workload.
+            _ => Ok(self
+                .facts
+                .built_in(name)
+                .or_else(|| point.value(name).ok())
+                .unwrap_or(Value::Missing)),
+        }
+    }
+
+    fn length(&self, buffer: &str) -> Result<u64, Diagnostic> {
+        self.facts.point.length(buffer)
+    }
+
+    fn element(&self, buffer: &str, index: i128) -> Result<Value, Diagnostic> {
+        let name = format!("{buffer}[{index}]");
+        let mut after =
+            self.facts.record.probes.values().skip_while(|own| *own != name.as_str().into());
+        after.nth(1).ok_or_else(|| Diagnostic::new(format!("`{name}` could not be read")))
+    }
+
+    fn baseline(&self, name: &str) -> Result<Value, Diagnostic> {
+        let Some(facts) = self.baseline.and_then(|index| self.facts.baseline(index)) else {
+            return Ok(Value::Missing);
+        };
+        let value = Asking { facts, ..*self }.value(name);
+        self.facts.excuse.set(self.facts.excuse.get().or(facts.excuse.get()));
+        value
+    }
+}

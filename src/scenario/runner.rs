@@ -1,0 +1,126 @@
+//! Simulates points on several threads, and journals each as it ends.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use super::Scenario;
+use super::cache::locked;
+use super::execute::Execution;
+use super::host::Budget;
+use super::job::{Job, Problem, invalid};
+use super::journal::{Archive, Journal, Location};
+use super::record::{Record, Status};
+use super::shard::Shard;
+use crate::diagnostic::Diagnostic;
+
+/// As much as the main thread has on most systems, so that `--jobs` changes no limit.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A point that has ended, or whose record an earlier run left.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub status: Status,
+    pub reused: bool,
+}
+
+pub struct Runner<'a> {
+    pub scenario: &'a Scenario,
+    pub shard: Shard,
+    /// Records found here are not simulated again.
+    pub archive: &'a Archive,
+    pub journal: &'a Mutex<Journal>,
+    pub progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+impl Runner<'_> {
+    /// Where each point's record is, and how many an earlier run left. `jobs` defaults to the cores.
+    pub fn run(&self, jobs: Option<usize>) -> io::Result<(Vec<Option<Location>>, usize)> {
+        let count = self.shard.len(self.scenario.len());
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let jobs = if count > 1 { jobs.unwrap_or_else(cores).clamp(1, count) } else { 1 };
+        let budget = Budget::for_jobs(jobs);
+        let locations = Mutex::new(vec![None; self.scenario.len()]);
+        let (next, reused) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let (stopped, error) = (AtomicBool::new(false), Mutex::new(None));
+        let work = || {
+            while let position = next.fetch_add(1, Ordering::Relaxed)
+                && position < count
+                && !stopped.load(Ordering::Relaxed)
+            {
+                let number = self.shard.point(position);
+                match self.settle(number, &budget) {
+                    Ok((location, progress)) => {
+                        locked(&locations)[number] = Some(location);
+                        reused.fetch_add(progress.reused.into(), Ordering::Relaxed);
+                        (self.progress)(progress);
+                    }
+                    Err(failure) => {
+                        stopped.store(true, Ordering::Relaxed);
+                        *locked(&error) = Some(failure);
+                    }
+                }
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..jobs {
+                // If the host gives fewer threads, the others take their points.
+                let _ =
+                    std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+            }
+            work();
+        });
+        let locations = std::mem::take(&mut *locked(&locations));
+        locked(&error).take().map_or(Ok((locations, reused.into_inner())), Err)
+    }
+
+    fn settle(&self, number: usize, budget: &Budget) -> io::Result<(Location, Progress)> {
+        let job = prepare(self.scenario, number);
+        let key = Job::fingerprint(&job);
+        let earlier = self.archive.find(key).and_then(|at| Some((at, self.archive.read(at).ok()?)));
+        // An invalid point costs little, and its cause may be gone: a full disk, a line that moved.
+        let earlier = earlier.filter(|(_, record)| {
+            record.status != Status::Invalid
+                && (!record.status.ran_to_end() || job.as_ref().is_ok_and(Job::is_saved))
+        });
+        let reused = earlier.is_some();
+        let (location, record) = match earlier {
+            Some((at, record)) => (Some(at), record),
+            None => (
+                None,
+                guarded(|| simulate(job, budget)).unwrap_or_else(|e| Record::failed(invalid(&e))),
+            ),
+        };
+        let mut journal = locked(self.journal);
+        let location = match location.filter(|&at| journal.owns(at)) {
+            Some(location) => location,
+            None => journal.append(key, &record)?,
+        };
+        Ok((location, Progress { status: record.status, reused }))
+    }
+}
+
+pub fn prepare(scenario: &Scenario, number: usize) -> Result<Job<'_>, Problem> {
+    guarded(|| Job::new(scenario.point(number)))?
+}
+
+fn simulate(job: Result<Job<'_>, Problem>, budget: &Budget) -> Record {
+    let run = || {
+        let job = job.map_err(|problem| invalid(&problem.error))?;
+        let compiled = job.compile().map_err(|problem| invalid(&problem.error))?;
+        job.check_limits(&compiled)?;
+        let _lease = budget.lease(compiled.bytes());
+        Ok(Execution::run(&job, &compiled, false).record)
+    };
+    run().unwrap_or_else(Record::failed)
+}
+
+/// Turns a panic, in warpsim or in a plugin, into the error of one point.
+fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, Diagnostic> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Diagnostic::new(format!("the simulator or a plugin panicked: {text}"))
+    })
+}

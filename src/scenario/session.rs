@@ -1,0 +1,146 @@
+//! A run and the folder that it writes: `DIR/NAME/`, with the journals in `.journal/`.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use super::Scenario;
+use super::journal::{Archive, Header, Journal};
+use super::results::{self, Provenance, Sheet, Tally};
+use super::runner::{Progress, Runner};
+use super::shard::{Shard, Shards};
+use crate::diagnostic::{Diagnostic, unreadable, unwritable};
+
+const JOURNALS: &str = ".journal";
+const WHOLE: &str = "whole.log";
+
+/// The folder of one scenario's results.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Folder(pub PathBuf);
+
+impl Folder {
+    /// `out`, and then the stem of the scenario's file.
+    pub fn new(out: &Path, scenario: &Path) -> Self {
+        let stem = scenario.file_stem().filter(|stem| *stem != ".." && *stem != ".");
+        Self(out.join(stem.unwrap_or("scenario".as_ref())))
+    }
+
+    fn journal(&self, name: &str) -> PathBuf {
+        self.0.join(JOURNALS).join(name)
+    }
+
+    fn journals(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.0.join(JOURNALS)).into_iter().flatten().flatten();
+        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "log"));
+        paths.sort();
+        paths
+    }
+
+    /// Keeps other processes from the journal `name` for as long as the file is open.
+    fn lock(&self, name: &str) -> Result<File, Diagnostic> {
+        let path = self.journal(name).with_extension("lock");
+        let file = fs::create_dir_all(self.0.join(JOURNALS)).and_then(|()| File::create(&path));
+        let file =
+            file.map_err(|error| unwritable(&self.0, &error).help("choose another --out"))?;
+        // Some cluster file systems have no locks, which is no reason not to run.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(Diagnostic::new(format!("another run is writing `{}`", self.0.display()))
+                .help("wait for it, or choose another --out"));
+        }
+        Ok(file)
+    }
+
+    pub fn shards(&self) -> Result<Shards, Diagnostic> {
+        Shards::read(self.journals())?.ok_or_else(|| {
+            Diagnostic::new(format!("there are no shards in `{}`", self.0.display()))
+                .help("run the scenario with `--shard K/N` for each K, and the same --out")
+        })
+    }
+
+    /// Writes the whole from `shards`. The outer error says which of them are lacking.
+    pub fn merge(
+        &self,
+        scenario: &Scenario,
+        shards: &Shards,
+        with_plots: bool,
+    ) -> Result<Result<Tally, Diagnostic>, Diagnostic> {
+        let (started, _lock) = (Instant::now(), self.lock(WHOLE)?);
+        let locations = shards.locate(scenario)?;
+        let sheet = Sheet::new(scenario, &shards.archive, &locations, false);
+        let provenance =
+            Provenance { seconds: started.elapsed().as_secs_f64(), reused: scenario.len() };
+        Ok(results::publish(&sheet, &self.0, provenance, with_plots)
+            .map_err(|e| unwritable(&self.0, &e)))
+    }
+}
+
+/// A run that has its folder to itself, and has simulated nothing yet.
+pub struct Session<'s> {
+    scenario: &'s Scenario,
+    folder: &'s Folder,
+    shard: Option<Shard>,
+    archive: Archive,
+    journal: Mutex<Journal>,
+    _lock: File,
+}
+
+impl<'s> Session<'s> {
+    /// With `resume`, the points that any earlier run in the folder finished are kept.
+    pub fn open(
+        scenario: &'s Scenario,
+        folder: &'s Folder,
+        shard: Option<Shard>,
+        resume: bool,
+    ) -> Result<Self, Diagnostic> {
+        let name = shard.map_or(WHOLE.to_owned(), Shard::file_name);
+        let (_lock, path) = (folder.lock(&name)?, folder.journal(&name));
+        let mut archive = Archive::default();
+        let is_sibling =
+            |path: &Path| shard.zip(Shard::of_file(path)).is_some_and(|(a, b)| a.is_sibling(b));
+        let mut earlier = if resume { folder.journals() } else { Vec::new() };
+        // Its own comes last, so that a record found there is not copied in again.
+        earlier.sort_by_key(|other| *other == path);
+        for other in earlier.iter().filter(|other| !is_sibling(other)) {
+            archive.scan(other).map_err(|error| unreadable(other, &error))?;
+        }
+        let journal = Journal::open(&path, &Header::of(scenario), &mut archive);
+        let journal = Mutex::new(journal.map_err(|error| unwritable(&path, &error))?);
+        Ok(Self { scenario, folder, shard, archive, journal, _lock })
+    }
+
+    /// Simulates what is missing and, unless this is a shard, writes the results. Also returns how
+    /// many points were not simulated again.
+    pub fn run(
+        self,
+        jobs: Option<usize>,
+        with_plots: bool,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<(Tally, usize), Diagnostic> {
+        let Self { scenario, folder, shard, archive, journal, _lock } = self;
+        let failed = |error| {
+            unwritable(&folder.0, &error).help("the finished points are kept; go on with --resume")
+        };
+        let started = Instant::now();
+        let runner = Runner {
+            scenario,
+            shard: shard.unwrap_or(Shard::WHOLE),
+            archive: &archive,
+            journal: &journal,
+            progress,
+        };
+        let (locations, reused) = runner.run(jobs).map_err(failed)?;
+        let provenance = Provenance { seconds: started.elapsed().as_secs_f64(), reused };
+        let sheet = Sheet::new(scenario, &archive, &locations, shard.is_some());
+        let tally = match shard {
+            Some(_) => Tally::of(&sheet),
+            None => results::publish(&sheet, &folder.0, provenance, with_plots),
+        };
+        let tally = tally.map_err(failed)?;
+        let journal = journal.into_inner().unwrap_or_else(PoisonError::into_inner);
+        // A journal that cannot be rewritten is only longer than it need be.
+        let _ = journal.compact(&archive, locations.iter().flatten().copied());
+        Ok((tally, reused))
+    }
+}
