@@ -9,6 +9,8 @@ mod plot;
 mod run;
 mod schema;
 mod submit;
+mod gpus;
+mod occupancy;
 mod terminal;
 mod verdict;
 
@@ -42,6 +44,8 @@ enum Command {
     Submit(submit::Args),
     Merge(merge::Args),
     Schema(schema::Args),
+    Occupancy(occupancy::Args),
+    Gpus(gpus::Args),
     Examples(examples::Args),
     Completions(completions::Args),
 }
@@ -61,6 +65,8 @@ pub fn main(simulator: Simulator) -> ExitCode {
         Command::Submit(args) => submit::run(&args, &simulator),
         Command::Merge(args) => merge::run(&args, &simulator),
         Command::Schema(args) => schema::run(&args),
+        Command::Occupancy(args) => occupancy::run(&args),
+        Command::Gpus(args) => gpus::run(&args),
         Command::Examples(args) => examples::run(&args),
         Command::Completions(args) => completions::run(&args),
     };

@@ -65,6 +65,15 @@ impl Occupancy {
         self.allowed.into_iter().fold(u32::MAX, u32::min)
     }
 
+    pub fn warps_per_sm(&self) -> u32 {
+        self.blocks_per_sm() * self.warps_per_block
+    }
+
+    /// Resident warps over the most that an SM holds.
+    pub fn share(&self, config: &GpuConfig) -> f64 {
+        f64::from(self.warps_per_sm()) / f64::from(config.max_warps())
+    }
+
     /// Every resource that allows no more blocks than fit.
     pub fn limiters(&self) -> impl Iterator<Item = Limiter> + '_ {
         Limiter::ALL.into_iter().filter(|&by| self.allowed[by as usize] == self.blocks_per_sm())

@@ -166,7 +166,7 @@ impl Gpu {
             if stats.functional { stats.counters.warp_instructions } else { stats.timed.cycles }
                 as f64;
         stats.occupancy =
-            (weight * f64::from(allowed * warps) / f64::from(config.max_warps()), weight);
+            (weight * plan.occupancy.share(&config), weight);
         let limiters: Vec<_> = plan.occupancy.limiters().map(|limiter| limiter.name()).collect();
         stats.limiter = Some((weight, limiters.join("+")));
         Ok(stats)
