@@ -1,4 +1,27 @@
 //! A fast, cycle-approximate GPU model that runs real PTX.
+//!
+//! ```
+//! use warpsim::{GpuConfig, Launch, Module, Options, Simulator};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let ptx = ".version 8.0\n.target sm_80\n.address_size 64
+//!     .entry count(.param .u64 total) {
+//!         .reg .b64 %address;
+//!         ld.param.u64 %address, [total];
+//!         red.global.add.u32 [%address], 1;
+//!         ret;
+//!     }";
+//! let (simulator, config) = (Simulator::new(), GpuConfig::load("a100", ".".as_ref())?);
+//! let kernel = simulator.compile(&Module::from_text("count.ptx", ptx)?, "count", &config, None)?;
+//! let mut gpu = simulator.gpu(&config, &Options::default())?;
+//! let total = gpu.allocate("total", 4)?;
+//! let launch = Launch::new([10, 1, 1], [128, 1, 1]).argument(gpu.address(total).to_le_bytes());
+//! let stats = gpu.launch(&kernel, &launch)?;
+//! assert_eq!(gpu.bytes(total), 1280u32.to_le_bytes());
+//! println!("{:?} cycles", stats.metric("cycles").number());
+//! # Ok(())
+//! # }
+//! ```
 #![allow(dead_code, unused_imports)]
 
 mod arith;
@@ -19,7 +42,24 @@ mod sm;
 mod stats;
 
 pub use cli::main;
+pub use config::{GpuConfig, Setting};
 pub use diagnostic::Diagnostic;
-pub use gpu::Simulator;
+pub use gpu::{BufferId, Failure, FailureKind, Gpu, Kernel, Launch, Options, Simulator};
+pub use program::Module;
 pub use scenario::{Outcome, Overrides, Scenario, Status};
-pub use stats::Figure;
+pub use stats::{Figure, Stats};
+
+/// What a researcher's own scheduler, divergence model, replacement policy or metric is made with.
+/// The crate's `examples` folder has one of each.
+pub mod plugin {
+    pub use bevy_app::App;
+    pub use {bevy_app, bevy_ecs};
+
+    pub use crate::engine::{Clock, Cycle, PolicyContext, Stage, Step};
+    pub use crate::exec::{DivergenceModel, LaneMask, Path, Pause, WarpPaths, Way};
+    pub use crate::gpu::Extend;
+    pub use crate::memory::Replacement;
+    pub use crate::program::{Class, Function, Pc, Program};
+    pub use crate::sm::{WarpScheduler, Warps};
+    pub use crate::stats::{CustomMetrics, IssueEvent, IssueLog, Stall};
+}

@@ -28,7 +28,17 @@ pub fn run(args: &Args) -> Outcome {
 fn list() -> Result<String, Diagnostic> {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
-    table.set_header(["preset", "card", "SMs", "FP32 lanes", "MHz", "L2 MiB", "GB/s", "divergence", "model"]);
+    table.set_header([
+        "preset",
+        "card",
+        "SMs",
+        "FP32 lanes",
+        "MHz",
+        "L2 MiB",
+        "GB/s",
+        "divergence",
+        "model",
+    ]);
     for (name, _) in PRESETS {
         let gpu = GpuConfig::load(name, Path::new(""))?;
         table.add_row([

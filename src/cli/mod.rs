@@ -3,14 +3,14 @@
 mod compare;
 mod completions;
 mod examples;
+mod gpus;
 mod merge;
+mod occupancy;
 mod options;
 mod plot;
 mod run;
 mod schema;
 mod submit;
-mod gpus;
-mod occupancy;
 mod terminal;
 mod verdict;
 

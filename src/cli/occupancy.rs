@@ -8,7 +8,9 @@ use crate::config::{BlockNeeds, GpuConfig, Limiter, Occupancy};
 
 /// Say how many blocks an SM holds, what limits them, and what to change
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  warpsim occupancy --gpu a100 --threads 256 --registers 40 --shared-bytes 8192")]
+#[command(
+    after_help = "Example:\n  warpsim occupancy --gpu a100 --threads 256 --registers 40 --shared-bytes 8192"
+)]
 pub struct Args {
     /// A preset or a GPU file
     #[arg(long)]
@@ -30,7 +32,11 @@ pub struct Args {
 pub fn run(args: &Args) -> Outcome {
     let config = GpuConfig::load(&args.gpu, Path::new(""))?;
     config.validate()?;
-    let needs = BlockNeeds { threads: args.threads, registers: args.registers, shared_bytes: args.shared_bytes };
+    let needs = BlockNeeds {
+        threads: args.threads,
+        registers: args.registers,
+        shared_bytes: args.shared_bytes,
+    };
     let occupancy = Occupancy::of(&config, needs);
     if args.json {
         terminal::print(serde_json::json!({
@@ -48,7 +54,10 @@ pub fn run(args: &Args) -> Outcome {
 fn describe(config: &GpuConfig, needs: BlockNeeds, occupancy: &Occupancy) -> Vec<String> {
     let blocks = occupancy.blocks_per_sm();
     if blocks == 0 {
-        return occupancy.limiters().map(|by| format!("No block fits: {}.", needs.why_none_fits(config, by))).collect();
+        return occupancy
+            .limiters()
+            .map(|by| format!("No block fits: {}.", needs.why_none_fits(config, by)))
+            .collect();
     }
     let limiters: Vec<_> = occupancy.limiters().map(Limiter::name).collect();
     let mut lines = vec![
@@ -69,14 +78,22 @@ fn describe(config: &GpuConfig, needs: BlockNeeds, occupancy: &Occupancy) -> Vec
         return lines;
     }
     lines.push(String::new());
-    let remedies = occupancy.limiters().map(|by| needs.remedy(config, by, blocks + 1).filter(|_| by != Limiter::Warps));
+    let remedies = occupancy
+        .limiters()
+        .map(|by| needs.remedy(config, by, blocks + 1).filter(|_| by != Limiter::Warps));
     if let Some(remedies) = remedies.collect::<Option<Vec<_>>>() {
         lines.push(format!("To fit {}, {}.", blocks + 1, remedies.join(" and ")));
     }
-    let sizes = (1..=config.sm_max_block_threads / config.warp_size).map(|warps| warps * config.warp_size);
-    let resized = sizes.map(|threads| (threads, Occupancy::of(config, BlockNeeds { threads, ..needs })));
-    let best = resized.max_by_key(|(threads, fit)| (fit.warps_per_sm(), std::cmp::Reverse(threads.abs_diff(needs.threads))));
-    if let Some((threads, fit)) = best.filter(|(_, fit)| fit.warps_per_sm() > occupancy.warps_per_sm()) {
+    let sizes =
+        (1..=config.sm_max_block_threads / config.warp_size).map(|warps| warps * config.warp_size);
+    let resized =
+        sizes.map(|threads| (threads, Occupancy::of(config, BlockNeeds { threads, ..needs })));
+    let best = resized.max_by_key(|(threads, fit)| {
+        (fit.warps_per_sm(), std::cmp::Reverse(threads.abs_diff(needs.threads)))
+    });
+    if let Some((threads, fit)) =
+        best.filter(|(_, fit)| fit.warps_per_sm() > occupancy.warps_per_sm())
+    {
         let share = 100.0 * fit.share(config);
         lines.push(format!("Blocks of {threads} threads, with the same registers and shared memory, would reach {share:.0}%."));
     }

@@ -165,8 +165,7 @@ impl Gpu {
         let weight =
             if stats.functional { stats.counters.warp_instructions } else { stats.timed.cycles }
                 as f64;
-        stats.occupancy =
-            (weight * plan.occupancy.share(&config), weight);
+        stats.occupancy = (weight * plan.occupancy.share(&config), weight);
         let limiters: Vec<_> = plan.occupancy.limiters().map(|limiter| limiter.name()).collect();
         stats.limiter = Some((weight, limiters.join("+")));
         Ok(stats)

@@ -10,17 +10,18 @@ use super::{Callee, Function, Inst, Label, Op, Routine, Signature, storage};
 /// The index of an instruction in a linked program.
 pub type Pc = u32;
 
-/// A routine ready to run from instruction 0. The `Label` in a branch holds the target's [`Pc`].
+/// A kernel and its functions, ready to run from instruction 0.
 #[derive(Clone, Debug)]
 pub struct Program {
-    pub insts: Vec<Inst>,
+    /// The `Label` in a branch holds the target's [`Pc`].
+    pub(crate) insts: Vec<Inst>,
     /// For each branch, its immediate post-dominator; `None` if its paths meet only by leaving
     /// the function, and for other instructions. A guarded exit or return is no edge, and paths
     /// that end in a trap do not count.
-    pub rejoins: Vec<Option<Pc>>,
-    pub functions: Vec<LinkedFunction>,
+    pub(crate) rejoins: Vec<Option<Pc>>,
+    pub(crate) functions: Vec<LinkedFunction>,
     /// How many registers have storage, by `RegFile`.
-    pub storage: [u32; 3],
+    pub(crate) storage: [u32; 3],
 }
 
 #[derive(Clone, Debug)]

@@ -73,6 +73,16 @@ pub struct Relocation {
 }
 
 impl Module {
+    /// Reads a PTX file.
+    pub fn from_file(path: impl AsRef<std::path::Path>) -> Result<Arc<Self>, Diagnostic> {
+        Self::parse(Source::read(path.as_ref())?).map(Arc::new)
+    }
+
+    /// Reads PTX from memory. Messages call it `name`.
+    pub fn from_text(name: &str, ptx: &str) -> Result<Arc<Self>, Diagnostic> {
+        Self::parse(Source::new(name, ptx)).map(Arc::new)
+    }
+
     pub(crate) fn parse(source: Arc<Source>) -> Result<Self, Diagnostic> {
         let file = ptx::parse(&source)?;
         let (entries, variables, code) = decode::file(&source, &file)?;

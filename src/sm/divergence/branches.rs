@@ -64,6 +64,30 @@ pub fn add_at_starts(
     }
 }
 
+impl Function {
+    /// Orders the blocks so that only loops branch backward, and paths rejoin after they end.
+    pub fn lay_out_forward(&mut self) {
+        crate::program::analysis::lay_out_forward(self);
+    }
+
+    /// Adds instructions that only take time, by name and hardware: `before` each branch that is not
+    /// provably uniform, and `at_rejoin` where its paths meet.
+    pub fn add_branch_costs(
+        &mut self,
+        is_kernel: bool,
+        before: &[(&'static str, Class)],
+        at_rejoin: &[(&'static str, Class)],
+    ) {
+        let splits = splits(self, &uniformity(self, is_kernel));
+        for &(name, class) in before {
+            splits.iter().for_each(|split| add_before_branch(self, split.block, name, class));
+        }
+        for &(name, class) in at_rejoin.iter().rev() {
+            add_at_starts(self, splits.iter().filter_map(|split| split.rejoin), name, class);
+        }
+    }
+}
+
 /// NVIDIA's markers: one names the rejoin point before a branch, and one waits there.
 pub fn add_markers(function: &mut Function, is_kernel: bool, [open, close]: [&'static str; 2]) {
     if function.blocks.iter().all(|block| block.branch().is_none()) {

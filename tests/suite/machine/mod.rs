@@ -1,0 +1,138 @@
+//! The machine model, through the library: held to formulas and to one thread at a time.
+
+mod control_flow;
+mod failures;
+mod keys;
+mod memory;
+mod pipeline;
+
+use std::path::Path;
+
+use warpsim::{
+    Failure, Figure, Gpu, GpuConfig, Launch, Module, Options, Setting, Simulator, Stats,
+};
+
+const MODELS: [&str; 5] = ["stack", "independent", "exec_mask", "goto_join", "predicated"];
+
+/// The line of a test kernel on which its body starts.
+const FIRST_LINE: usize = 7;
+
+/// Wraps `body` in a kernel with one buffer, whose address is `%data`. `%t` is the thread's number
+/// in its block, `%i` in the grid, and `%mine` the address of its word. Functions may follow a `---`.
+fn kernel_with(body: &str) -> String {
+    let (body, functions) = body.split_once("---").unwrap_or((body, ""));
+    let declarations: String = functions
+        .lines()
+        .filter(|line| line.contains(".func"))
+        .map(|line| line.replace('{', ";"))
+        .collect();
+    let functions = if functions.contains(".extern") { "" } else { functions };
+    format!(
+        ".version 8.0\n.target sm_80\n.address_size 64 {declarations}
+        .entry test(.param .u64 data) {{ .reg .pred %p<9>; .reg .b32 %t, %i, %r<40>; .reg .f32 %f<40>;
+        .reg .b64 %data, %mine, %rd<9>; ld.param.u64 %data, [data]; mov.u32 %t, %tid.x; mov.u32 %i, %ctaid.x;
+        mov.u32 %r0, %ntid.x; mad.lo.u32 %i, %i, %r0, %t; mad.wide.u32 %mine, %i, 4, %data;
+        {body}\nret; }}\n{functions}"
+    )
+}
+
+/// A GPU under test.
+#[derive(Clone)]
+struct Bench {
+    config: GpuConfig,
+    options: Options,
+    words: u64,
+}
+
+struct Run {
+    stats: Stats,
+    data: Vec<u32>,
+}
+
+impl Run {
+    fn get(&self, metric: &str) -> f64 {
+        self.stats.metric(metric).number().unwrap_or_else(|| panic!("no `{metric}`"))
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        Simulator::new().metric_names().iter().map(|name| self.stats.metric(name)).collect()
+    }
+}
+
+impl Bench {
+    fn on(gpu: &str) -> Self {
+        Self {
+            config: GpuConfig::load(gpu, Path::new("")).unwrap(),
+            options: Options::default(),
+            words: 4096,
+        }
+    }
+
+    /// One SM of an A100 that issues the PTX as written.
+    fn as_written() -> Self {
+        Self::on("a100").set("sms", 1).set("compiler.optimize", false)
+    }
+
+    fn set(mut self, key: &str, value: impl Into<Setting>) -> Self {
+        self.config.set(key, value).unwrap();
+        self
+    }
+
+    fn key(&self, key: &str) -> f64 {
+        self.config.get(key).unwrap().to_string().parse().unwrap()
+    }
+
+    fn words(self, words: u64) -> Self {
+        Self { words, ..self }
+    }
+
+    fn functional(mut self, functional: bool) -> Self {
+        self.options.functional = functional;
+        self
+    }
+
+    fn gpu(&self) -> Gpu {
+        Simulator::new().gpu(&self.config, &self.options).unwrap()
+    }
+
+    /// Launches the kernel `times` on one device, and gives the last run.
+    fn try_repeat(
+        &self,
+        body: &str,
+        blocks: u64,
+        threads: u64,
+        times: u32,
+    ) -> Result<Run, Failure> {
+        let module = Module::from_text("test.ptx", &kernel_with(body))
+            .unwrap_or_else(|error| panic!("{error}"));
+        let kernel = Simulator::new().compile(&module, "test", &self.config, Some(32));
+        let (kernel, mut gpu) = (kernel.unwrap_or_else(|error| panic!("{error}")), self.gpu());
+        let data = gpu.allocate("data", 4 * self.words)?;
+        let launch =
+            Launch::new([blocks, 1, 1], [threads, 1, 1]).argument(gpu.address(data).to_le_bytes());
+        let stats = (0..times).try_fold(Stats::default(), |_, _| gpu.launch(&kernel, &launch))?;
+        Ok(Run {
+            stats,
+            data: gpu
+                .bytes(data)
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&word| u32::from_le_bytes(word))
+                .collect(),
+        })
+    }
+
+    fn try_run(&self, body: &str, blocks: u64, threads: u64) -> Result<Run, Failure> {
+        self.try_repeat(body, blocks, threads, 1)
+    }
+
+    fn run(&self, body: &str, blocks: u64, threads: u64) -> Run {
+        self.try_run(body, blocks, threads).unwrap_or_else(|failure| panic!("{failure}"))
+    }
+}
+
+#[track_caller]
+fn assert_near(got: f64, want: f64, tolerance: f64) {
+    assert!((got / want - 1.0).abs() <= tolerance, "{got} is not within {tolerance} of {want}");
+}
