@@ -1,12 +1,14 @@
 //! `warpsim compare`.
 
 use std::convert::Infallible;
-use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use super::options::Out;
+use super::save::save;
 use super::{Outcome, terminal};
-use crate::diagnostic::{Diagnostic, Source, unwritable};
+use crate::diagnostic::{Diagnostic, Source};
 use crate::report::{Comparison, Errors, Pairing, Table, file_stem};
 
 const MOST_ROWS_SHOWN: usize = 60;
@@ -25,9 +27,8 @@ pub struct Args {
     results: PathBuf,
     /// The measurements, as CSV
     measured: PathBuf,
-    /// The folder that the scenario was run into
-    #[arg(long, value_name = "DIR", default_value = "results")]
-    out: PathBuf,
+    #[command(flatten)]
+    out: Out,
     /// An axis or a metric, and the header of its measured column if that differs
     #[arg(long, visible_alias = "metric", value_name = "NAME[=HEADER]", value_parser = pairing)]
     column: Vec<Pairing>,
@@ -51,7 +52,7 @@ impl Args {
     fn results_file(&self) -> PathBuf {
         let given = &self.results;
         if given.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-            self.out.join(given.file_stem().unwrap_or_default()).join("results.csv")
+            self.out.folder(given).0.join("results.csv")
         } else if given.is_dir() {
             given.join("results.csv")
         } else {
@@ -73,8 +74,9 @@ pub fn run(args: &Args) -> Outcome {
     comparison.warnings.iter().for_each(terminal::warn);
     terminal::print(format!("{}\n", comparison.table.to_terminal(MOST_ROWS_SHOWN)))?;
 
-    let write =
-        |name: &str, content: &[u8]| save(&file.with_file_name(name), content, &args.measured);
+    let write = |name: &str, content: &[u8]| {
+        save_beside(&file.with_file_name(name), content, &args.measured)
+    };
     write("compare.csv", &comparison.table.to_csv())?;
     let mut close_enough = true;
     for (metric, rows) in comparison.by_metric() {
@@ -99,13 +101,11 @@ pub fn run(args: &Args) -> Outcome {
     Ok(if close_enough { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn save(path: &Path, content: &[u8], measured: &Path) -> Result<(), Diagnostic> {
+fn save_beside(path: &Path, content: &[u8], measured: &Path) -> Result<(), Diagnostic> {
     if path.canonicalize().is_ok_and(|path| measured.canonicalize().is_ok_and(|own| own == path)) {
         let message =
             format!("the comparison would replace the measurements in `{}`", path.display());
         return Err(Diagnostic::new(message).help("rename that file"));
     }
-    fs::write(path, content).map_err(|error| unwritable(path, &error))?;
-    terminal::note(format!("wrote {}", path.display()));
-    Ok(())
+    save(path, |file| file.write_all(content))
 }

@@ -3,12 +3,14 @@
 mod compare;
 mod completions;
 mod examples;
+mod explain;
 mod gpus;
 mod merge;
 mod occupancy;
 mod options;
 mod plot;
 mod run;
+mod save;
 mod schema;
 mod submit;
 mod terminal;
@@ -39,6 +41,7 @@ struct CommandLine {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Explain(explain::Args),
     Plot(plot::Args),
     Compare(compare::Args),
     Submit(submit::Args),
@@ -60,6 +63,7 @@ enum Command {
 pub fn main(simulator: Simulator) -> ExitCode {
     let outcome = match CommandLine::parse().command {
         Command::Run(args) => run::run(&args, &simulator),
+        Command::Explain(args) => explain::run(&args, &simulator),
         Command::Plot(args) => plot::run(&args, &simulator),
         Command::Compare(args) => compare::run(&args),
         Command::Submit(args) => submit::run(&args, &simulator),

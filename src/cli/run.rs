@@ -119,7 +119,7 @@ fn simulate(args: &Args, session: Session<'_>, scenario: &Scenario, folder: &Fol
     verdict::show(scenario, folder, args.shard, outcome.map(|(tally, _)| tally))
 }
 
-fn progress_bar(points: usize) -> Option<ProgressBar> {
+pub fn progress_bar(points: usize) -> Option<ProgressBar> {
     if !std::io::stderr().is_terminal() {
         return None;
     }

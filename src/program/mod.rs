@@ -23,5 +23,5 @@ pub use inst::*;
 pub use link::*;
 pub use lower::{Lowered, Target, lower};
 pub use module::*;
-pub use names::demangled;
+pub use names::{demangled, is_called, plain_name};
 pub use op::*;

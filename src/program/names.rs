@@ -12,6 +12,16 @@ pub fn demangled(name: &str) -> String {
     demangle(name, DemangleOptions::new())
 }
 
+/// The name as C++ writes it, without its types.
+pub fn plain_name(name: &str) -> String {
+    demangle(name, DemangleOptions::new().no_return_type().no_params())
+}
+
+/// Whether `given` is one of the ways to write `name`.
+pub fn is_called(name: &str, given: &str) -> bool {
+    spellings(name).iter().any(|spelling| spelling == given)
+}
+
 fn demangle(name: &str, options: DemangleOptions) -> String {
     struct Bounded(String);
     impl std::fmt::Write for Bounded {
@@ -39,7 +49,7 @@ fn without_abi_tags(name: &str) -> String {
 /// What a person may call `name`, from the most exact to the least.
 fn spellings(name: &str) -> [String; 7] {
     let options = DemangleOptions::new().no_return_type();
-    let qualified = demangle(name, options.no_params());
+    let qualified = plain_name(name);
     let untemplated = without_template_arguments(&qualified);
     [
         name.to_owned(),

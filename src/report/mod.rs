@@ -3,11 +3,15 @@
 
 mod compare;
 mod csv_file;
+mod explain;
 mod number;
 mod plot;
 mod table;
 
 pub use compare::{Comparison, Errors, Pairing};
 pub use csv_file::{CsvReader, CsvWriter, column_name};
+pub use explain::{
+    KernelProfile, PAGE_EVENTS, Profile, Speedups, Summary, WhatIf, lines_table, page, write_trace,
+};
 pub use plot::{Picture, PlotKind, PlotSpec, file_stem, plot};
 pub use table::Table;

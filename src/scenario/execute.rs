@@ -9,29 +9,19 @@ use super::memory::Memory;
 use super::record::{Packed, Record, Status, StepRecord};
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, Value};
-use crate::gpu::{Failure, FailureKind, Kernel, Launch};
+use crate::gpu::{Failure, FailureKind};
+use crate::report::Profile;
 use crate::stats::Stats;
 
 /// The most of its kernels' output that a point keeps.
 const MAX_PRINTED_BYTES: usize = 64 << 20;
 
-/// One finished launch.
-pub struct Launched {
-    /// The position of its step, as in `steps.csv`.
-    pub step: String,
-    pub warmup: bool,
-    pub kernel: Kernel,
-    pub launch: Launch,
-    pub stats: Stats,
-}
-
 pub struct Execution<'a> {
     job: &'a Job<'a>,
     compiled: &'a Compiled,
     pub record: Record,
-    pub totals: Stats,
-    /// Every launch, if they are wanted.
-    pub launches: Option<Vec<Launched>>,
+    totals: Stats,
+    profile: Option<&'a mut Profile>,
     executed: u64,
 }
 
@@ -43,11 +33,10 @@ struct Context {
 }
 
 impl<'a> Execution<'a> {
-    /// If `traced`, the launches are kept and no buffer is saved.
-    pub fn run(job: &'a Job<'a>, compiled: &'a Compiled, traced: bool) -> Self {
-        let (record, totals, launches) =
-            (Record::default(), Stats::default(), traced.then(Vec::new));
-        let mut execution = Self { job, compiled, record, totals, launches, executed: 0 };
+    /// With a `profile`, the launches that count are added to it and no buffer is saved.
+    pub fn run(job: &'a Job<'a>, compiled: &'a Compiled, profile: Option<&'a mut Profile>) -> Self {
+        let (record, totals) = (Record::default(), Stats::default());
+        let mut execution = Self { job, compiled, record, totals, profile, executed: 0 };
         if let Err(failure) = execution.run_to_end() {
             execution.record.fail(failure);
         }
@@ -61,7 +50,7 @@ impl<'a> Execution<'a> {
         for step in &point.workload.steps {
             self.step(step, Context::default(), &mut memory)?;
         }
-        if self.launches.is_none() {
+        if self.profile.is_none() {
             memory.save().map_err(|error| invalid(&error))?;
         }
         let mismatches = memory.mismatches().map_err(|error| invalid(&error))?;
@@ -138,9 +127,8 @@ impl<'a> Execution<'a> {
                 let stats = memory.gpu.launch(kernel, &launch);
                 self.keep_output(&memory.gpu.take_output());
                 let stats = stats?;
-                if let Some(launches) = &mut self.launches {
-                    let (step, kernel, stats) = (step.label.clone(), kernel.clone(), stats.clone());
-                    launches.push(Launched { step, warmup, kernel, launch, stats });
+                if let Some(profile) = self.profile.as_mut().filter(|_| !warmup) {
+                    profile.add(&self.job.config, kernel, &launch, &stats);
                 }
                 (name, Some(stats))
             }

@@ -20,12 +20,12 @@ mod memory;
 mod names;
 mod point;
 mod preflight;
+mod profile;
 mod record;
 mod results;
 mod runner;
 mod session;
 mod shard;
-mod trace;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -33,7 +33,6 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::execute::Launched;
 use self::format::Document;
 pub use self::format::{gpu_schema, scenario_schema};
 use self::inputs::Inputs;
@@ -41,13 +40,13 @@ use self::job::{Job, invalid};
 use self::kernels::Kernels;
 pub use self::library::Outcome;
 use self::point::Point;
+pub use self::profile::Profiled;
 pub use self::record::Status;
 use self::results::Columns;
 pub use self::results::{Drawn, Tally};
 pub use self::runner::Progress;
 pub use self::session::{Folder, Session};
 pub use self::shard::Shard;
-pub use self::trace::Trace;
 use crate::config::Key;
 use crate::diagnostic::{Diagnostic, unreadable, unwritable};
 use crate::gpu::Simulator;

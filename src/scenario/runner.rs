@@ -14,9 +14,10 @@ use super::journal::{Archive, Journal, Location};
 use super::record::{Record, Status};
 use super::shard::Shard;
 use crate::diagnostic::Diagnostic;
+use crate::report::Profile;
 
 /// As much as the main thread has on most systems, so that `--jobs` changes no limit.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 /// A point that has ended, or whose record an earlier run left.
 #[derive(Clone, Copy)]
@@ -89,7 +90,8 @@ impl Runner<'_> {
             Some((at, record)) => (Some(at), record),
             None => (
                 None,
-                guarded(|| simulate(job, budget)).unwrap_or_else(|e| Record::failed(invalid(&e))),
+                guarded(|| simulate(job, budget, None))
+                    .unwrap_or_else(|e| Record::failed(invalid(&e))),
             ),
         };
         let mut journal = locked(self.journal);
@@ -105,13 +107,17 @@ pub fn prepare(scenario: &Scenario, number: usize) -> Result<Job<'_>, Problem> {
     guarded(|| Job::new(scenario.point(number)))?
 }
 
-fn simulate(job: Result<Job<'_>, Problem>, budget: &Budget) -> Record {
+pub fn simulate(
+    job: Result<Job<'_>, Problem>,
+    budget: &Budget,
+    profile: Option<&mut Profile>,
+) -> Record {
     let run = || {
         let job = job.map_err(|problem| invalid(&problem.error))?;
         let compiled = job.compile().map_err(|problem| invalid(&problem.error))?;
         job.check_limits(&compiled)?;
         let _lease = budget.lease(compiled.bytes());
-        Ok(Execution::run(&job, &compiled, false).record)
+        Ok(Execution::run(&job, &compiled, profile).record)
     };
     run().unwrap_or_else(Record::failed)
 }

@@ -31,6 +31,19 @@ pub struct InstructionFigures {
     pub bank_conflicts: u64,
 }
 
+impl InstructionFigures {
+    pub fn add(&mut self, other: &Self) {
+        self.issues += other.issues;
+        self.active_lanes += other.active_lanes;
+        self.executed_lanes += other.executed_lanes;
+        self.divergences += other.divergences;
+        self.stalls.iter_mut().zip(other.stalls).for_each(|(sum, more)| *sum += more);
+        self.global_requests += other.global_requests;
+        self.global_sectors += other.global_sectors;
+        self.bank_conflicts += other.bank_conflicts;
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Recording {
     /// By index in the lowered program.

@@ -4,7 +4,7 @@ use super::keys::{LOG, PLOT, PLOT_KINDS};
 use super::node::{Formula, Kind, Node, Place, Text};
 use super::sweep::Sweep;
 use crate::diagnostic::Diagnostic;
-use crate::report::{PlotKind, PlotSpec};
+use crate::report::{PlotKind, PlotSpec, file_stem};
 
 /// In the order of [`PLOT_KINDS`].
 const KINDS: [PlotKind; 4] = [PlotKind::Line, PlotKind::Bar, PlotKind::Stack, PlotKind::Heatmap];
@@ -100,11 +100,6 @@ pub fn names_column(name: &str, column: &str) -> bool {
         Some(prefix) => column.starts_with(prefix),
         None => crate::report::column_name(name) == crate::report::column_name(column),
     }
-}
-
-fn file_stem(text: &str) -> String {
-    let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-    text.chars().take(100).map(plain).collect()
 }
 
 fn read_log(node: &Node) -> Result<(bool, bool), Diagnostic> {

@@ -1,0 +1,40 @@
+"use strict";
+
+/** Colours the stall breakdown, and lists its reasons under the pictures that use them. */
+function showStallColours() {
+  for (const row of byId("stalls", HTMLTableElement).rows) {
+    const name = row.cells[0].firstChild?.textContent ?? "";
+    const bar = row.querySelector("span");
+    if (bar) bar.style.background = stallColour(name);
+    for (const legend of document.querySelectorAll(".stall-legend")) {
+      const swatch = make("i", "");
+      swatch.style.background = stallColour(name);
+      legend.append(make("li", "", swatch, name === "selected" ? "selected (issuing)" : name));
+    }
+  }
+}
+
+function main() {
+  const theme = document.documentElement.classList;
+  const dark = matchMedia("(prefers-color-scheme: dark)");
+  theme.toggle("dark", dark.matches);
+  showStallColours();
+  const lanes = new LaneView(new SourceView());
+  const timeline = new TimelineView(lanes);
+  drawRoofline(report.roofline);
+
+  const redraw = () => {
+    lanes.draw();
+    timeline.draw();
+    drawRoofline(report.roofline);
+  };
+  const setDark = (/** @type {boolean} */ isDark) => {
+    theme.toggle("dark", isDark);
+    redraw();
+  };
+  addEventListener("resize", redraw);
+  dark.addEventListener("change", () => setDark(dark.matches));
+  byId("theme", HTMLElement).addEventListener("click", () => setDark(!theme.contains("dark")));
+}
+
+main();

@@ -1,0 +1,62 @@
+/** What `page.rs` puts into the page. */
+interface Report {
+  warp_size: number;
+  /** The stall reasons; the first is `selected`. */
+  stalls: string[];
+  cuda: Line[];
+  ptx: Line[];
+  timeline: Timeline;
+  roofline: Roofline | null;
+}
+
+interface Line {
+  file: string;
+  number: number;
+  text: string;
+  /** For a PTX line, its index in `Report.cuda`. */
+  cuda?: number;
+  /** Absent if the line issued nothing. */
+  figures?: Figures;
+}
+
+interface Figures {
+  issues: number;
+  lanes: number;
+  requests: number;
+  sectors: number;
+  conflicts: number;
+  /** Warp-cycles, by index in `Report.stalls`. */
+  stalls: number[];
+}
+
+interface Timeline {
+  start: number;
+  end: number;
+  /** Hexadecimal, with lane 0 lowest. */
+  masks: string[];
+  warps: Warp[];
+}
+
+interface Warp {
+  block: number;
+  number: number;
+  slot: number;
+  issues: Issue[];
+}
+
+/**
+ * The line is an index in `Report.ptx`, or -1 if it is not listed; the masks are indices in
+ * `Timeline.masks`; the waits before the issue are pairs of a reason and a number of cycles.
+ */
+type Issue = [cycle: number, line: number, active: number, executed: number, ...waits: number[]];
+
+interface Roofline {
+  /** Such as "FLOP". */
+  operation: string;
+  precision: string;
+  /** In 10^9 operations a second. */
+  peak: number;
+  achieved: number;
+  /** The intensity is in operations a byte, and null where no byte moved. */
+  levels: { name: string; gbps: number; intensity: number | null }[];
+}

@@ -1,0 +1,231 @@
+//! The findings in words, for the terminal and the page alike.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::lines::{Lines, cuda_line, warp_cycles};
+use super::listing::tidied;
+use super::profile::{KernelProfile, Profile, ratio};
+use super::verdict::{self, Finding};
+use super::what_if::{Speedups, WhatIf};
+use super::words::{counted, duration, listed, percent, shortened, unit_name};
+use crate::arith::AluKind;
+use crate::config::Limiter;
+use crate::program::{Op, Origin};
+use crate::report::number::rounded;
+use crate::stats::Stall;
+
+const COSTLIEST_LINES: usize = 4;
+const MAX_NAME_CHARS: usize = 200;
+
+/// `Display` gives a screenful for the terminal.
+#[derive(Serialize)]
+pub struct Summary {
+    pub(super) title: String,
+    pub(super) subject: String,
+    /// The verdict comes first.
+    pub(super) findings: Vec<Finding>,
+    pub(super) occupancy: String,
+    pub(super) latency_hiding: String,
+    pub(super) notes: Vec<String>,
+    pub(super) units: Vec<Gauge>,
+    pub(super) what_ifs: Vec<Gauge>,
+    pub(super) stalls: Vec<Gauge>,
+    /// A line's place is the name and its text the note; the figure has its main stall too.
+    pub(super) costliest: Vec<Gauge>,
+    #[serde(skip)]
+    pub(super) lines: Lines,
+}
+
+/// A labelled bar.
+#[derive(Serialize)]
+pub struct Gauge {
+    pub name: String,
+    pub share: f64,
+    pub figure: String,
+    pub note: String,
+}
+
+impl Gauge {
+    fn new(name: &str, share: f64, note: &str) -> Self {
+        Self { name: name.into(), share, figure: percent(share), note: note.into() }
+    }
+}
+
+impl Summary {
+    /// Of `profile.kernels[focus]` on the GPU called `gpu`. `folder` may hold its CUDA source.
+    pub fn new(
+        title: &str,
+        gpu: &str,
+        profile: &Profile,
+        focus: usize,
+        speedups: &Speedups,
+        folder: &Path,
+    ) -> Self {
+        let kernel = &profile.kernels[focus];
+        let lines = Lines::of(kernel, folder);
+        let notes =
+            [never_diverging(kernel, &lines), launch_cost(kernel), other_kernels(profile, focus)];
+        let stall = |&(stall, share): &(Stall, f64)| {
+            Gauge::new(stall.name(), share, &stall.meaning().replace('`', ""))
+        };
+        Self {
+            title: shortened(title, MAX_NAME_CHARS),
+            subject: subject(kernel, gpu),
+            findings: verdict::findings(kernel, speedups),
+            occupancy: occupancy(kernel),
+            latency_hiding: latency_hiding(kernel),
+            notes: notes.into_iter().flatten().collect(),
+            units: kernel
+                .units()
+                .iter()
+                .map(|&(unit, share)| Gauge::new(unit_name(unit), share, ""))
+                .collect(),
+            what_ifs: what_ifs(kernel, speedups),
+            stalls: kernel.stalls().iter().map(stall).collect(),
+            costliest: costliest(kernel, &lines),
+            lines,
+        }
+    }
+
+    /// Says that the kernels' results were wrong, which a page that is passed on must show.
+    pub fn warn(&mut self, failure: &str) {
+        self.notes
+            .insert(0, format!("The results are wrong: {}.", shortened(failure, MAX_NAME_CHARS)));
+    }
+}
+
+fn subject(kernel: &KernelProfile, gpu: &str) -> String {
+    let name = shortened(&kernel.name(), MAX_NAME_CHARS);
+    let shape = format!(
+        "{} of {}",
+        counted(kernel.blocks(), "block"),
+        counted(kernel.needs().threads.into(), "thread")
+    );
+    let time =
+        format!("{} ({})", counted(kernel.cycles(), "cycle"), duration(kernel.stats.timed.time_ns));
+    match kernel.launches {
+        1 => format!("{name} on {gpu}: {shape}, {time}"),
+        launches => {
+            format!("{name} on {gpu}: {time} in {launches} launches, the longest with {shape}")
+        }
+    }
+}
+
+fn occupancy(kernel: &KernelProfile) -> String {
+    let (config, needs, fit) = (&kernel.config, kernel.needs(), kernel.occupancy());
+    let blocks = kernel.blocks_per_sm();
+    let warps = blocks * fit.warps_per_block;
+    let name = |limiter| match limiter {
+        Limiter::Warps => "warp slots".into(),
+        Limiter::Registers => format!("registers ({} a thread)", needs.registers),
+        Limiter::Shared => format!("shared memory ({} bytes a block)", needs.shared_bytes),
+        Limiter::Blocks => "block slots".into(),
+    };
+    let room = format!(
+        "{}: an SM has room for {}, or {warps} of {} warps, limited by",
+        percent(ratio(warps.into(), config.max_warps().into())),
+        counted(blocks.into(), "block"),
+        config.max_warps()
+    );
+    if blocks < fit.blocks_per_sm() {
+        return format!("{room} max_blocks_per_sm.");
+    }
+    let remedy =
+        |limiter| needs.remedy(config, limiter, blocks + 1).filter(|_| limiter != Limiter::Warps);
+    let remedies: Option<Vec<String>> = fit.limiters().map(remedy).collect();
+    let remedy = remedies.map(|remedies| format!(" For one block more, {}.", listed(remedies)));
+    format!("{room} {}.{}", listed(fit.limiters().map(name).collect()), remedy.unwrap_or_default())
+}
+
+fn latency_hiding(kernel: &KernelProfile) -> String {
+    let needed = counted(kernel.warps_needed().round().max(1.0) as u64, "warp");
+    let has = rounded(kernel.resident_warps(), 2);
+    let beyond = match kernel.warps_needed().round() > f64::from(kernel.config.max_warps()) {
+        true => format!(" It cannot hold more than {}.", kernel.config.max_warps()),
+        false => String::new(),
+    };
+    format!(
+        "An SM needs about {needed} to hide this kernel's latency, and has {has} on average.{beyond}"
+    )
+}
+
+fn what_ifs(kernel: &KernelProfile, speedups: &Speedups) -> Vec<Gauge> {
+    let most = speedups.iter().flatten().copied().fold(2.0, f64::max);
+    let gauge = |(what_if, outcome): (WhatIf, &Result<f64, String>)| match outcome {
+        Ok(speedup) => {
+            let no_more = what_if == WhatIf::TwiceTheWarps && kernel.fits_at_once();
+            let note = if no_more { "the grid has no more blocks" } else { "" };
+            Gauge {
+                figure: format!("{speedup:.2}×"),
+                ..Gauge::new(what_if.name(), speedup / most, note)
+            }
+        }
+        Err(why) => Gauge { figure: "failed".into(), ..Gauge::new(what_if.name(), 0.0, why) },
+    };
+    WhatIf::ALL.into_iter().zip(speedups).map(gauge).collect()
+}
+
+fn costliest(kernel: &KernelProfile, lines: &Lines) -> Vec<Gauge> {
+    let costliest = lines.by_cost().into_iter().take(COSTLIEST_LINES);
+    let gauges = costliest.map(|(place, text, figures)| {
+        let main = Stall::ALL.into_iter().max_by_key(|&stall| figures.stalls[stall as usize]);
+        let gauge =
+            Gauge::new(&place, ratio(warp_cycles(figures), kernel.warp_cycles()), &tidied(text));
+        Gauge { figure: format!("{:>4} {}", gauge.figure, main.map_or("", Stall::name)), ..gauge }
+    });
+    gauges.collect()
+}
+
+/// Says which conditions were compiled to something other than a branch.
+fn never_diverging(kernel: &KernelProfile, lines: &Lines) -> Option<String> {
+    let places = |origins: &mut dyn Iterator<Item = Origin>| {
+        let key =
+            |origin| cuda_line(origin).map_or((None, origin.ptx_line), |cuda| (Some(cuda), 0));
+        let keys: BTreeSet<_> = origins.map(key).collect();
+        listed(keys.into_iter().map(|(cuda, ptx)| lines.place(ptx, cuda)).collect())
+    };
+    let selects = kernel.instructions().filter(|(inst, _)| {
+        matches!(&inst.op, Op::Alu(op) if matches!(op.kind, AluKind::Selp | AluKind::Slct { .. }))
+    });
+    let forms = [
+        ("a select", places(&mut selects.map(|(inst, _)| inst.origin))),
+        ("predication", places(&mut kernel.kernel.lowered().predicated_branches.iter().copied())),
+    ];
+    let found = forms.iter().filter(|(_, places)| !places.is_empty());
+    let found: Vec<String> = found.map(|(form, places)| format!("{form} at {places}")).collect();
+    (!found.is_empty()).then(|| {
+        format!(
+            "An if became {}, so it never diverges: every warp pays for both sides.",
+            found.join(", and ")
+        )
+    })
+}
+
+fn launch_cost(kernel: &KernelProfile) -> Option<String> {
+    let timed = &kernel.stats.timed;
+    (timed.launch_ns > timed.time_ns).then(|| {
+        format!(
+            "Launching costs another {}, more than the kernel itself.",
+            duration(timed.launch_ns)
+        )
+    })
+}
+
+fn other_kernels(profile: &Profile, focus: usize) -> Option<String> {
+    let total = profile.kernels.iter().map(KernelProfile::cycles).sum();
+    let others = profile.kernels.iter().enumerate().filter(|&(at, _)| at != focus);
+    let share = |kernel: &KernelProfile| {
+        format!(
+            "{} ({})",
+            shortened(&kernel.name(), MAX_NAME_CHARS),
+            percent(ratio(kernel.cycles(), total))
+        )
+    };
+    let others: Vec<String> = others.map(|(_, kernel)| share(kernel)).collect();
+    (!others.is_empty()).then(|| {
+        format!("The rest of the cycles go to {}; choose one with --kernel.", listed(others))
+    })
+}

@@ -1,0 +1,86 @@
+//! Figures and names as they appear in sentences.
+
+use crate::report::number::rounded;
+use crate::stats::Unit;
+
+pub fn percent(share: f64) -> String {
+    if share > 0.0 && share < 0.005 { "<1%".into() } else { format!("{:.0}%", 100.0 * share) }
+}
+
+/// With commas between thousands.
+pub fn grouped(count: u64) -> String {
+    match count / 1000 {
+        0 => count.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), count % 1000),
+    }
+}
+
+/// A count and its noun: "1 block", "2,000 blocks".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+pub fn size(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(4);
+    let unit = ["B", "KiB", "MiB", "GiB", "TiB"][power as usize];
+    format!("{} {unit}", rounded(bytes as f64 / (1u64 << (10 * power)) as f64, 3))
+}
+
+pub fn duration(nanoseconds: f64) -> String {
+    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
+    let (scale, unit) =
+        units.into_iter().find(|&(scale, _)| nanoseconds >= scale).unwrap_or((1.0, "ns"));
+    format!("{} {unit}", rounded(nanoseconds / scale, 3))
+}
+
+/// "a, b and c", with a count for those beyond the first few.
+pub fn listed(mut items: Vec<String>) -> String {
+    const MOST: usize = 4;
+    if items.len() > MOST {
+        let more = items.split_off(MOST - 1).len();
+        items.push(format!("{more} more"));
+    }
+    match items.split_last() {
+        Some((last, rest @ [_, ..])) => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// At most `most` characters, the last an ellipsis if any are left out.
+pub fn shortened(text: &str, most: usize) -> String {
+    match text.chars().nth(most) {
+        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
+        None => text.into(),
+    }
+}
+
+pub fn unit_name(unit: Unit) -> &'static str {
+    match unit {
+        Unit::Issue => "issue slots",
+        Unit::Fp32 => "FP32 pipe",
+        Unit::Int => "integer pipe",
+        Unit::Fp64 => "FP64 pipe",
+        Unit::Sfu => "special-function pipe",
+        Unit::Half => "FP16 pipe",
+        Unit::Scalar => "scalar unit",
+        Unit::LoadStore => "load/store unit",
+        Unit::Interconnect => "interconnect",
+        Unit::L2 => "L2",
+        Unit::Dram => "DRAM",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_read_as_people_write_them() {
+        assert_eq!(
+            [counted(1, "block"), counted(1_002_003, "block")],
+            ["1 block", "1,002,003 blocks"]
+        );
+        assert_eq!([size(0), size(1536), duration(1500.0)], ["0 B", "1.5 KiB", "1.5 µs"]);
+        assert_eq!(listed((1..7).map(|n| n.to_string()).collect()), "1, 2, 3 and 3 more");
+    }
+}
