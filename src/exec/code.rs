@@ -116,8 +116,7 @@ impl Code {
         let program = &kernel.program;
         let layout =
             Layout { storage: program.storage, groups: config.warp_size.div_ceil(GROUP as u32) };
-        let mut binder =
-            Binder { layout, variables, bank: &device.bank, constants: Constants::default() };
+        let mut binder = Binder { layout, variables, device, constants: Constants::default() };
         let insts = program.insts.iter().zip(&program.rejoins);
         let insts = insts.map(|(inst, &rejoin)| binder.bind(inst, rejoin)).collect();
 
@@ -161,7 +160,7 @@ impl Code {
 struct Binder<'a> {
     layout: Layout,
     variables: &'a [BufferId],
-    bank: &'a [u8],
+    device: &'a Device,
     constants: Constants,
 }
 
@@ -199,7 +198,11 @@ impl Binder<'_> {
     }
 
     fn bank_value(&self, offset: u32, bytes: u32) -> Option<u64> {
-        self.bank.get(offset as usize..)?.get(..bytes as usize).map(super::access::little_endian)
+        self.device
+            .bank
+            .get(offset as usize..)?
+            .get(..bytes as usize)
+            .map(super::access::little_endian)
     }
 
     fn input(&self, operand: Operand) -> Input {
@@ -209,6 +212,12 @@ impl Binder<'_> {
             Operand::Imm(value) => Input::Value(value),
             Operand::Bank { offset, bytes } => {
                 Input::Value(self.bank_value(offset, bytes.into()).unwrap_or(0))
+            }
+            Operand::Const { index, offset, bytes } => {
+                let variable = self.device.bytes(self.variables[index as usize]);
+                Input::Value(super::access::little_endian(
+                    &variable[offset as usize..][..bytes.into()],
+                ))
             }
             Operand::Variable { index, offset } => Input::Value(
                 Device::address(self.variables[index as usize]).wrapping_add_signed(offset),

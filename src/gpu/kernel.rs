@@ -34,6 +34,7 @@ impl Kernel {
             optimize: config.compiler_optimize,
             max_registers: max_registers(&entry, config),
             registers,
+            free_registers: registers_for(config.sm_max_threads, config),
             predicate_limit: config.compiler_predicate_limit,
             predicate_load_limit: config.compiler_predicate_load_limit,
             unroll_limit: config.compiler_unroll_limit,
@@ -86,9 +87,13 @@ fn max_registers(entry: &Entry, config: &GpuConfig) -> u32 {
         .or(required)
         .unwrap_or(1)
         .saturating_mul(entry.min_blocks_per_sm.unwrap_or(1));
-    let share =
-        config.sm_registers / threads.max(1) / config.sm_register_unit * config.sm_register_unit;
+    let share = registers_for(threads, config);
     entry.max_registers.unwrap_or(u32::MAX).min(share).clamp(16, config.sm_max_thread_registers)
+}
+
+/// The registers that each gets when `threads` share an SM.
+fn registers_for(threads: u32, config: &GpuConfig) -> u32 {
+    config.sm_registers / threads.max(1) / config.sm_register_unit * config.sm_register_unit
 }
 
 fn refuse_missing<'a>(

@@ -1,5 +1,7 @@
 //! Functions as lists of basic blocks: the form that passes work on.
 
+use std::ops::Range;
+
 use super::{Inst, Op, Origin, Reg, RegFile};
 
 /// Names a block within its function, wherever passes move it.
@@ -98,4 +100,6 @@ pub struct Routine {
     pub functions: Vec<Function>,
     /// `.target debug`: not to be optimised.
     pub debug: bool,
+    /// The addresses of each constant variable, and its index in `Module::variables`.
+    pub constants: Vec<(Range<u64>, u32)>,
 }

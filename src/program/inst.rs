@@ -33,6 +33,12 @@ pub enum Operand {
         offset: u32,
         bytes: u8,
     },
+    /// The same, of the constant variable `Module::variables[index]`.
+    Const {
+        index: u32,
+        offset: u32,
+        bytes: u8,
+    },
     /// The address of `Module::variables[index]`, a global one, plus `offset`.
     Variable {
         index: u32,

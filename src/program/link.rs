@@ -95,3 +95,41 @@ fn find_recursion(functions: &[Function]) -> Vec<bool> {
     }
     recursive
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::Source;
+    use crate::program::samples::{decode, kernel};
+
+    #[test]
+    fn a_chain_of_any_length_needs_one_slot() {
+        let chain: String = (0..500).map(|i| format!("add.u32 r{}, r{i}, 1;", i + 1)).collect();
+        assert_eq!(link(kernel(&format!("{chain} st.u32 [0], r500;"))).storage, [0, 1, 0]);
+    }
+
+    #[test]
+    fn a_load_that_is_never_read_shares_its_slot_with_nothing() {
+        let others = "mov.u32 r1, 1; st.u32 [0], r1;";
+        let later = others.replace("r1", "r2").repeat(50);
+        let program = link(kernel(&format!("{others} ld.u32 r0, [0]; {later}")));
+        let slot = program.insts[2].results[0];
+        assert_eq!(program.insts.iter().filter(|inst| inst.results.contains(&slot)).count(), 1);
+    }
+
+    #[test]
+    fn a_branch_names_its_target_and_where_its_paths_rejoin() {
+        let program = link(kernel("@p0 bra A; mov.u32 r0, 0; bra B; A: mov.u32 r0, 1; B: ret;"));
+        assert_eq!(program.insts[0].op.targets(), [Label(3)]);
+        assert_eq!(program.rejoins, [Some(4), None, Some(4), None, None]);
+    }
+
+    #[test]
+    fn only_functions_on_a_cycle_of_calls_are_recursive() {
+        let text = ".func b(); .func leaf() { ret; } .func a() { call b; } \
+                    .func b() { call a; call leaf; } .entry k() { call a; }";
+        let functions = link(decode(Source::new("k.ptx", text))).functions;
+        let recursive = functions.iter().filter(|function| function.recursive);
+        assert_eq!(recursive.map(|f| &f.signature.name[..]).collect::<Vec<_>>(), ["a", "b"]);
+    }
+}

@@ -46,6 +46,7 @@ impl Display for Operand {
             }
             Self::Imm(bits) => write!(f, "{bits:#x}"),
             Self::Bank { offset, .. } => write!(f, "c[{offset}]"),
+            Self::Const { index, offset, .. } => write!(f, "variable{index}[{offset}]"),
             Self::Variable { index, offset: 0 } => write!(f, "&variable{index}"),
             Self::Variable { index, offset } => write!(f, "&variable{index}{offset:+}"),
         }

@@ -15,6 +15,8 @@ mod lower;
 mod module;
 mod names;
 mod op;
+#[cfg(test)]
+mod samples;
 mod storage;
 
 pub use class::Class;

@@ -108,6 +108,10 @@ impl Module {
 
     /// The kernel as written, an instruction for each of the PTX's; or every line it cannot run.
     pub(crate) fn decode(&self, entry: usize) -> Result<Routine, Diagnostic> {
-        self.code.routine(entry)
+        let placed = (0..).zip(&self.variables).filter_map(|(index, variable)| {
+            let start = u64::from(variable.const_offset?);
+            Some((start..start + variable.bytes, index))
+        });
+        Ok(Routine { constants: placed.collect(), ..self.code.routine(entry)? })
     }
 }

@@ -1,5 +1,7 @@
 //! The control-flow graph.
 
+use std::cmp::Reverse;
+
 use smallvec::SmallVec;
 
 use crate::program::{Function, Label, Op};
@@ -43,11 +45,7 @@ impl Cfg {
                 exits.push(from);
             }
         }
-        let mut reverse_post_order = Vec::with_capacity(blocks.len());
-        if !blocks.is_empty() {
-            post_order(&successors, 0, &mut vec![false; blocks.len()], &mut reverse_post_order);
-        }
-        reverse_post_order.reverse();
+        let reverse_post_order = reverse_post_order(&successors);
         Self { successors, predecessors, exits, block_of_label, reverse_post_order }
     }
 
@@ -77,24 +75,11 @@ impl Cfg {
     }
 }
 
-/// Appends the nodes that `root` reaches and that are not yet `seen`, each after its descendants.
-pub(super) fn post_order(edges: &Edges, root: usize, seen: &mut [bool], order: &mut Vec<usize>) {
-    if std::mem::replace(&mut seen[root], true) {
-        return;
-    }
-    let mut stack = vec![(root, edges[root].iter().rev())];
-    while let Some((node, rest)) = stack.last_mut() {
-        match rest.find(|&&next| !seen[next]) {
-            Some(&next) => {
-                seen[next] = true;
-                stack.push((next, edges[next].iter().rev()));
-            }
-            None => {
-                order.push(*node);
-                stack.pop();
-            }
-        }
-    }
+fn reverse_post_order(edges: &Edges) -> Vec<usize> {
+    let spans = depth_first_spans(edges, 0);
+    let mut order: Vec<usize> = (0..edges.len()).filter(|&node| !spans[node].is_empty()).collect();
+    order.sort_unstable_by_key(|&node| (Reverse(spans[node].end), spans[node].start));
+    order
 }
 
 /// Numbers the nodes that `root` reaches, depth first. A node's range starts at its own number

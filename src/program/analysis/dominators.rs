@@ -1,10 +1,10 @@
-//! Dominators and post-dominators, by the iteration of Cooper, Harvey and Kennedy.
+//! Dominators and post-dominators, by the method of Lengauer and Tarjan.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::cfg::{Edges, depth_first_spans, post_order};
+use super::cfg::{Edges, depth_first_spans};
 use super::{Cfg, Loops};
 
 /// Which blocks lie on every path from the entry to which.
@@ -18,9 +18,8 @@ impl Dominators {
     /// The dominator tree of the reachable blocks.
     pub fn new(cfg: &Cfg) -> Self {
         let mut tree = Tree::new(cfg.block_count());
-        if let Some((&entry, rest)) = cfg.reverse_post_order().split_first() {
-            tree.grow(&[entry], rest, &cfg.predecessors);
-        }
+        let entry = &cfg.reverse_post_order()[..cfg.block_count().min(1)];
+        tree.grow(entry, &cfg.successors, &cfg.predecessors);
         let parents = tree.into_parents();
         let mut children: Edges = vec![SmallVec::new(); parents.len()];
         for (block, parent) in parents.iter().enumerate() {
@@ -50,15 +49,8 @@ impl Cfg {
     pub fn immediate_post_dominators(&self) -> Vec<Option<usize>> {
         let blocks = self.block_count();
         let mut tree = Tree::new(blocks);
-        let mut seen = vec![false; blocks];
-        let mut grow_from = |tree: &mut Tree, roots: &[usize]| {
-            let mut order = Vec::new();
-            for &root in roots {
-                post_order(&self.predecessors, root, &mut seen, &mut order);
-                order.pop_if(|last| *last == root);
-            }
-            order.reverse();
-            tree.grow(roots, &order, &self.successors);
+        let grow_from = |tree: &mut Tree, roots: &[usize]| {
+            tree.grow(roots, &self.predecessors, &self.successors)
         };
         grow_from(&mut tree, &self.exits);
         let mut endless = Vec::new();
@@ -99,31 +91,50 @@ impl Tree {
         self.parents[node].is_some()
     }
 
-    /// Adds `roots`, then `order`, in which each node follows one of its `sources`.
-    fn grow(&mut self, roots: &[usize], order: &[usize], sources: &Edges) {
-        for &node in roots.iter().chain(order) {
-            self.ranks[node] = self.size;
-            self.size += 1;
-        }
-        for &root in roots {
-            self.parents[root] = Some(self.parents.len());
-        }
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &node in order {
-                let parent = self.meet(&sources[node]);
-                changed |= std::mem::replace(&mut self.parents[node], parent) != parent;
+    /// Adds the nodes that `roots` reach along `edges` and that are not yet in the tree. No
+    /// root may reach another.
+    fn grow(&mut self, roots: &[usize], edges: &Edges, reversed: &Edges) {
+        // In here nodes go by their depth-first number, with the top as 0.
+        let (top, before) = (self.parents.len(), self.size);
+        let (mut nodes, mut parents) = (vec![top], vec![0]);
+        let mut pending: Vec<(usize, usize)> = roots.iter().map(|&root| (root, 0)).collect();
+        while let Some((node, parent)) = pending.pop() {
+            if self.ranks[node] == 0 {
+                self.ranks[node] = before + nodes.len();
+                pending.extend(edges[node].iter().map(|&next| (next, nodes.len())));
+                nodes.push(node);
+                parents.push(parent);
             }
+        }
+        self.size += nodes.len();
+        let number = |node: usize| self.ranks[node].checked_sub(before);
+        let mut forest = Forest::new(&parents);
+        let mut waiting: Edges = vec![SmallVec::new(); nodes.len()];
+        let mut dominators = vec![0; nodes.len()];
+        for node in (1..nodes.len()).rev() {
+            forest.semi[node] = parents[node];
+            for source in reversed[nodes[node]].iter().filter_map(|&source| number(source)) {
+                let least = forest.least_above(source, node + 1);
+                forest.semi[node] = forest.semi[node].min(forest.semi[least]);
+            }
+            waiting[forest.semi[node]].push(node);
+            for below in std::mem::take(&mut waiting[parents[node]]) {
+                let least = forest.least_above(below, node);
+                let is_lower = forest.semi[least] < forest.semi[below];
+                dominators[below] = if is_lower { least } else { parents[node] };
+            }
+        }
+        for node in 1..nodes.len() {
+            if dominators[node] != forest.semi[node] {
+                dominators[node] = dominators[dominators[node]];
+            }
+            self.parents[nodes[node]] = Some(nodes[dominators[node]]);
         }
     }
 
     /// The nearest common ancestor of those of `nodes` that are in the tree.
     fn meet(&self, nodes: &[usize]) -> Option<usize> {
-        let mut nodes: SmallVec<[usize; 8]> =
-            nodes.iter().copied().filter(|&node| self.has(node)).collect();
-        // Deepest first, so that a ladder of early exits is climbed once.
-        nodes.sort_unstable_by_key(|&node| std::cmp::Reverse(self.ranks[node]));
-        nodes.into_iter().reduce(|mut a, mut b| {
+        nodes.iter().copied().filter(|&node| self.has(node)).reduce(|mut a, mut b| {
             while a != b {
                 let lower = if self.ranks[a] > self.ranks[b] { &mut a } else { &mut b };
                 *lower = self.parents[*lower].unwrap_or(self.parents.len());
@@ -135,5 +146,35 @@ impl Tree {
     fn into_parents(self) -> Vec<Option<usize>> {
         let top = self.parents.len();
         self.parents.into_iter().map(|parent| parent.filter(|&node| node != top)).collect()
+    }
+}
+
+/// The depth-first tree, with shortcuts over the nodes whose semidominators are known.
+struct Forest {
+    semi: Vec<usize>,
+    ancestors: Vec<usize>,
+    /// The node with the least semidominator on the path that each shortcut skips.
+    least: Vec<usize>,
+}
+
+impl Forest {
+    fn new(parents: &[usize]) -> Self {
+        let numbers: Vec<usize> = (0..parents.len()).collect();
+        Self { semi: numbers.clone(), ancestors: parents.to_vec(), least: numbers }
+    }
+
+    /// Of `node` and its ancestors from number `first` on, the one with the least semidominator.
+    fn least_above(&mut self, node: usize, first: usize) -> usize {
+        let path = std::iter::successors(Some(node), |&below| Some(self.ancestors[below]));
+        let path: SmallVec<[usize; 8]> =
+            path.take_while(|&below| self.ancestors[below] >= first).collect();
+        for below in path.into_iter().rev() {
+            let above = self.ancestors[below];
+            if self.semi[self.least[above]] < self.semi[self.least[below]] {
+                self.least[below] = self.least[above];
+            }
+            self.ancestors[below] = self.ancestors[above];
+        }
+        self.least[node]
     }
 }

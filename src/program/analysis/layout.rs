@@ -61,6 +61,10 @@ fn reorder(function: &mut Function, order: &[usize]) {
         let next = order.get(place + 1).map(|&next| labels[next]);
         let mut lost = labels.get(index + 1).copied();
         lost = lost.filter(|_| block.falls_through() && lost != next);
+        // A branch to where control would fall anyway must not become a second back edge.
+        block
+            .insts
+            .pop_if(|last| matches!(last.op, Op::Branch { target, .. } if Some(target) == lost));
         if let Some(Inst { op: Op::Branch { target, .. }, guard, .. }) = block.insts.last_mut()
             && Some(*target) == next
         {

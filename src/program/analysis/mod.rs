@@ -7,6 +7,8 @@ mod dominators;
 mod layout;
 mod liveness;
 mod loops;
+#[cfg(test)]
+mod tests;
 mod uniformity;
 
 pub use cfg::Cfg;

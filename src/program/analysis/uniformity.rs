@@ -3,9 +3,11 @@
 use super::{Cfg, Dominators, Liveness, Loops};
 use crate::program::{Function, Inst, Op, Reg, Space, Special};
 
-/// The proof is given up after this many steps for each instruction, which only a function with
-/// thousands of nested branches takes.
-const STEPS_PER_INSTRUCTION: usize = 500;
+/// The proof is given up after this many steps, which only a function with thousands of nested
+/// branches takes.
+const MOST_STEPS: usize = 5_000_000;
+/// An edge that leaves more loops than this at once is taken to leave them all.
+const MOST_LOOPS_LEFT: usize = 16;
 
 /// The uniform registers of a function.
 #[derive(Clone, Debug)]
@@ -39,7 +41,6 @@ pub fn uniformity(function: &Function, is_kernel: bool) -> Uniformity {
         unset.into_iter().for_each(|reg| proof.varies(reg));
     }
     reads.sort_by_key(|read| read.0);
-    let most_steps = STEPS_PER_INSTRUCTION * (reads.len() + function.blocks.len());
     while let Some(reg) = proof.pending.pop() {
         let first = reads.partition_point(|read| read.0 < reg.index);
         for &(_, block, inst) in reads[first..].iter().take_while(|read| read.0 == reg.index) {
@@ -47,7 +48,7 @@ pub fn uniformity(function: &Function, is_kernel: bool) -> Uniformity {
             if matches!(inst.op, Op::Branch { uniform: false, .. } | Op::BranchIndexed(_)) {
                 proof.split_at(block);
             }
-            if proof.steps > most_steps {
+            if proof.steps > MOST_STEPS {
                 return Uniformity { uniform: vec![false; registers] };
             }
         }
@@ -176,7 +177,10 @@ impl<'a> Proof<'a> {
         self.ways_into(block, branch).any(|from| {
             std::iter::successors(self.loops.innermost(from), |&inner| self.loops.parent(inner))
                 .take_while(|&header| !self.loops.contains(header, block))
-                .any(|header| self.loops.contains(header, member))
+                .enumerate()
+                .any(|(left, header)| {
+                    left == MOST_LOOPS_LEFT || self.loops.contains(header, member)
+                })
         })
     }
 

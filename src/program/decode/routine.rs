@@ -69,7 +69,7 @@ impl Code {
                 }
             }
         }
-        Ok(Routine { functions, debug: self.debug })
+        Ok(Routine { functions, debug: self.debug, constants: Vec::new() })
     }
 
     pub(super) fn describe_shared_memory(&self, index: usize, entry: &mut Entry) {

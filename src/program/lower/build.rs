@@ -101,7 +101,7 @@ impl Inst {
             (AluKind::Mov, Operand::Imm(bits)) => {
                 Some(Operand::Imm(whole(result.file).extend(op.ty.extend(bits))))
             }
-            (AluKind::Mov, Operand::Bank { bytes, .. }) => {
+            (AluKind::Mov, Operand::Bank { bytes, .. } | Operand::Const { bytes, .. }) => {
                 (fills && u32::from(bytes) <= op.ty.bytes()).then_some(source)
             }
             (AluKind::Mov, Operand::Variable { .. }) => {

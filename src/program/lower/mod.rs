@@ -21,6 +21,8 @@ mod recipes;
 mod rename;
 mod schedule;
 mod shared_loads;
+#[cfg(test)]
+mod tests;
 mod unroll;
 
 use super::{Function, Origin, Routine};
@@ -34,6 +36,8 @@ pub struct Target {
     pub max_registers: u32,
     /// The registers that the real compiler used, when known: the scheduler's budget.
     pub registers: Option<u32>,
+    /// The most registers that still let an SM fill up with threads: the budget otherwise.
+    pub free_registers: u32,
     /// The longest arm, in instructions, that becomes predication; 0 keeps every branch.
     pub predicate_limit: u32,
     /// The same for an arm that starts with a global load.
@@ -61,7 +65,7 @@ pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
     let mut predicated_branches = Vec::new();
     for (index, function) in routine.functions.iter_mut().enumerate() {
         if !routine.debug {
-            optimize(function, target, &mut predicated_branches);
+            optimize(function, &routine.constants, target, &mut predicated_branches);
         }
         expand::into_machine_steps(function, index == 0);
     }
@@ -76,10 +80,18 @@ pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
     }
 }
 
-fn optimize(function: &mut Function, target: &Target, predicated_branches: &mut Vec<Origin>) {
+fn optimize(
+    function: &mut Function,
+    constants: &bank::Constants,
+    target: &Target,
+    predicated_branches: &mut Vec<Origin>,
+) {
     branches::tidy(function);
-    bank::make_operands(function);
+    bank::read_parameters(function);
     simplify(function);
+    if bank::read_constants(function, constants) {
+        simplify(function);
+    }
     definitions::rewrite(function, |inst, known| {
         fuse::arithmetic(inst, known);
         logic::fuse(inst, known);

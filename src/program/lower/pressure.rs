@@ -12,8 +12,6 @@ use crate::program::{Function, Inst, Op, Reg, Routine};
 const EXTRA: i32 = 5;
 /// The fewest that ptxas reports for a kernel that makes calls.
 const WITH_CALLS: i32 = 24;
-/// With this many, the registers of an SM suffice for 2,048 threads.
-const AT_FULL_OCCUPANCY: i32 = 32;
 /// Registers are handed to a thread in multiples of this.
 const UNIT: u32 = 8;
 
@@ -27,7 +25,7 @@ pub fn estimate(routine: &Routine) -> u32 {
 
 /// How many registers the schedule may keep live. Unless told, ptxas takes what costs no occupancy.
 pub fn budget(routine: &Routine, target: &Target) -> i32 {
-    let free = || estimate(routine).next_multiple_of(UNIT).max(AT_FULL_OCCUPANCY as u32);
+    let free = || estimate(routine).next_multiple_of(UNIT).max(target.free_registers);
     target.registers.unwrap_or_else(free).min(target.max_registers).min(1 << 16) as i32 - EXTRA
 }
 
