@@ -32,6 +32,8 @@ mod diagnostic;
 mod engine;
 mod exec;
 mod expr;
+#[doc(hidden)]
+pub mod fuzzing;
 mod gpu;
 mod memory;
 mod program;
