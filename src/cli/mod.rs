@@ -1,5 +1,6 @@
 //! The command line. Each subcommand is a file with its `Args` and a `run` function.
 
+mod check;
 mod compare;
 mod completions;
 mod examples;
@@ -43,6 +44,7 @@ enum Command {
     Run(run::Args),
     Explain(explain::Args),
     Plot(plot::Args),
+    Check(check::Args),
     Compare(compare::Args),
     Submit(submit::Args),
     Merge(merge::Args),
@@ -65,6 +67,7 @@ pub fn main(simulator: Simulator) -> ExitCode {
         Command::Run(args) => run::run(&args, &simulator),
         Command::Explain(args) => explain::run(&args, &simulator),
         Command::Plot(args) => plot::run(&args, &simulator),
+        Command::Check(args) => check::run(&args, &simulator),
         Command::Compare(args) => compare::run(&args),
         Command::Submit(args) => submit::run(&args, &simulator),
         Command::Merge(args) => merge::run(&args, &simulator),

@@ -81,6 +81,12 @@ impl Diagnostic {
         Some(first)
     }
 
+    /// The errors that [`Self::all`] joined.
+    pub(crate) fn each(mut self) -> Vec<Self> {
+        let more = std::mem::take(&mut self.0.more);
+        std::iter::once(self).chain(more.into_iter().flat_map(Self::each)).collect()
+    }
+
     /// What is wrong, without the place or the remedy.
     pub fn message(&self) -> &str {
         &self.0.message
@@ -105,8 +111,14 @@ impl Diagnostic {
         let level = if severity == Severity::Error { Level::ERROR } else { Level::WARNING };
         let mut group = Group::with_title(level.primary_title(self.0.message.as_str()));
         if let Some((source, span)) = &self.0.place {
-            let snippet = Snippet::source(source.text()).path(source.name());
-            group = group.element(snippet.annotation(AnnotationKind::Primary.span(span.clone())));
+            // Only the lines at fault, so that many errors in a large file are quick to show.
+            let text = source.text();
+            let start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
+            let end = text[span.end..].find('\n').map_or(text.len(), |rest| span.end + rest);
+            let line = source.line_of(start) as usize;
+            let snippet = Snippet::source(&text[start..end]).line_start(line).path(source.name());
+            let marked = AnnotationKind::Primary.span(span.start - start..span.end - start);
+            group = group.element(snippet.annotation(marked));
         }
         if let Some(help) = &self.0.help {
             group = group.element(Level::HELP.message(help.as_str()));
@@ -114,7 +126,7 @@ impl Diagnostic {
         let renderer = if styled { Renderer::styled() } else { Renderer::plain() };
         let mut text = renderer.render(&[group]);
         for other in &self.0.more {
-            text = format!("{text}\n{}", other.render(severity, styled));
+            text += &format!("\n{}", other.render(severity, styled));
         }
         text
     }

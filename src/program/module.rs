@@ -101,11 +101,6 @@ impl Module {
         names::find("variable", name, names, &self.source)
     }
 
-    /// Every line that keeps one of these kernels from running.
-    pub(crate) fn unsupported(&self, entries: &[usize]) -> Vec<Diagnostic> {
-        self.code.errors(entries)
-    }
-
     /// The kernel as written, an instruction for each of the PTX's; or every line it cannot run.
     pub(crate) fn decode(&self, entry: usize) -> Result<Routine, Diagnostic> {
         let placed = (0..).zip(&self.variables).filter_map(|(index, variable)| {

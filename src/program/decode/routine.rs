@@ -36,19 +36,16 @@ pub struct Code {
 }
 
 impl Code {
-    /// What is wrong in these kernels and the functions that they reach, each error once.
-    pub fn errors(&self, entries: &[usize]) -> Vec<Diagnostic> {
-        let reached: BTreeSet<_> = entries.iter().flat_map(|&at| self.reached_from(at)).collect();
-        let errors = reached.iter().flat_map(|&index| &self.definitions[index].errors);
-        let mut seen = BTreeSet::new();
-        errors.filter(|error| seen.insert(error.one_line())).cloned().collect()
-    }
-
     pub fn routine(&self, entry: usize) -> Decoded<Routine> {
-        if let Some(errors) = Diagnostic::all(self.errors(&[entry])) {
+        let reached = self.reached_from(entry);
+        let in_file_order: BTreeSet<usize> = reached.iter().copied().collect();
+        let errors = in_file_order.iter().flat_map(|&index| &self.definitions[index].errors);
+        // Each use of a variable that cannot be used gives the same error.
+        let mut seen = BTreeSet::new();
+        if let Some(errors) = Diagnostic::all(errors.filter(|e| seen.insert(e.one_line())).cloned())
+        {
             return Err(errors);
         }
-        let reached = self.reached_from(entry);
         let (addresses, _) = self.lay_out_shared_memory(&reached);
         let mut functions: Vec<Function> =
             reached.iter().map(|&index| self.definitions[index].function.clone()).collect();

@@ -76,12 +76,12 @@ fn an_error_spoils_only_the_kernels_that_reach_it_and_all_are_listed() {
          .entry good() { ret; }",
     )
     .unwrap();
-    let lines: Vec<_> = module.unsupported(&[0, 1]).iter().map(|e| e.one_line()).collect();
+    let lines: Vec<_> = module.decode(0).unwrap_err().each().iter().map(|e| e.one_line()).collect();
     assert_eq!(
         lines.iter().map(|line| &line[..7]).collect::<Vec<_>>(),
         ["k.ptx:2", "k.ptx:4", "k.ptx:5"]
     );
-    assert!(module.decode(0).is_err() && module.decode(1).is_ok());
+    assert!(module.decode(1).is_ok());
 }
 
 #[test]

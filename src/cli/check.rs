@@ -1,0 +1,122 @@
+//! `warpsim check`.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use super::{Outcome, REFUSED, terminal};
+use crate::config::GpuConfig;
+use crate::diagnostic::{Diagnostic, Source};
+use crate::gpu::{Kernel, Simulator};
+use crate::program::{Entry, Module, demangled};
+
+/// List a file's kernels, with their parameters and resources, and every line that cannot run
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  warpsim check kernels.ptx\n  \
+                        warpsim check kernels.cu --gpu h100 --kernel saxpy --lowered")]
+pub struct Args {
+    /// A .ptx file, or a .cu file to compile with nvcc
+    file: PathBuf,
+    /// A preset, or the path of a GPU file
+    #[arg(long, default_value = "a100")]
+    gpu: String,
+    /// Check only this kernel
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Show the instructions that the model issues, beside the PTX
+    #[arg(long)]
+    lowered: bool,
+}
+
+pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
+    let config = GpuConfig::load(&args.gpu, Path::new(""))?;
+    simulator.check(&config)?;
+    let module = Arc::new(Module::parse(Source::read(&args.file)?)?);
+    let entries: Vec<usize> = match &args.kernel {
+        Some(name) => vec![module.find_entry(name)?],
+        None => (0..module.entries.len()).collect(),
+    };
+    if entries.is_empty() {
+        return Err(Diagnostic::new(format!("`{}` has no kernels", args.file.display()))
+            .help("a kernel is an `.entry`, or `__global__`; a template needs an instance"));
+    }
+    // Kernels may share a function, and so its errors.
+    let mut shown = HashSet::new();
+    let mut runnable = 0;
+    for &index in &entries {
+        let entry = &module.entries[index];
+        terminal::print(describe(entry))?;
+        match simulator.compile(&module, &entry.name, &config, None) {
+            Ok(kernel) => {
+                runnable += 1;
+                terminal::print(resources(&kernel))?;
+                if args.lowered {
+                    terminal::print(kernel.program().listing(module.source.text()))?;
+                }
+            }
+            Err(refusal) => {
+                let errors = refusal.each();
+                terminal::print(row(
+                    "cannot run",
+                    counted(errors.len(), "unsupported line") + "\n",
+                ))?;
+                errors
+                    .iter()
+                    .filter(|error| shown.insert(error.one_line()))
+                    .for_each(terminal::error);
+            }
+        }
+    }
+    terminal::print(format!(
+        "{runnable} of {} can run on {}",
+        counted(entries.len(), "kernel"),
+        args.gpu
+    ))?;
+    Ok(if runnable == entries.len() { ExitCode::SUCCESS } else { ExitCode::from(REFUSED) })
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn row(label: &str, value: impl std::fmt::Display) -> String {
+    format!("  {label:14}{value}")
+}
+
+/// What the kernel declares.
+fn describe(entry: &Entry) -> String {
+    let name = demangled(&entry.name);
+    let mut rows = vec![format!("{name}, line {}", entry.line)];
+    if name != entry.name {
+        rows.push(row("PTX name", &entry.name));
+    }
+    for (index, parameter) in entry.parameters.iter().enumerate() {
+        let bytes = || format!("struct of {}", counted(parameter.bytes as usize, "byte"));
+        let kind = parameter.ty.map_or_else(bytes, |ty| ty.ptx_name().into());
+        // Compilers name a parameter after its kernel, which says nothing.
+        let name = if parameter.name.contains("_param_") { "" } else { &parameter.name };
+        rows.push(row(&format!("parameter {index}"), format!("{kind} {name}").trim_end()));
+    }
+    rows.extend(entry.max_threads.map(|most| row("block", format!("at most {most} threads"))));
+    rows.extend(entry.required_block.map(|[x, y, z]| row("block", format!("{x} x {y} x {z}"))));
+    rows.push(row("shared", format!("{} bytes a block, static", entry.shared_bytes)));
+    rows.join("\n")
+}
+
+/// What the kernel takes once it is compiled.
+fn resources(kernel: &Kernel) -> String {
+    let program = kernel.program();
+    let frame = program.functions[0].signature.frame_bytes;
+    let calls = match program.functions.len() - 1 {
+        0 => String::new(),
+        count => format!(", and the frames of {}", counted(count, "function")),
+    };
+    let basis = "estimated";
+    [
+        row("local", format!("{frame} bytes a thread{calls}")),
+        row("registers", format!("{} a thread, {basis}", kernel.registers())),
+        row("instructions", format!("{} after lowering\n", program.insts.len())),
+    ]
+    .join("\n")
+}
