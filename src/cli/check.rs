@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use super::{Outcome, REFUSED, terminal};
 use crate::config::GpuConfig;
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::Diagnostic;
 use crate::gpu::{Kernel, Simulator};
-use crate::program::{Entry, Module, demangled};
+use crate::program::{Entry, demangled};
+use crate::scenario::Variant;
 
 /// List a file's kernels, with their parameters and resources, and every line that cannot run
 #[derive(clap::Args)]
@@ -32,7 +32,12 @@ pub struct Args {
 pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     let config = GpuConfig::load(&args.gpu, Path::new(""))?;
     simulator.check(&config)?;
-    let module = Arc::new(Module::parse(Source::read(&args.file)?)?);
+    if args.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("j2")) {
+        return Err(Diagnostic::new("a template is PTX only once a scenario fills it in")
+            .help("check it with `warpsim run SCENARIO --dry-run`"));
+    }
+    let variant = Variant::read(&args.file, &config)?;
+    let module = variant.module()?;
     let entries: Vec<usize> = match &args.kernel {
         Some(name) => vec![module.find_entry(name)?],
         None => (0..module.entries.len()).collect(),
@@ -47,10 +52,11 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     for &index in &entries {
         let entry = &module.entries[index];
         terminal::print(describe(entry))?;
-        match simulator.compile(&module, &entry.name, &config, None) {
+        let registers = variant.registers.get(&entry.name).copied();
+        match simulator.compile(&module, &entry.name, &config, registers) {
             Ok(kernel) => {
                 runnable += 1;
-                terminal::print(resources(&kernel))?;
+                terminal::print(resources(&kernel, registers.is_some()))?;
                 if args.lowered {
                     terminal::print(kernel.program().listing(module.source.text()))?;
                 }
@@ -105,14 +111,14 @@ fn describe(entry: &Entry) -> String {
 }
 
 /// What the kernel takes once it is compiled.
-fn resources(kernel: &Kernel) -> String {
+fn resources(kernel: &Kernel, by_ptxas: bool) -> String {
     let program = kernel.program();
     let frame = program.functions[0].signature.frame_bytes;
     let calls = match program.functions.len() - 1 {
         0 => String::new(),
         count => format!(", and the frames of {}", counted(count, "function")),
     };
-    let basis = "estimated";
+    let basis = if by_ptxas { "from ptxas" } else { "estimated" };
     [
         row("local", format!("{frame} bytes a thread{calls}")),
         row("registers", format!("{} a thread, {basis}", kernel.registers())),

@@ -38,6 +38,7 @@ pub use self::format::{gpu_schema, scenario_schema};
 use self::inputs::Inputs;
 use self::job::{Job, invalid};
 use self::kernels::Kernels;
+pub use self::kernels::Variant;
 pub use self::library::Outcome;
 use self::point::Point;
 pub use self::profile::Profiled;

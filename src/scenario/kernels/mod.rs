@@ -32,7 +32,7 @@ pub struct Kernels {
 pub struct Variant {
     source: Arc<Source>,
     /// What ptxas gave each kernel of a `.cu` file.
-    registers: BTreeMap<String, u32>,
+    pub registers: BTreeMap<String, u32>,
     /// Of the name, the text and the registers.
     pub digest: Digest,
     /// The names that its template reads.
@@ -45,6 +45,20 @@ impl Variant {
         let text = Digest::of(source.text());
         let digest = Digest::of(format!("{} {text} {registers:?}", source.file_name()));
         Arc::new(Self { source, registers, digest, names, module: OnceLock::new() })
+    }
+
+    /// A `.cu` file as nvcc compiles it with no options, or else a PTX file.
+    pub fn read(path: &Path, config: &GpuConfig) -> Made<Arc<Self>> {
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu")) {
+            return Self::of_cuda(path, path.parent().unwrap_or(path), config, &[]);
+        }
+        Ok(Self::new(Source::read(path)?, BTreeMap::new(), Vec::new()))
+    }
+
+    fn of_cuda(path: &Path, folder: &Path, config: &GpuConfig, options: &[String]) -> Made<Arc<Self>> {
+        let built = nvcc::compile(path, folder, nvcc::architecture(config), options)?;
+        let source = Source::new(format!("{}.ptx", path.display()), &built.ptx);
+        Ok(Self::new(source, built.registers, Vec::new()))
     }
 
     pub fn module(&self) -> Made<Arc<Module>> {
@@ -72,9 +86,7 @@ impl Kernels {
         let variant = match extension.to_str() {
             Some("cu") => self.compiled_by_nvcc(&path, point, step, config),
             Some("j2") => self.rendered(&path, point),
-            _ => self.variants.get((path.clone(), String::new()), || {
-                Ok(Variant::new(Source::read(&path)?, BTreeMap::new(), Vec::new()))
-            }),
+            _ => self.variants.get((path.clone(), String::new()), || Variant::read(&path, config)),
         };
         point.scenario.inputs.digest(&path).and(variant).map_err(|e| step.file.place.locate(e))
     }
@@ -109,9 +121,7 @@ impl Kernels {
         }
         let architecture = nvcc::architecture(config);
         self.variants.get((path.to_owned(), format!("{architecture} {options:?}")), || {
-            let built = nvcc::compile(path, &step.file.place.folder, architecture, &options)?;
-            let source = Source::new(format!("{}.ptx", path.display()), &built.ptx);
-            Ok(Variant::new(source, built.registers, Vec::new()))
+            Variant::of_cuda(path, &step.file.place.folder, config, &options)
         })
     }
 
