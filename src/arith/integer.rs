@@ -71,7 +71,7 @@ fn product24(ty: Type, part: Product, a: i128, b: i128) -> i128 {
     if part == Product::High { whole >> 16 } else { whole }
 }
 
-/// The sum or difference, and the carry or borrow out of it.
+/// The sum or difference, and the carry out of it.
 pub(super) fn with_carry(op: &AluOp, [a, b, c, d]: [u64; 4]) -> [u64; 4] {
     let ty = op.ty;
     let unsigned = |bits: u64| i128::from(ty.truncate(bits));
@@ -80,7 +80,7 @@ pub(super) fn with_carry(op: &AluOp, [a, b, c, d]: [u64; 4]) -> [u64; 4] {
             let product = product(ty, part, value(ty, a), value(ty, b));
             unsigned(product as u64) + unsigned(c) + i128::from(d & 1)
         }
-        AluKind::SubCarry => unsigned(a) - unsigned(b) - i128::from(c & 1),
+        AluKind::SubCarry => unsigned(a) + unsigned(!b) + i128::from(c & 1),
         _ => unsigned(a) + unsigned(b) + i128::from(c & 1),
     };
     [ty.extend(exact as u64), u64::from(exact >> ty.bits() != 0), 0, 0]

@@ -38,7 +38,8 @@ pub enum AluKind {
     Mul24(Product), Mad24(Product),
     /// Sources a, b and the carry predicate; results the sum and the carry, if it is kept.
     AddCarry,
-    /// As `AddCarry`, where the predicate is the borrow.
+    /// `AddCarry` of a and the complement of b, so the predicate is set when nothing is borrowed.
+    /// The manual has it the other way round, but ptxas and nvcc's 128-bit division have it so.
     SubCarry,
     /// Sources a, b, c and the carry predicate; results as `AddCarry`.
     MadCarry(Product),

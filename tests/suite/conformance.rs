@@ -52,9 +52,7 @@ fn the_output_of_nvcc_llvm_triton_and_numba_runs_unedited() {
 #[test]
 #[ignore = "needs nvcc"]
 fn nvccs_flags_and_targets_change_no_result() {
-    for flags in
-        [&["-arch=sm_75", "-G"][..], &["-arch=sm_120", "-lineinfo", "--use_fast_math"]]
-    {
+    for flags in [&["-arch=sm_75", "-G"][..], &["-arch=sm_120", "-lineinfo", "--use_fast_math"]] {
         let folder = tempfile::tempdir().unwrap();
         let scenario = folder.path().join("features.toml");
         fs::copy(fixture("compilers/features.toml"), &scenario).unwrap();

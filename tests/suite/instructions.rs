@@ -30,7 +30,6 @@ impl Kernel<'_> {
              [[step]]\nfile = 'k.ptx'\nkernel = 'k'\ngrid = 1\nblock = 64\nargs = ['out']\n"
         );
         let folder = tempfile::tempdir().unwrap();
-        if let Ok(to) = std::env::var("KEEP") { fs::write(format!("{to}/{}.ptx", ptx.len()), &ptx).unwrap(); }
         fs::write(folder.path().join("k.ptx"), ptx).unwrap();
         fs::write(folder.path().join("k.toml"), scenario).unwrap();
         warpsim().current_dir(&folder).args(["run", "k.toml"]).args(flags).assert()
@@ -67,7 +66,8 @@ fn answers(rows: &[(&str, u32)]) {
     };
     let mut expected: Vec<u32> = rows.iter().map(|row| row.1).collect();
     expected.resize(64, 0);
-    kernel(&rows.iter().enumerate().map(keep).collect::<String>()).matches(&format!("{expected:?}"));
+    kernel(&rows.iter().enumerate().map(keep).collect::<String>())
+        .matches(&format!("{expected:?}"));
 }
 
 #[test]
@@ -77,6 +77,9 @@ fn integer_and_bit_instructions_honour_their_modifiers() {
         ("mad.lo.cc.u32 b, -1, -1, -1; madc.hi.u32 a, -1, -1, 0;", 0xffff_ffff),
         ("sub.cc.u64 d, 0, 1; subc.cc.u32 b, 0, 0; subc.u32 a, 7, 2;", 4),
         ("add.cc.u32 b, -1, 1; addc.u32 b, 0, 0; addc.u32 a, b, 5;", 7),
+        // ptxas 12.9 folds these two to the same answers.
+        ("sub.cc.u32 b, 5, 3; addc.u32 a, 0, 0;", 1),
+        ("add.cc.u32 b, 5, 3; subc.u32 a, 9, 2;", 6),
         ("add.sat.s32 a, 0x7fffffff, 1;", 0x7fff_ffff),
         ("mad.hi.sat.s32 a, 0x80000000, 0x7fffffff, 0x80000000;", 0x8000_0000),
         ("mul.wide.s16 a, -2, 300;", -600i32 as u32),
@@ -105,7 +108,8 @@ fn integer_and_bit_instructions_honour_their_modifiers() {
 
 #[test]
 fn video_instructions_select_saturate_and_merge_their_parts() {
-    let row = |code| format!("mov.b32 b, 0x80ff0102; mov.b32 c, 0x01027f05; mov.b32 a, 0x100; {code}");
+    let row =
+        |code| format!("mov.b32 b, 0x80ff0102; mov.b32 c, 0x01027f05; mov.b32 a, 0x100; {code}");
     let rows = [
         ("vadd4.u32.u32.u32.sat a, b, c, a;", 0x81ff_8007),
         ("vsub4.s32.s32.s32.sat a.b30, b, c, a;", 0x8000_01fd),
@@ -156,7 +160,10 @@ fn float_instructions_and_conversions_honour_their_modifiers() {
 #[test]
 fn vector_and_wide_registers_move_all_at_once() {
     answers(&[
-        (".reg .v2 .b32 v; mov.v2.b32 v, {1, 2}; mov.v2.b32 v, {v.y, v.x}; sub.s32 a, v.r, v.g;", 1),
+        (
+            ".reg .v2 .b32 v; mov.v2.b32 v, {1, 2}; mov.v2.b32 v, {v.y, v.x}; sub.s32 a, v.r, v.g;",
+            1,
+        ),
         (".reg .v4 .b16 v; mov.b64 v, 0x0004000300020001; mov.b32 a, {v.w, v.y};", 0x0002_0004),
         (".reg .b128 w; mov.b128 w, {1, 2, 3, 4}; mov.b128 {d, e}, w; cvt.u32.u64 a, e;", 3),
         (".reg .v4 .b32 v; mov.v4.u32 v, %ntid; add.u32 a, v.x, v.z;", 65),
@@ -173,8 +180,7 @@ fn calls_pass_registers_constants_and_structs() {
             .reg .b64 at; .reg .b32 v;
             mov.u64 at, s; mad.wide.u32 at, n, 4, at; ld.local.u32 v, [at];
             st.param.b32 [r], v; ret;
-        }
-        .func (.reg .b32 low, .reg .b32 high) other(.reg .b64 whole);";
+        }";
     let body = "
         call (a, b), halves, (0x500000003);
         { .param .align 4 .b8 s[12];
@@ -251,14 +257,24 @@ fn every_atomic_combines_all_threads_in_global_shared_and_generic_memory() {
         (0, "red#.add.f64 [e], 0d0000000000000002;", 128),
         (1, "atom#.exch.b64 d, [e], 7;", 7),
         (0x10000, "atom#.cas.b16 h, [e+2], 1, 2;", 0x20000),
-        (0, "again: ld.volatile#.u32 a, [e]; add.u32 b, a, 3; atom#.cas.b32 c, [e], a, b;
-             setp.ne.u32 q, c, a; @q bra again;", 192),
-        (0, "{ .reg .b128 u, w; mov.b128 u, {0, 0}; mov.b128 w, {9, 1};
-               atom#.cas.b128 w, [e], u, w; }", 9),
+        (
+            0,
+            "again: ld.volatile#.u32 a, [e]; add.u32 b, a, 3; atom#.cas.b32 c, [e], a, b;
+             setp.ne.u32 q, c, a; @q bra again;",
+            192,
+        ),
+        (
+            0,
+            "{ .reg .b128 u, w; mov.b128 u, {0, 0}; mov.b128 w, {9, 1};
+               atom#.cas.b128 w, [e], u, w; }",
+            9,
+        ),
     ] {
-        for (space, address) in
-            [(".global", "mov.u64 e, g0"), (".shared", "mov.u64 e, s0"), ("", "cvta.shared.u64 e, s0")]
-        {
+        for (space, address) in [
+            (".global", "mov.u64 e, g0"),
+            (".shared", "mov.u64 e, s0"),
+            ("", "cvta.shared.u64 e, s0"),
+        ] {
             let body = format!(
                 "{address}; st#.v4.u32 [e], {{{start}, 0, 0, 0}}; bar.sync 0;
                  {update} bar.sync 0; ld#.u32 x, [e];"
@@ -273,7 +289,9 @@ fn every_atomic_combines_all_threads_in_global_shared_and_generic_memory() {
 #[test]
 fn collectives_read_every_lane_before_they_write_any() {
     let sum: String = [16, 8, 4, 2, 1]
-        .map(|by| format!("mov.b32 a, x; shfl.sync.bfly.b32 a|p, a, {by}, 31, -1; @p add.u32 x, x, a;"))
+        .map(|by| {
+            format!("mov.b32 a, x; shfl.sync.bfly.b32 a|p, a, {by}, 31, -1; @p add.u32 x, x, a;")
+        })
         .concat();
     for (body, formula) in [
         (&*format!("mov.u32 x, %laneid; {sum}"), "496"),
@@ -285,9 +303,14 @@ fn collectives_read_every_lane_before_they_write_any() {
         ("setp.eq.u32 p, t, 36; vote.sync.any.pred q, p, -1; selp.u32 x, 1, 0, q;", "i >= 32"),
         ("setp.eq.u32 p, t, 36; vote.sync.uni.pred q, p, -1; selp.u32 x, 1, 0, q;", "i < 32"),
         ("shr.u32 a, t, 2; match.any.sync.b32 x, a, -1;", "15 << i % 32 // 4 * 4"),
-        ("max.u32 a, t, 31; mov.b64 d, {0, a}; match.all.sync.b64 x|p, d, -1; @!p add.u32 x, x, 5;",
-         "if(i < 32, 2 ** 32 - 1, 5)"),
-        ("and.b32 a, t, 16; shl.b32 b, 0xffff, a; redux.sync.add.u32 x, t, b;", "i // 16 * 256 + 120"),
+        (
+            "max.u32 a, t, 31; mov.b64 d, {0, a}; match.all.sync.b64 x|p, d, -1; @!p add.u32 x, x, 5;",
+            "if(i < 32, 2 ** 32 - 1, 5)",
+        ),
+        (
+            "and.b32 a, t, 16; shl.b32 b, 0xffff, a; redux.sync.add.u32 x, t, b;",
+            "i // 16 * 256 + 120",
+        ),
         ("sub.s32 a, t, 40; redux.sync.max.s32 x, a, -1; add.s32 x, x, 9;", "i // 32 * 32"),
         ("elect.sync _|p, -1; selp.u32 a, 1, 0, p; redux.sync.add.u32 x, a, -1;", "1"),
         ("setp.ge.u32 p, t, 5; @p bra skip; activemask.b32 x; skip:", "31 * (i < 5)"),
@@ -411,5 +434,6 @@ fn a_failed_assertion_a_trap_and_a_stray_free_are_faults() {
     Kernel { outside, body: assertion }.faults(&["n > 0", "k.cu:12", "37"]);
     kernel("setp.eq.u32 p, t, 41; @p trap;").faults(&["trap", "k.ptx:8", "41"]);
     Kernel { outside, body: "call free, (out);" }.faults(&["k.ptx:"]);
-    Kernel { outside, body: "call free, (0); setp.gt.u32 p, t, 99; @p call free, (out);" }.gives("0");
+    Kernel { outside, body: "call free, (0); setp.gt.u32 p, t, 99; @p call free, (out);" }
+        .gives("0");
 }

@@ -27,7 +27,7 @@ macro_rules! answers {
 fn a_carry_passes_from_the_low_product_to_the_high() {
     assert_eq!(evaluate(&AluOp::new(MadCarry(Low), U32), [ONES, ONES, ONES, 0]), [0, 1, 0, 0]);
     assert_eq!(evaluate(&AluOp::new(MadCarry(High), U32), [ONES, ONES, 0, 1]), [ONES, 0, 0, 0]);
-    assert_eq!(evaluate(&AluOp::new(SubCarry, S64), [0, 0, 1, 0]), [u64::MAX, 1, 0, 0]);
+    assert_eq!(evaluate(&AluOp::new(SubCarry, S64), [0, 0, 0, 0]), [u64::MAX, 0, 0, 0]);
 }
 
 #[test]

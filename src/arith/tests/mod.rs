@@ -192,7 +192,7 @@ proptest! {
             low | first(AluOp::new(high, U32), &[highs, &[carry]].concat()) << 32
         };
         assert_eq!(chain([AddCarry; 2], [a, b, 0, 0], &[a >> 32, b >> 32]), a.wrapping_add(b));
-        assert_eq!(chain([SubCarry; 2], [a, b, 0, 0], &[a >> 32, b >> 32]), a.wrapping_sub(b));
+        assert_eq!(chain([SubCarry; 2], [a, b, 1, 0], &[a >> 32, b >> 32]), a.wrapping_sub(b));
         let whole = (U32.truncate(a) * U32.truncate(b)).wrapping_add(c);
         assert_eq!(chain([MadCarry(Low), MadCarry(High)], [a, b, c, 0], &[a, b, c >> 32]), whole);
     }

@@ -31,7 +31,8 @@ pub fn add(d: &mut Decoder) -> Decoded<()> {
 fn with_carry(d: &mut Decoder, op: AluOp, count: usize, keeps_carry: bool) -> Decoded<()> {
     let results = [d.result(op.ty)?, d.body.carry()];
     let mut sources = d.sources(&[op.ty; 3][..count])?;
-    sources.push(if d.opcode.ends_with('c') { Operand::Reg(results[1]) } else { Operand::Imm(0) });
+    let first_carry = Operand::Imm((op.kind == AluKind::SubCarry).into());
+    sources.push(if d.opcode.ends_with('c') { Operand::Reg(results[1]) } else { first_carry });
     d.emit(Op::Alu(op), &results[..1 + usize::from(keeps_carry)], &sources)
 }
 

@@ -55,7 +55,12 @@ impl Variant {
         Ok(Self::new(Source::read(path)?, BTreeMap::new(), Vec::new()))
     }
 
-    fn of_cuda(path: &Path, folder: &Path, config: &GpuConfig, options: &[String]) -> Made<Arc<Self>> {
+    fn of_cuda(
+        path: &Path,
+        folder: &Path,
+        config: &GpuConfig,
+        options: &[String],
+    ) -> Made<Arc<Self>> {
         let built = nvcc::compile(path, folder, nvcc::architecture(config), options)?;
         let source = Source::new(format!("{}.ptx", path.display()), &built.ptx);
         Ok(Self::new(source, built.registers, Vec::new()))
