@@ -22,6 +22,7 @@ pub fn ptx(bytes: &[u8]) {
                 optimize: true,
                 max_registers: 255,
                 registers: None,
+                free_registers: 32,
                 predicate_limit: 8,
                 predicate_load_limit: 20,
                 unroll_limit: 64,
