@@ -24,7 +24,8 @@ pub struct InstructionFigures {
     /// Lanes whose guard held too.
     pub executed_lanes: u64,
     pub divergences: u64,
-    /// Warp-cycles spent waiting to issue it, and issuing it, by [`Stall`].
+    /// Warp-cycles by [`Stall`]: issuing it, waiting to, and held up by it if it is a barrier, a
+    /// branch or the like.
     pub stalls: [u64; Stall::COUNT],
     pub global_requests: u64,
     pub global_sectors: u64,
@@ -52,11 +53,18 @@ pub struct Recording {
     pub timeline: Vec<IssueEvent>,
     /// Whether `max_events` ended the timeline early.
     pub truncated: bool,
+    /// By SM and slot, the instruction that the warp there issued last.
+    pub last_issued: Vec<Vec<u32>>,
 }
 
 /// The recording of the running launch, if one was asked for.
 #[derive(Resource, Debug, Default)]
 pub struct Recorder(pub Option<(Record, Recording)>);
+
+fn grown<T: Default>(items: &mut Vec<T>, index: u32) -> &mut T {
+    items.resize_with(items.len().max(index as usize + 1), T::default);
+    &mut items[index as usize]
+}
 
 pub fn record_issues(log: Res<IssueLog>, mut recorder: ResMut<Recorder>) {
     let Some((record, recording)) = &mut recorder.0 else { return };
@@ -72,8 +80,15 @@ pub fn record_issues(log: Res<IssueLog>, mut recorder: ResMut<Recorder>) {
             figures.global_sectors += u64::from(event.sectors);
         }
         figures.stalls[Stall::Selected as usize] += 1;
+        let previous = std::mem::replace(
+            grown(grown(&mut recording.last_issued, event.sm), event.slot),
+            event.pc,
+        );
         for (stall, cycles) in event.waits() {
-            figures.stalls[stall as usize] += cycles;
+            use Stall::{Barrier, BranchResolving, Membar, Misc, Sleeping};
+            let held = matches!(stall, Barrier | BranchResolving | Membar | Misc | Sleeping);
+            let cause = if held { previous } else { event.pc };
+            recording.instructions[cause as usize].stalls[stall as usize] += cycles;
         }
         if event.sm == record.sm && record.cycles.contains(&event.cycle) {
             if recording.timeline.len() < record.max_events {

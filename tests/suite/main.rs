@@ -1,7 +1,9 @@
 //! The integration tests, in one binary so that they link once.
 
 mod check;
+mod compare;
 mod conformance;
+mod explain;
 mod instructions;
 mod machine;
 mod support;

@@ -125,8 +125,9 @@ fn occupancy(kernel: &KernelProfile) -> String {
         Limiter::Blocks => "block slots".into(),
     };
     let room = format!(
-        "{}: an SM has room for {}, or {warps} of {} warps, limited by",
+        "{} allowed, {} achieved. An SM has room for {}, or {warps} of {} warps, limited by",
         percent(ratio(warps.into(), config.max_warps().into())),
+        percent(kernel.resident_warps() / f64::from(config.max_warps())),
         counted(blocks.into(), "block"),
         config.max_warps()
     );
@@ -198,7 +199,7 @@ fn never_diverging(kernel: &KernelProfile, lines: &Lines) -> Option<String> {
     let found: Vec<String> = found.map(|(form, places)| format!("{form} at {places}")).collect();
     (!found.is_empty()).then(|| {
         format!(
-            "An if became {}, so it never diverges: every warp pays for both sides.",
+            "An if or other condition became {}, so it never diverges: every warp pays for both sides.",
             found.join(", and ")
         )
     })

@@ -21,6 +21,7 @@ function drawRoofline(roofline) {
   const share = (value, [least, most]) => (Math.log10(value) - least) / (most - least);
   const x = (/** @type {number} */ intensity) => left + (right - left) * share(intensity, across);
   const y = (/** @type {number} */ rate) => bottom + (top - bottom) * share(rate, up);
+  const whole = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }).format;
   const [muted, rule, ink] = ["muted", "rule", "ink"].map(themeColour);
   /** @type {(text: string, x: number, y: number, align: CanvasTextAlign, colour?: string) => void} */
   const write = (text, atX, atY, align, colour = muted) => {
@@ -43,12 +44,12 @@ function drawRoofline(roofline) {
   }
   write(`${operation} a byte`, (left + right) / 2, bottom + 26, "center");
   write(`G${operation}/s`, 0, 8, "left");
-  write(`${precision} peak ${compact(peak)}, reached ${compact(achieved)}`, right, 8, "right", ink);
+  write(`${precision} peak ${whole(peak)}, reached ${whole(achieved)}`, right, 8, "right", ink);
   levels.forEach(({ name, gbps, intensity }, index) => {
     const colour = themeColour(index === 0 ? "accent" : "cursor");
     const first = Math.max(10 ** across[0], 10 ** up[0] / gbps);
     line(colour, 2, [x(first), y(first * gbps)], [x(peak / gbps), y(peak)], [right, y(peak)]);
-    const key = `${name}, ${compact(gbps)} GB/s${intensity ? "" : " (no traffic)"}`;
+    const key = `${name}, ${whole(gbps)} GB/s${intensity ? "" : " (no traffic)"}`;
     write(key, right - 6, bottom - 12 - 15 * index, "right", colour);
     if (!intensity) return;
     pen.beginPath();

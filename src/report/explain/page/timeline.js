@@ -29,7 +29,7 @@ class TimelineView {
     this.slots = [...new Set(warps.map((warp) => warp.slot))].sort((a, b) => a - b);
     this.row = clamp(Math.floor(400 / this.slots.length), 3, 18);
     this.start = start;
-    this.cycles = Math.min(end - start, 3000);
+    this.cycles = Math.min(end - start, Math.max(1500, Math.round((end - start) / 8)));
 
     this.slider.addEventListener("input", () => this.view(this.slider.valueAsNumber, this.cycles));
     byId("zoom-in", HTMLElement).addEventListener("click", () => this.view(this.start + this.cycles / 4, this.cycles / 2));
