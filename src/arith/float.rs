@@ -22,7 +22,7 @@ pub(super) fn evaluate(op: &AluOp, ty: Type, [a, b, c, _]: [u64; 4]) -> u64 {
         AluKind::Abs => return bits[0] & !sign,
         AluKind::Copysign => return bits[0] & sign | bits[1] & !sign,
         AluKind::Min | AluKind::Max => extreme(op, values),
-        AluKind::Rcp | AluKind::Rsqrt if ty == Type::F64 && op.flags.ftz => {
+        AluKind::Rcp | AluKind::Rsqrt if ty == Type::F64 && op.flags.approx && op.flags.ftz => {
             return upper_word_estimate(op, bits[0]);
         }
         _ if ty == Type::F64 && rounding != Rounding::NearestEven => {
