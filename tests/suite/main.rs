@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod conformance;
 mod explain;
+mod gallery;
 mod instructions;
 mod machine;
 mod support;
