@@ -35,14 +35,15 @@ fn run(scenarios: &[PathBuf], options: &[&str]) -> TempDir {
 }
 
 #[test]
-fn every_answer_in_the_gallery_holds_and_has_its_picture_and_paragraph() {
-    let scenarios = files(&root().join("scenarios"), "toml");
-    let out = run(&scenarios, &[]);
+fn every_answer_in_the_gallery_holds_and_has_its_picture() {
     let page = fs::read_to_string(root().join("docs/gallery.md")).unwrap();
+    let mut scenarios = files(&root().join("scenarios"), "toml");
+    scenarios.retain(|it| page.contains(&format!("[Scenario](../scenarios/{})", name(it))));
+    assert_eq!(scenarios.len(), page.matches("\n### ").count(), "a question has no scenario");
+    let out = run(&scenarios, &[]);
     let mut pictures = 0;
     for scenario in &scenarios {
         assert!(fs::read_to_string(scenario).unwrap().contains("\nassert = ["), "{scenario:?}");
-        assert!(page.contains(&format!("scenarios/{}", name(scenario))), "{scenario:?}");
         for picture in files(&out.path().join(scenario.file_stem().unwrap()), "png") {
             let shipped = format!("plots/{}", name(&picture));
             assert!(root().join(&shipped).is_file() && page.contains(&shipped), "{shipped}");
