@@ -109,6 +109,12 @@ mod tests {
     }
 
     #[test]
+    fn the_values_between_two_passes_of_a_variable_use_its_slot() {
+        let body = "TOP: add.u32 r1, r0, 1; add.u32 r2, r1, 1; add.u32 r0, r2, 1; @p0 bra TOP;";
+        assert_eq!(link(kernel(body)).storage, [1, 1, 0]);
+    }
+
+    #[test]
     fn a_load_that_is_never_read_shares_its_slot_with_nothing() {
         let others = "mov.u32 r1, 1; st.u32 [0], r1;";
         let later = others.replace("r1", "r2").repeat(50);

@@ -112,7 +112,15 @@ fn write_access(f: &mut Formatter<'_>, name: &str, access: &Access) -> fmt::Resu
         write!(f, ".{}", words(&access.space))?;
     }
     let cached = access.cache == Caching::L2Only && !access.ordered;
-    write_modifiers(f, &[(access.ordered, "strong"), (cached, "cg"), (access.read_only, "nc")])?;
+    write_modifiers(
+        f,
+        &[
+            (access.ordered, "strong"),
+            (cached, "cg"),
+            (access.read_only, "nc"),
+            (access.combined, "combined"),
+        ],
+    )?;
     if access.elements > 1 {
         write!(f, ".v{}", access.elements)?;
     }

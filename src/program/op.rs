@@ -111,6 +111,8 @@ pub struct Access {
     pub ordered: bool,
     /// `.nc`: nothing writes it during the kernel.
     pub read_only: bool,
+    /// An atomic that the lanes combine into one update before it leaves the SM.
+    pub combined: bool,
 }
 
 impl Access {

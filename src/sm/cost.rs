@@ -31,6 +31,8 @@ pub struct Cost {
     pub role: Role,
     /// Whether it may need a miss entry.
     pub leaves_sm: bool,
+    /// Whether its lanes make one atomic update between them.
+    pub is_combined: bool,
     /// The stall of a warp that waits for its pipe.
     pub throttle: Stall,
     /// How long it holds the pipe.
@@ -74,6 +76,7 @@ pub fn costs(code: &Code) -> Vec<Cost> {
             pipe,
             role: role(inst),
             leaves_sm,
+            is_combined: matches!(inst.op, Op::Atomic(_, access) if access.combined),
             throttle: match pipe {
                 PipeKind::LoadStore if leaves_sm => Stall::LgThrottle,
                 PipeKind::LoadStore => Stall::MioThrottle,

@@ -41,6 +41,11 @@ fn every_conformance_case_is_right_without_timing() {
 }
 
 #[test]
+fn every_conformance_case_is_right_as_written() {
+    every_case_passes(&["--set", "gpu.compiler.optimize=false"]);
+}
+
+#[test]
 fn the_output_of_nvcc_llvm_triton_and_numba_runs_unedited() {
     for name in ["features", "llvm_calls", "triton_softmax", "numba_norms"] {
         for flags in [&[][..], &["--functional"], &["--set", "gpu.compiler.optimize=false"]] {

@@ -6,5 +6,6 @@ mod conformance;
 mod explain;
 mod gallery;
 mod instructions;
+mod lowering;
 mod machine;
 mod support;

@@ -43,7 +43,16 @@ pub fn space(d: &mut Decoder, count: usize) -> Named {
 /// A plain access, until [`locate`] gives it a place.
 pub fn access(ty: Type, elements: u8) -> Access {
     let (space, cache) = (Space::Generic, Caching::AllLevels);
-    Access { space, ty, elements, offset: 0, cache, ordered: false, read_only: false }
+    Access {
+        space,
+        ty,
+        elements,
+        offset: 0,
+        cache,
+        ordered: false,
+        read_only: false,
+        combined: false,
+    }
 }
 
 /// Reads the address operand into `access`, and gives its base.

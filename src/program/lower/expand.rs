@@ -188,9 +188,9 @@ impl Expansion<'_> {
     ) -> Option<Reg> {
         inputs.retain(|input| input.reg().is_some());
         let mut last = None;
-        for Step { name, class, is_critical } in steps {
-            let mut step = Inst { class, ..Inst::new(Op::Overhead(name), &[], &[], like.origin) };
-            if is_critical {
+        for recipe_step in steps {
+            let mut step = recipe_step.inst(like.origin);
+            if recipe_step.is_critical {
                 let result = self.function.new_register(RegFile::Narrow);
                 step.guard = like.guard;
                 step.sources = std::mem::replace(&mut inputs, vec![Operand::Reg(result)]).into();

@@ -1,6 +1,7 @@
 //! Lowers PTX as ptxas does, in separate passes that keep source lines and values.
 
 mod addresses;
+mod atomics;
 mod bank;
 mod branches;
 mod build;
@@ -65,7 +66,9 @@ pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
     let mut predicated_branches = Vec::new();
     for (index, function) in routine.functions.iter_mut().enumerate() {
         if !routine.debug {
-            optimize(function, &routine.constants, target, &mut predicated_branches);
+            simplify_values(function, &routine.constants);
+            atomics::combine(function, index == 0);
+            reshape(function, target, &mut predicated_branches);
         }
         expand::into_machine_steps(function, index == 0);
     }
@@ -80,12 +83,7 @@ pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
     }
 }
 
-fn optimize(
-    function: &mut Function,
-    constants: &bank::Constants,
-    target: &Target,
-    predicated_branches: &mut Vec<Origin>,
-) {
+fn simplify_values(function: &mut Function, constants: &bank::Constants) {
     branches::tidy(function);
     bank::read_parameters(function);
     simplify(function);
@@ -99,6 +97,9 @@ fn optimize(
     });
     dead::remove(function);
     coalesce::merge_copies(function);
+}
+
+fn reshape(function: &mut Function, target: &Target, predicated_branches: &mut Vec<Origin>) {
     predicate::convert_short_arms(function, target, predicated_branches);
     if unroll::small_loops(function, target.unroll_limit as usize) {
         branches::tidy(function);

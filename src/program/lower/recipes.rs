@@ -5,7 +5,7 @@
 //! paths are left out.
 
 use crate::arith::{AluKind, AluOp, Product, Type};
-use crate::program::{Class, Inst, Op, Operand};
+use crate::program::{Class, Inst, Op, Operand, Origin};
 
 #[derive(Clone, Copy)]
 pub struct Recipe {
@@ -49,9 +49,16 @@ pub fn cost(inst: &Inst) -> usize {
 }
 
 pub struct Step {
-    pub name: &'static str,
+    name: &'static str,
     pub class: Class,
     pub is_critical: bool,
+}
+
+impl Step {
+    /// An instruction that waits for nothing.
+    pub fn inst(&self, origin: Origin) -> Inst {
+        Inst { class: self.class, ..Inst::new(Op::Overhead(self.name), &[], &[], origin) }
+    }
 }
 
 pub fn steps(list: &'static str) -> impl DoubleEndedIterator<Item = Step> {
@@ -62,6 +69,7 @@ pub fn steps(list: &'static str) -> impl DoubleEndedIterator<Item = Step> {
             "DFMA" | "DMUL" | "DSETP" => Class::Fp64,
             "IMAD" => Class::IntMul,
             "MUFU" | "I2F" | "F2I" | "FCHK" | "POPC" | "FLO" | "BREV" => Class::Sfu,
+            "S2R" => Class::SpecialRegister,
             "BRA" | "CALL" | "RET" | "BSYNC" => Class::Control,
             _ => Class::Int,
         };

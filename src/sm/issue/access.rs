@@ -192,8 +192,8 @@ impl Core<'_, '_> {
                 Role::Store => Kind::Write,
                 Role::Atomic => {
                     let words_each = self.scratch.touched.bytes.div_ceil(4);
-                    let updates =
-                        (access.lanes * words_each).div_ceil(access.words.count_ones()) as u8;
+                    let lanes = if cost.is_combined { 1 } else { access.lanes };
+                    let updates = (lanes * words_each).div_ceil(access.words.count_ones()) as u8;
                     Kind::Atomic { updates, returns: !cost.writes.is_empty() }
                 }
                 Role::Load(Caching::L2Only) | Role::Copy(Caching::L2Only)

@@ -1,5 +1,7 @@
 //! What the passes make of small kernels. That they keep values is tested by running random ones.
 
+mod ptxas;
+
 use super::*;
 use crate::diagnostic::Source;
 use crate::program::samples::{TARGET, decode, kernel};
@@ -107,6 +109,20 @@ fn what_is_not_read_goes_unless_another_thread_may_notice() {
     let body = "ld.global.u32 r2, [d1]; ld.volatile.global.u32 r3, [d1]; atom.global.add.u32 r4, [d1], r0;";
     let accesses = compile(body, &TARGET).0.insts.into_iter().filter(|i| i.class == Class::Memory);
     assert_eq!(accesses.map(|inst| inst.results.len()).collect::<Vec<_>>(), [1, 0]);
+}
+
+#[test]
+fn integer_atomics_on_one_address_are_combined() {
+    for (atomic, combined) in [
+        ("atom.global.add.u32 r2, [d0], 1", true),
+        ("red.global.max.s32 [d0], r0", true),
+        ("atom.global.add.u32 r2, [d0], r0", false),
+        ("red.global.add.f32 [d0], f0", false),
+        ("red.global.add.u32 [d1], 1", false),
+    ] {
+        let names = names(&format!("{atomic}; st.u32 [d1], r2;"), &TARGET, &["atom"]);
+        assert_eq!(names[0].contains("combined"), combined, "{atomic}");
+    }
 }
 
 #[test]
