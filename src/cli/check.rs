@@ -36,7 +36,7 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
         return Err(Diagnostic::new("a template is PTX only once a scenario fills it in")
             .help("check it with `warpsim run SCENARIO --dry-run`"));
     }
-    let variant = Variant::read(&args.file, &config)?;
+    let variant = Variant::read(&args.file)?;
     let module = variant.module()?;
     let entries: Vec<usize> = match &args.kernel {
         Some(name) => vec![module.find_entry(name)?],

@@ -72,11 +72,11 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
             all_ok &= invalid == 0;
         }
     } else {
-        let open = |(scenario, folder)| Session::open(scenario, folder, args.shard, args.resume);
-        let sessions = runs.iter().map(|(scenario, folder)| open((scenario, folder)));
-        for (session, (scenario, folder)) in
-            sessions.collect::<Result<Vec<_>, _>>()?.into_iter().zip(&runs)
-        {
+        let sessions: Result<Vec<Session<'_>>, Diagnostic> = runs
+            .iter()
+            .map(|(scenario, folder)| Session::open(scenario, folder, args.shard, args.resume))
+            .collect();
+        for (session, (scenario, folder)) in sessions?.into_iter().zip(&runs) {
             all_ok &= simulate(args, session, scenario, folder);
         }
     }

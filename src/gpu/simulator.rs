@@ -116,6 +116,10 @@ impl Simulator {
         Self { catalogue: Arc::default(), ..self }
     }
 
+    pub(crate) fn has_plugins(&self) -> bool {
+        !self.plugins.is_empty()
+    }
+
     fn app(&self) -> App {
         let mut app = App::empty();
         app.add_plugins((

@@ -43,6 +43,15 @@ impl Table {
         written.expect("every row has a cell for each column")
     }
 
+    /// The columns at these indices, in this order.
+    pub fn select(&self, columns: &[usize]) -> Self {
+        let cells = |row: &Vec<Value>| columns.iter().map(|&at| row[at].clone()).collect();
+        Self {
+            columns: columns.iter().map(|&at| self.columns[at].clone()).collect(),
+            rows: self.rows.iter().map(cells).collect(),
+        }
+    }
+
     /// Aligned for a terminal, with rounded numbers and at most `most_rows` rows.
     pub fn to_terminal(&self, most_rows: usize) -> String {
         let shown = &self.rows[..self.rows.len().min(most_rows)];

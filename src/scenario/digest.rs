@@ -37,17 +37,14 @@ impl fmt::Display for Digest {
     }
 }
 
-/// Names this build of the simulator. Its sources and size do for warpsim itself; a program with
-/// plugins has sources that we cannot see, so it is read whole.
-pub fn build() -> &'static str {
-    static BUILD: std::sync::OnceLock<String> = std::sync::OnceLock::new();
-    BUILD.get_or_init(|| {
-        let program = std::env::current_exe().unwrap_or_default();
-        let mark = if program.file_stem().is_some_and(|stem| stem == "warpsim") {
-            program.metadata().map(|metadata| metadata.len())
-        } else {
-            Digest::of_file(&program).map(|digest| digest.short() as u64)
-        };
-        format!("{}-{:x}", env!("WARPSIM_BUILD"), mark.unwrap_or(0))
-    })
+/// Names this build of the simulator. Its sources and size do for warpsim itself; plugins have
+/// sources that we cannot see, so a program with any is read whole.
+pub fn build(has_plugins: bool) -> String {
+    let program = std::env::current_exe().unwrap_or_default();
+    let mark = if has_plugins {
+        Digest::of_file(&program).map(|digest| digest.short() as u64)
+    } else {
+        program.metadata().map(|metadata| metadata.len())
+    };
+    format!("{}-{:x}", env!("WARPSIM_BUILD"), mark.unwrap_or(0))
 }

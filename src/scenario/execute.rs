@@ -22,7 +22,8 @@ pub struct Execution<'a> {
     pub record: Record,
     totals: Stats,
     profile: Option<&'a mut Profile>,
-    executed: u64,
+    /// The passes of all loops together, which may execute no step at all.
+    passes: u64,
 }
 
 /// What a step inherits from the loops around it.
@@ -36,7 +37,7 @@ impl<'a> Execution<'a> {
     /// With a `profile`, the launches that count are added to it and no buffer is saved.
     pub fn run(job: &'a Job<'a>, compiled: &'a Compiled, profile: Option<&'a mut Profile>) -> Self {
         let (record, totals) = (Record::default(), Stats::default());
-        let mut execution = Self { job, compiled, record, totals, profile, executed: 0 };
+        let mut execution = Self { job, compiled, record, totals, profile, passes: 0 };
         if let Err(failure) = execution.run_to_end() {
             execution.record.fail(failure);
         }
@@ -78,8 +79,7 @@ impl<'a> Execution<'a> {
         let repeat = repeat.map_err(|error| invalid(&error))?;
         let warmup = outer.warmup || step.warmup;
         for pass in 0..repeat {
-            self.executed += 1;
-            if self.executed > MAX_STEPS {
+            if self.record.steps.len() as u64 >= MAX_STEPS || self.passes > 10 * MAX_STEPS {
                 return Err(timeout(
                     step,
                     &format!("a point may execute {MAX_STEPS} steps at most"),
@@ -90,6 +90,7 @@ impl<'a> Execution<'a> {
                 self.act(step, warmup, memory)?;
                 continue;
             };
+            self.passes += 1;
             for inner in body {
                 self.step(inner, Context { warmup, iter: Some(pass) }, memory)?;
             }

@@ -39,6 +39,10 @@ impl Inputs {
         if let Some(&digest) = digests.get(path) {
             return Ok(digest);
         }
+        // A pipe can be read only once, and a device has no end.
+        if path.exists() && !path.is_file() {
+            return Err(Diagnostic::new(format!("`{}` is not a regular file", path.display())));
+        }
         let digest = Digest::of_file(path).map_err(|error| unreadable(path, &error))?;
         digests.insert(path.to_owned(), digest);
         Ok(digest)

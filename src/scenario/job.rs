@@ -3,12 +3,13 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use super::digest::{self, Digest};
+use super::Scenario;
+use super::digest::Digest;
 use super::format::{Action, Buffer, GPU, LaunchStep, MAX_CYCLES, Step, WORKLOAD};
 use super::kernels::Variant;
 use super::names::ITER;
 use super::point::Point;
-use super::{arguments, host};
+use super::{arguments, execute, host};
 use crate::config::{GpuConfig, Key};
 use crate::data::Element;
 use crate::diagnostic::Diagnostic;
@@ -89,6 +90,9 @@ impl<'s> Job<'s> {
             point.array(file).map_err(Input::Buffers.blame())?;
         }
         point.names().try_for_each(|name| point.value(name).map(|_| ()))?;
+        if let Some(filter) = &scenario.document.study.filter {
+            execute::holds(filter, &point)?;
+        }
         for (name, key) in &scenario.set_keys {
             let is_computed = point
                 .definition(name)
@@ -106,7 +110,7 @@ impl<'s> Job<'s> {
         let mut launches: Vec<(&LaunchStep, Arc<Variant>)> = Vec::new();
         for step in point.workload.steps_where(&|step| repeats(step, &point) != Some(0)) {
             let Action::Launch(launch) = &step.action else { continue };
-            let variant = scenario.kernels.variant(&point, launch, &config);
+            let variant = scenario.kernels.variant(&point, launch);
             let variant = variant.map_err(Input::Launch(launch.index).blame())?;
             let same = launches.iter().find(|(_, other)| other.digest == variant.digest);
             launches.push((launch, same.map_or(variant, |(_, same)| Arc::clone(same))));
@@ -116,10 +120,12 @@ impl<'s> Job<'s> {
 
     /// A digest of all that the point's record depends on. Metrics, plots and comments may change
     /// without changing it.
-    pub fn fingerprint(job: &Result<Self, Problem>) -> u128 {
+    pub fn fingerprint(scenario: &Scenario, job: &Result<Self, Problem>) -> u128 {
         let description = job.as_ref().map_err(|problem| problem.error.clone());
-        let description = description.and_then(Self::describe).unwrap_or_else(|e| e.one_line());
-        Digest::of(format!("{} {description}", digest::build())).short()
+        let description = description
+            .and_then(Self::describe)
+            .unwrap_or_else(|error| scenario.without_folders(&error.one_line()));
+        Digest::of(format!("{} {description}", scenario.build)).short()
     }
 
     fn describe(&self) -> Result<String, Diagnostic> {

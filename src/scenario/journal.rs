@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::digest::{self, Digest};
+use super::digest::Digest;
 use super::record::Record;
 use super::{Overrides, Scenario};
 
@@ -32,7 +32,7 @@ pub struct Header {
 
 impl Header {
     pub fn of(scenario: &Scenario) -> Self {
-        let (build, overrides) = (digest::build().to_owned(), scenario.overrides.clone());
+        let (build, overrides) = (scenario.build.clone(), scenario.overrides.clone());
         Self { build, overrides, points: scenario.len() }
     }
 }

@@ -35,11 +35,7 @@ impl Outcome {
 
     /// The same as a number; `None` also for text and for a figure that is not modelled.
     pub fn number(&self, column: &str) -> Option<f64> {
-        match *self.get(column)? {
-            Figure::Count(count) => Some(count as f64),
-            Figure::Real(real) => Some(real),
-            _ => None,
-        }
+        self.get(column)?.number()
     }
 
     /// Every column and its cell, in order.

@@ -96,6 +96,8 @@ pub struct Scenario {
     document: Document,
     overrides: Overrides,
     simulator: Simulator,
+    /// Tells this build of the simulator from others.
+    build: String,
     /// The combination of the axes at each point, in ascending order.
     combinations: Vec<u32>,
     /// The GPU keys that anything sets, each with its `gpu.` name.
@@ -127,6 +129,7 @@ impl Scenario {
             set_keys: set.into_iter().filter_map(key).collect(),
             columns: Columns::new(&document, &built_in)?,
             simulator: simulator.clone(),
+            build: digest::build(simulator.has_plugins()),
             combinations: Vec::new(),
             inputs: Inputs::default(),
             kernels: Kernels::default(),
@@ -145,17 +148,12 @@ impl Scenario {
         let Some(filter) = &self.document.study.filter else {
             return Ok((0..size as u32).collect());
         };
-        let mut kept = Vec::new();
-        for combination in 0..size {
-            let point = Point::new(self, self.document.sweep.indices(combination));
-            let holds = execute::holds(filter, &point).map_err(|error| {
-                error.help(format!(
-                    "`where` must have a value at every point, as at {}",
-                    point.describe()
-                ))
-            });
-            kept.extend(holds?.then_some(combination as u32));
-        }
+        // A point at which it has no value stays, and is `invalid`.
+        let is_kept = |&combination: &u32| {
+            let point = Point::new(self, self.document.sweep.indices(combination as usize));
+            execute::holds(filter, &point).unwrap_or(true)
+        };
+        let kept: Vec<u32> = (0..size as u32).filter(is_kept).collect();
         if kept.is_empty() {
             return Err(filter.place.error("`where` leaves no point"));
         }
@@ -187,6 +185,15 @@ impl Scenario {
 
     fn number_of(&self, indices: &[usize]) -> Option<usize> {
         self.combinations.binary_search(&(self.document.sweep.combination(indices) as u32)).ok()
+    }
+
+    /// `message` with its paths as the scenario gives them, so that results do not depend on
+    /// where a study is kept or run from.
+    fn without_folders(&self, message: &str) -> String {
+        match self.document.place.folder.join("").to_string_lossy() {
+            folder if folder.is_empty() => message.to_owned(),
+            folder => message.replace(&format!("`{folder}"), "`"),
+        }
     }
 
     /// Says why point `number` cannot launch, if that can be known without simulating it.

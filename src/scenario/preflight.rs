@@ -63,13 +63,10 @@ fn check_gpus(scenario: &Scenario) -> Result<(), Diagnostic> {
             scenario.inputs.gpu(&definition.shown().to_string(), &definition.place)?;
         } else if let Some(key) = key.filter(|key| key.domain == Domain::Text && !is_hidden) {
             let mut config = GpuConfig::clone(&preset);
-            let outcome = config.set(key.name, setting(key, &definition.shown()));
-            let outcome = outcome.and_then(|()| match scenario.simulator.check(&config) {
-                Err(error) if error.message().contains(&definition.shown().to_string()) => {
-                    Err(error)
-                }
-                _ => Ok(()),
-            });
+            let is_sound = scenario.simulator.check(&config).is_ok();
+            let outcome = config
+                .set(key.name, setting(key, &definition.shown()))
+                .and_then(|()| if is_sound { scenario.simulator.check(&config) } else { Ok(()) });
             outcome.map_err(|error| definition.place.locate(error))?;
         }
     }
@@ -112,7 +109,7 @@ impl<'s> Trial<'s> {
         match outcome {
             Ok(inputs) => self.passed.extend(inputs),
             Err(Problem { error, input: Some(input) }) => {
-                drop(self.failed.entry(input).or_insert(error))
+                self.failed.entry(input).or_insert(error);
             }
             Err(Problem { input: None, .. }) => {}
         }

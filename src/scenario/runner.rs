@@ -78,7 +78,7 @@ impl Runner<'_> {
 
     fn settle(&self, number: usize, budget: &Budget) -> io::Result<(Location, Progress)> {
         let job = prepare(self.scenario, number);
-        let key = Job::fingerprint(&job);
+        let key = Job::fingerprint(self.scenario, &job);
         let earlier = self.archive.find(key).and_then(|at| Some((at, self.archive.read(at).ok()?)));
         // An invalid point costs little, and its cause may be gone: a full disk, a line that moved.
         let earlier = earlier.filter(|(_, record)| {
@@ -88,12 +88,9 @@ impl Runner<'_> {
         let reused = earlier.is_some();
         let (location, record) = match earlier {
             Some((at, record)) => (Some(at), record),
-            None => (
-                None,
-                guarded(|| simulate(job, budget, None))
-                    .unwrap_or_else(|e| Record::failed(invalid(&e))),
-            ),
+            None => (None, simulate(job, budget, None)),
         };
+        let record = Record { error: self.scenario.without_folders(&record.error), ..record };
         let mut journal = locked(self.journal);
         let location = match location.filter(|&at| journal.owns(at)) {
             Some(location) => location,
@@ -119,7 +116,8 @@ pub fn simulate(
         let _lease = budget.lease(compiled.bytes());
         Ok(Execution::run(&job, &compiled, profile).record)
     };
-    run().unwrap_or_else(Record::failed)
+    let outcome = guarded(run).unwrap_or_else(|panic| Err(invalid(&panic)));
+    outcome.unwrap_or_else(Record::failed)
 }
 
 /// Turns a panic, in warpsim or in a plugin, into the error of one point.

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use super::job::Job;
 use super::journal::{Archive, Contents, Header, Location};
 use super::runner::prepare;
-use super::{Overrides, Scenario, digest};
+use super::{Overrides, Scenario};
 use crate::diagnostic::{Diagnostic, unreadable};
 
 /// Every `count`th point from `index` on, which spreads slow and quick points evenly.
@@ -114,7 +114,8 @@ impl Shards {
     /// Where each point's record is; or which shards are missing, unfinished or mismatched.
     pub(super) fn locate(&self, scenario: &Scenario) -> Result<Vec<Option<Location>>, Diagnostic> {
         const MOST_NAMED: usize = 20;
-        let find = |number| self.archive.find(Job::fingerprint(&prepare(scenario, number)));
+        let find =
+            |number| self.archive.find(Job::fingerprint(scenario, &prepare(scenario, number)));
         let locations: Vec<Option<Location>> = (0..scenario.len()).map(find).collect();
         let mut lacking: BTreeMap<usize, usize> = BTreeMap::new();
         for (number, _) in locations.iter().enumerate().filter(|(_, found)| found.is_none()) {
@@ -141,7 +142,7 @@ impl Shards {
         let state = match self.found.get(&shard.index) {
             None | Some(Contents { header: None, .. }) => "is missing".to_owned(),
             Some(Contents { header: Some(Header { build, overrides, points }), records }) => {
-                if build != digest::build() {
+                if *build != scenario.build {
                     "is mismatched: another build of the simulator ran it".to_owned()
                 } else if *overrides != scenario.overrides {
                     format!("is mismatched: it ran with {overrides}, not {}", scenario.overrides)

@@ -254,6 +254,8 @@ fn syntax_remedy(message: &str, line: &str) -> &'static str {
         "replace the curly quotes with straight ones"
     } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
         "replace the no-break space on this line with a plain one"
+    } else if line.starts_with("```") {
+        "remove the Markdown fences around the scenario"
     } else if line.starts_with("gpu.") {
         "put a GPU key in quotes, under [set] or [sweep]: \"gpu.sms\" = 4"
     } else if message.contains("escape") {

@@ -32,7 +32,7 @@ const ACTIONS: [(&str, &[&str]); 7] = [
 
 #[derive(Debug)]
 pub struct Step {
-    /// Its position, counted from 0; `2/1` is the second step in the body of the third.
+    /// Its position, counted from 0; `2.body.1` is the second step in the body of the third.
     pub label: String,
     /// The key that names the action.
     pub verb: &'static str,
@@ -113,7 +113,7 @@ impl StepReader<'_> {
                     node.required("repeat", &STEP)
                         .map_err(|error| error.help("with `until`, it is the most passes"))?;
                 }
-                let body = self.read_all(subject, &format!("{label}/"))?;
+                let body = self.read_all(subject, &format!("{label}.body."))?;
                 Action::Loop { body, until: node.optional("until", Node::formula)? }
             }
         };

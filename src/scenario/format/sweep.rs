@@ -68,7 +68,7 @@ impl Sweep {
         match items.first().map(|item| &item.kind) {
             None => return Err(node.place.error("an axis needs at least one value")),
             Some(Kind::Table(_)) => {
-                if name.text != WORKLOAD && sort_of(name, sorts)?.is_none() {
+                if sort_of(name, sorts)?.is_none() {
                     check_name(name)?;
                     sorts.insert(name.text.clone(), Sort::String);
                 } else if !matches!(sorts.get(&name.text), Some(Sort::String)) {

@@ -48,20 +48,15 @@ impl Variant {
     }
 
     /// A `.cu` file as nvcc compiles it with no options, or else a PTX file.
-    pub fn read(path: &Path, config: &GpuConfig) -> Made<Arc<Self>> {
+    pub fn read(path: &Path) -> Made<Arc<Self>> {
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu")) {
-            return Self::of_cuda(path, path.parent().unwrap_or(path), config, &[]);
+            return Self::of_cuda(path, path.parent().unwrap_or(path), &[]);
         }
         Ok(Self::new(Source::read(path)?, BTreeMap::new(), Vec::new()))
     }
 
-    fn of_cuda(
-        path: &Path,
-        folder: &Path,
-        config: &GpuConfig,
-        options: &[String],
-    ) -> Made<Arc<Self>> {
-        let built = nvcc::compile(path, folder, nvcc::architecture(config), options)?;
+    fn of_cuda(path: &Path, folder: &Path, options: &[String]) -> Made<Arc<Self>> {
+        let built = nvcc::compile(path, folder, options)?;
         let source = Source::new(format!("{}.ptx", path.display()), &built.ptx);
         Ok(Self::new(source, built.registers, Vec::new()))
     }
@@ -73,12 +68,7 @@ impl Variant {
 
 impl Kernels {
     /// The PTX of `step` at `point`.
-    pub fn variant(
-        &self,
-        point: &Point<'_>,
-        step: &LaunchStep,
-        config: &GpuConfig,
-    ) -> Made<Arc<Variant>> {
+    pub fn variant(&self, point: &Point<'_>, step: &LaunchStep) -> Made<Arc<Variant>> {
         let path = point.path(&step.file)?;
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let for_nvcc = step.defines.iter().map(|(_, value)| &value.place);
@@ -89,11 +79,13 @@ impl Kernels {
             return Err(error.help("to vary PTX, make it a .ptx.j2 template"));
         }
         let variant = match extension.to_str() {
-            Some("cu") => self.compiled_by_nvcc(&path, point, step, config),
+            Some("cu") => self.compiled_by_nvcc(&path, point, step),
             Some("j2") => self.rendered(&path, point),
-            _ => self.variants.get((path.clone(), String::new()), || Variant::read(&path, config)),
+            _ => self.variants.get((path.clone(), String::new()), || Variant::read(&path)),
         };
-        point.scenario.inputs.digest(&path).and(variant).map_err(|e| step.file.place.locate(e))
+        let noted =
+            variant.and_then(|variant| point.scenario.inputs.digest(&path).map(|_| variant));
+        noted.map_err(|error| step.file.place.locate(error))
     }
 
     fn rendered(&self, path: &Path, point: &Point<'_>) -> Made<Arc<Variant>> {
@@ -111,7 +103,6 @@ impl Kernels {
         path: &Path,
         point: &Point<'_>,
         step: &LaunchStep,
-        config: &GpuConfig,
     ) -> Made<Arc<Variant>> {
         let mut options = Vec::new();
         for (name, formula) in &step.defines {
@@ -124,9 +115,8 @@ impl Kernels {
         for flag in &step.flags {
             options.push(point.expand(flag)?);
         }
-        let architecture = nvcc::architecture(config);
-        self.variants.get((path.to_owned(), format!("{architecture} {options:?}")), || {
-            Variant::of_cuda(path, &step.file.place.folder, config, &options)
+        self.variants.get((path.to_owned(), format!("{options:?}")), || {
+            Variant::of_cuda(path, &step.file.place.folder, &options)
         })
     }
 

@@ -8,12 +8,11 @@ use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{GpuConfig, Setting};
 use crate::diagnostic::{Diagnostic, unreadable};
 use crate::scenario::digest::Digest;
 
 /// Every nvcc from 11 to 13 compiles for this.
-const COMMON_ARCHITECTURE: u32 = 80;
+const ARCHITECTURE: &str = "-arch=sm_80";
 
 #[derive(Serialize, Deserialize)]
 pub struct Built {
@@ -24,40 +23,19 @@ pub struct Built {
     sources: BTreeMap<PathBuf, String>,
 }
 
-/// The `sm_` number to compile for.
-pub fn architecture(config: &GpuConfig) -> u32 {
-    match config.get("compute_capability") {
-        Some(Setting::Integer(number @ 50..)) => number as u32,
-        _ => COMMON_ARCHITECTURE,
-    }
-}
-
 /// Paths in `options` are relative to `folder`.
-pub fn compile(
-    file: &Path,
-    folder: &Path,
-    architecture: u32,
-    options: &[String],
-) -> Result<Built, Diagnostic> {
+pub fn compile(file: &Path, folder: &Path, options: &[String]) -> Result<Built, Diagnostic> {
     let canonical = |path: &Path| fs::canonicalize(path).map_err(|e| unreadable(path, &e));
     let (file, folder) = (canonical(file)?, canonical(&folder.join("."))?);
     let nvcc = find()?;
     let installed = fs::metadata(&nvcc).and_then(|metadata| metadata.modified()).ok();
     let ambient = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"].map(env::var_os);
-    let key = format!("{:?}", (&nvcc, installed, ambient, &file, &folder, architecture, options));
+    let key = format!("{:?}", (&nvcc, installed, ambient, &file, &folder, options));
     let entry = cache_folder().map(|cache| cache.join(format!("{}.json", Digest::of(key))));
     if let Some(built) = entry.as_deref().and_then(read_entry) {
         return Ok(built);
     }
-    let run = |architecture| {
-        Invocation { nvcc: &nvcc, file: &file, folder: &folder, architecture, options }.run()
-    };
-    let built = match run(architecture) {
-        Err(error) if error.message().contains("Unsupported gpu architecture") => {
-            run(COMMON_ARCHITECTURE)
-        }
-        outcome => outcome,
-    }?;
+    let built = Invocation { nvcc: &nvcc, file: &file, folder: &folder, options }.run()?;
     if let Some(entry) = entry {
         // A cache that cannot be written only costs time.
         let _ = write_entry(&entry, &built);
@@ -112,7 +90,7 @@ struct Invocation<'a> {
     nvcc: &'a Path,
     file: &'a Path,
     folder: &'a Path,
-    architecture: u32,
+
     options: &'a [String],
 }
 
@@ -129,7 +107,7 @@ impl Invocation<'_> {
         command.arg("-o").arg(scratch.path().join("kernel.cubin"));
         command.args(["-MMD", "-MF"]).arg(scratch.path().join("sources.d"));
         if !has(&["-arch", "--gpu-architecture", "-gencode", "--generate-code"]) {
-            command.arg(format!("-arch=sm_{}", self.architecture));
+            command.arg(ARCHITECTURE);
         }
         if !has(&["-G", "--device-debug"]) {
             command.arg("-lineinfo");

@@ -43,65 +43,64 @@ pub fn draw(document: &Document, folder: &Path) -> io::Result<Drawn> {
 fn picture(document: &Document, plot: &Plot, results: &Path) -> Result<Picture, Diagnostic> {
     let axes: Vec<String> =
         document.sweep.axes.iter().map(|axis| column_name(&axis.name.text)).collect();
-    let names = plot.names();
+    let table = read(plot, &axes, results)?;
+    let mut spec = plot.spec.clone();
+    let is_input = |name: &str| {
+        let is_param = document.sorts.contains_key(name) || name.starts_with("gpu.");
+        axes.contains(&column_name(name)) || is_param && document.study.metric_index(name).is_none()
+    };
+    let mut measured = [&spec.y[..], &spec.error].concat();
+    measured.extend((!is_input(&spec.x)).then(|| spec.x.clone()));
+
+    // An axis of the summary is averaged away, unless the plot shows it.
+    let means = document.study.summary.iter().map(|&(axis, mean)| (&axes[axis][..], mean));
+    let hidden: Vec<_> = means.clone().filter(|(axis, _)| !is_drawn(plot, axis)).collect();
+    let has_intervals = hidden.last() == Some(&(SEED, Mean::Arithmetic))
+        && spec.error.is_empty()
+        && matches!(spec.kind, PlotKind::Line | PlotKind::Bar);
+    let average_over = |means: &[(&str, Mean)]| {
+        means.iter().try_fold(table.clone(), |table, &(axis, mean)| {
+            average(&table, axis, mean, &measured, has_intervals && axis == SEED)
+        })
+    };
+    let mut averaged = average_over(&hidden)?;
+    // Bars over such an axis end in one more group: their mean, as in summary.csv.
+    let is_x = |axis: &str| spec.kind == PlotKind::Bar && names_column(&spec.x, axis);
+    let overall: Vec<_> = means.filter(|mean| hidden.contains(mean) || is_x(mean.0)).collect();
+    if overall.len() > hidden.len() {
+        averaged.rows.extend(average_over(&overall)?.rows);
+    }
+    if has_intervals {
+        let matching = |name| table.columns.iter().filter(move |own| names_column(name, own));
+        spec.y = plot.spec.y.iter().flat_map(|name| matching(name)).cloned().collect();
+        spec.error = spec.y.iter().map(|column| interval_column(column)).collect();
+    }
+    if is_input(&spec.x) {
+        separate(&averaged, &mut spec, &axes)?;
+    }
+    report::plot(&averaged, &spec)
+}
+
+fn is_drawn(plot: &Plot, column: &str) -> bool {
+    plot.columns.iter().any(|name| names_column(&name.text, column))
+}
+
+/// The axes and the columns that `plot` draws, at the points that it keeps.
+fn read(plot: &Plot, axes: &[String], results: &Path) -> Result<Table, Diagnostic> {
+    let mut names = plot.names();
+    names.extend(axes.iter().map(String::as_str));
     let is_named = |column: &str| names.iter().any(|name| names_column(name, column));
-    let mut table =
-        Table::read(results, |column| axes.iter().any(|axis| axis == column) || is_named(column))?;
-    if let Some(name) =
-        names.iter().find(|name| !table.columns.iter().any(|c| names_column(name, c)))
-    {
+    let mut table = Table::read(results, is_named)?;
+    let is_absent = |name: &&&str| !table.columns.iter().any(|column| names_column(name, column));
+    if let Some(name) = names.iter().find(is_absent) {
         return Err(Diagnostic::new(format!("the results have no column `{name}`"))
-            .help("`warpsim run --resume` adds it without simulating again"));
+            .help("`warpsim run --resume` adds it, and simulates only what is new"));
     }
     filter(&mut table, plot)?;
     shorten_workloads(&mut table);
-    let mut spec = plot.spec.clone();
-    let matching = |name: &String| {
-        let matches = table.columns.iter().filter(|column| names_column(name, column));
-        matches.cloned().collect::<Vec<_>>()
-    };
-    let mut measured: Vec<String> = spec.y.iter().chain(&spec.error).flat_map(matching).collect();
-    let is_input = |name: &str| {
-        document.sweep.position(name).is_some()
-            || axes.iter().any(|axis| axis == name)
-            || document.sorts.contains_key(name)
-            || name.contains('.')
-    };
-    let x_is_input = is_input(&spec.x) && document.study.metric_index(&spec.x).is_none();
-    measured.extend((!x_is_input).then(|| spec.x.clone()));
-    let is_drawn = |axis: &str| plot.columns.iter().any(|own| names_column(&own.text, axis));
-    table = select(&table, |column| axes.contains(column) || is_drawn(column));
-
-    let means = document.study.summary.iter().map(|&(axis, mean)| (&axes[axis][..], mean));
-    let (shown, hidden): (Vec<_>, Vec<_>) = means.partition(|(axis, _)| is_drawn(axis));
-    let overall =
-        shown.iter().find(|(axis, _)| spec.kind == PlotKind::Bar && names_column(&spec.x, axis));
-    // The group of means is averaged in the summary's order, so that it agrees with summary.csv.
-    let mut parts = vec![(table.clone(), hidden.clone())];
-    if let Some(overall) = overall {
-        let all = document.study.summary.iter().map(|&(axis, mean)| (&axes[axis][..], mean));
-        parts.push((table, all.filter(|mean| mean == overall || hidden.contains(mean)).collect()));
-    }
-    let has_interval = hidden.last() == Some(&(SEED, Mean::Arithmetic));
-    let mut table = Table::default();
-    for (mut part, means) in parts {
-        for &(axis, mean) in &means {
-            part = average(&part, axis, mean, &measured, has_interval && axis == SEED)?;
-        }
-        table.columns = part.columns;
-        table.rows.extend(part.rows);
-    }
-    if has_interval && spec.error.is_empty() && matches!(spec.kind, PlotKind::Line | PlotKind::Bar)
-    {
-        let columns =
-            |name| measured.iter().filter(move |column| names_column(name, column)).cloned();
-        spec.y = plot.spec.y.iter().flat_map(|name| columns(name)).collect();
-        spec.error = spec.y.iter().map(|column| interval_column(column)).collect();
-    }
-    if x_is_input {
-        separate(&table, &mut spec, &axes)?;
-    }
-    report::plot(&table, &spec)
+    let is_kept =
+        |at: &usize| axes.contains(&table.columns[*at]) || is_drawn(plot, &table.columns[*at]);
+    Ok(table.select(&(0..table.columns.len()).filter(is_kept).collect::<Vec<_>>()))
 }
 
 /// Named so that no `prefix*` of a plot matches it.
@@ -140,19 +139,6 @@ fn shorten_workloads(table: &mut Table) {
         }
     }
     table.rows.iter_mut().for_each(|row| row[at] = stem(&row[at].to_string()).into());
-}
-
-fn select(table: &Table, keep: impl Fn(&String) -> bool) -> Table {
-    let kept: Vec<usize> =
-        (0..table.columns.len()).filter(|&at| keep(&table.columns[at])).collect();
-    Table {
-        columns: kept.iter().map(|&at| table.columns[at].clone()).collect(),
-        rows: table
-            .rows
-            .iter()
-            .map(|row| kept.iter().map(|&at| row[at].clone()).collect())
-            .collect(),
-    }
 }
 
 /// Joins the rows that differ only in `axis` and the `measured` columns. The cell of the axis

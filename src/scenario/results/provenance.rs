@@ -7,9 +7,9 @@ use serde_json::{Map, Value as Json, json};
 use super::Tally;
 use crate::config::{Key, Setting};
 use crate::expr::{Scope, Value};
+use crate::scenario::Scenario;
 use crate::scenario::format::{FORMAT, GPU};
 use crate::scenario::job::Job;
-use crate::scenario::{Scenario, digest};
 
 /// The most values of an axis that are listed.
 const MOST_VALUES: usize = 1000;
@@ -45,7 +45,7 @@ pub fn describe(
     json!({
         "format": FORMAT,
         "version": env!("CARGO_PKG_VERSION"),
-        "build": digest::build(),
+        "build": scenario.build,
         "scenario": document.place.source.name(),
         "title": document.title,
         "set": scenario.overrides.sets,

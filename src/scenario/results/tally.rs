@@ -144,8 +144,5 @@ fn trim(table: &mut Table, fixed: &[&str], scenario: &Scenario) {
         HEADLINES.iter().filter(|name| !is_wanted(name)).filter_map(|name| table.column(name).ok());
     let filled = headlines.filter(|&at| table.rows.iter().any(|row| row[at] != Value::Missing));
     kept.extend(filled.take(FIGURES_SHOWN.saturating_sub(metrics.len()).max(1)));
-    table.columns = kept.iter().map(|&at| table.columns[at].clone()).collect();
-    for row in &mut table.rows {
-        *row = kept.iter().map(|&at| row[at].clone()).collect();
-    }
+    *table = table.select(&kept);
 }
