@@ -8,4 +8,5 @@ mod gallery;
 mod instructions;
 mod lowering;
 mod machine;
+mod scenario;
 mod support;

@@ -1,0 +1,155 @@
+//! `warpsim submit`, against a one-node Slurm that the test starts on loopback.
+#![cfg(unix)]
+
+use std::fs;
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use super::{Desk, finish};
+
+/// Its daemons end when it is dropped.
+struct Cluster {
+    daemons: Vec<Child>,
+    folder: TempDir,
+}
+
+impl Cluster {
+    fn start() -> Self {
+        let mut cluster = Self { daemons: Vec::new(), folder: TempDir::new().unwrap() };
+        let root = cluster.folder.path().to_owned();
+        let at = |name: &str| root.join(name).display().to_string();
+        // munged wants a socket that all can reach, and a key that only its owner can read.
+        fs::set_permissions(&root, fs::Permissions::from_mode(0o755)).unwrap();
+        fs::write(at("munge.key"), format!("a key for one test only, in {}", at(""))).unwrap();
+        fs::set_permissions(at("munge.key"), fs::Permissions::from_mode(0o600)).unwrap();
+        ["state", "spool"].iter().for_each(|name| fs::create_dir(at(name)).unwrap());
+        fs::write(cluster.configuration(), configuration(&root)).unwrap();
+        let files = ["socket", "key-file", "pid-file", "log-file", "seed-file"];
+        let names = ["munge.sock", "munge.key", "munge.pid", "munge.log", "munge.seed"];
+        let options =
+            files.iter().zip(names).map(|(option, name)| format!("--{option}={}", at(name)));
+        cluster.spawn("munged", options.chain(["--foreground".to_owned()]).collect());
+        cluster.wait_until("munged listens", || root.join("munge.sock").exists());
+        cluster.spawn("slurmctld", vec!["-D".into()]);
+        cluster.spawn("slurmd", vec!["-D".into()]);
+        cluster.wait_until("the node is idle", || cluster.ask("sinfo", "-ho%t") == "idle");
+        cluster
+    }
+
+    fn configuration(&self) -> PathBuf {
+        self.folder.path().join("slurm.conf")
+    }
+
+    fn spawn(&mut self, daemon: &str, arguments: Vec<String>) {
+        let system = Path::new("/usr/sbin").join(daemon);
+        let log = fs::File::create(self.folder.path().join(format!("{daemon}.out"))).unwrap();
+        let mut command = Command::new(if system.exists() { system } else { daemon.into() });
+        command.args(arguments).env("SLURM_CONF", self.configuration());
+        self.daemons.push(command.stdout(Stdio::null()).stderr(log).spawn().unwrap());
+    }
+
+    fn ask(&self, program: &str, option: &str) -> String {
+        let ran = finish(Command::new(program).arg(option).env("SLURM_CONF", self.configuration()));
+        (ran.stdout + &ran.stderr).trim().to_owned()
+    }
+
+    fn wait_until(&self, what: &str, condition: impl Fn() -> bool) {
+        let attempt = |_| {
+            std::thread::sleep(Duration::from_millis(250));
+            condition()
+        };
+        if !(0..1000).any(attempt) {
+            let log = |daemon| fs::read_to_string(self.folder.path().join(format!("{daemon}.out")));
+            panic!(
+                "gave up waiting until {what}: {:#?}",
+                ["munged", "slurmctld", "slurmd"].map(log)
+            );
+        }
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        // A signal that they can catch lets them end their own children.
+        for daemon in self.daemons.iter_mut().rev() {
+            let _ = Command::new("sh").args(["-c", "kill $0", &daemon.id().to_string()]).status();
+            let _ = daemon.wait();
+        }
+    }
+}
+
+fn configuration(root: &Path) -> String {
+    let answer =
+        |program, option| finish(Command::new(program).arg(option)).stdout.trim().to_owned();
+    let (host, user, root) = (answer("uname", "-n"), answer("id", "-un"), root.display());
+    let host = host.split('.').next().unwrap();
+    let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let [controller, node] = listeners.map(|listener| listener.local_addr().unwrap().port());
+    format!(
+        "ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={controller}
+SlurmdPort={node}
+SlurmUser={user}
+SlurmdUser={user}
+AuthType=auth/munge
+AuthInfo=socket={root}/munge.sock
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+StateSaveLocation={root}/state
+SlurmdSpoolDir={root}/spool
+SlurmctldPidFile={root}/slurmctld.pid
+SlurmdPidFile={root}/slurmd.pid
+SlurmctldLogFile={root}/slurmctld.log
+SlurmdLogFile={root}/slurmd.log
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SchedulerParameters=sched_interval=1,batch_sched_delay=0
+SlurmdParameters=config_overrides
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2 State=UNKNOWN
+PartitionName=test Nodes=ALL Default=YES State=UP
+"
+    )
+}
+
+#[test]
+#[ignore = "needs Slurm and munge"]
+fn slurm_gives_the_same_bytes_with_spaces_and_quotes_in_the_paths() {
+    let (cluster, desk) = (Cluster::start(), Desk::new());
+    fs::rename(desk.path("study.toml"), desk.path("Jo's study.toml")).unwrap();
+    // Every point of `saxpy` is invalid: the merge must run after tasks that failed, too.
+    let common = r#""Jo's study.toml" --set "threads=2 * 1024""#;
+    desk.expect(1, &format!("run {common} --out local"));
+    let submit = |options: &str| {
+        let mut command = desk.command(&format!(r#"submit {common} --out '"a" $b 5%j' {options}"#));
+        finish(command.env("SLURM_CONF", cluster.configuration()))
+    };
+    assert_eq!(submit("-- --partition=absent").says("sbatch refused").code, Some(2));
+    let ran = submit("--shards 3 -- --time=5 \"--comment=it's a test\"");
+    assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+    cluster.wait_until("the queue is empty", || cluster.ask("squeue", "-h").is_empty());
+    let folder = "\"a\" $b 5%j/Jo's study";
+    assert!(desk.read(&format!("{folder}/slurm/shard-2.log")).contains("shard 2/3"));
+    desk.assert_same_bytes("local/Jo's study", folder);
+}
+
+#[test]
+fn print_shows_the_script_and_writes_nothing() {
+    let desk = Desk::new();
+    let script = desk.expect(0, "submit study.toml --print --shards 99 -- --mem=1G").stdout;
+    assert!(script.contains("--array=0-11") && script.contains("afterany"), "{script}");
+    assert_eq!(script.matches("--mem=1G").count(), 2);
+    assert!(!desk.path("results").exists());
+    let mut command = desk.command("submit study.toml");
+    assert_eq!(
+        finish(command.env("PATH", desk.path(""))).says("sbatch is not on PATH").code,
+        Some(2)
+    );
+}
