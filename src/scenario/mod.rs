@@ -140,6 +140,7 @@ impl Scenario {
         };
         scenario.combinations = scenario.select(size)?;
         scenario.warnings = preflight::check(&scenario, used)?;
+        scenario.warnings.extend(names::idle_comparisons(&scenario.document));
         Ok(scenario)
     }
 

@@ -40,6 +40,36 @@ pub fn check(document: &Document, built_in: &[String]) -> Result<BTreeSet<String
     Ok(names.used)
 }
 
+/// Warns of each `axis == 'text'` with text that the axis never has, as it makes an assertion
+/// hold for no reason.
+pub fn idle_comparisons(document: &Document) -> Vec<Diagnostic> {
+    let study = &document.study;
+    let filters = document.plots.iter().filter_map(|plot| plot.filter.as_ref());
+    let mut warnings = Vec::new();
+    for Formula { expr, .. } in study.formulas().chain(&study.filter).chain(filters) {
+        for used in expr.names() {
+            // An axis of one value may have lost the others to `--set`.
+            let mut axes = document.sweep.axes.iter().filter(|axis| axis.len() > 1);
+            let Some(axis) = axes.find(|axis| axis.name.text == used.name) else { continue };
+            let values = || (0..axis.len()).map(|index| axis.shown(index).to_string());
+            if let Some(text) = compared_text(&expr.text()[used.span.end..])
+                && values().all(|value| value != text)
+            {
+                let warning = Diagnostic::new(format!("`{}` is never '{text}'", used.name));
+                warnings.push(expr.place(warning.suggest(text, values()), used.span));
+            }
+        }
+    }
+    warnings
+}
+
+/// The text in `== 'text'` or `!= 'text'`, if `rest` starts so.
+fn compared_text(rest: &str) -> Option<&str> {
+    let rest = rest.trim_start().strip_prefix(['=', '!'])?.strip_prefix('=')?.trim_start();
+    let quote = rest.chars().next().filter(|first| matches!(first, '\'' | '"'))?;
+    rest[1..].split(quote).next()
+}
+
 struct Names<'a> {
     document: &'a Document,
     built_in: &'a [String],

@@ -142,7 +142,8 @@ impl<'s> Trial<'s> {
     }
 
     fn refusal(&self) -> Option<Diagnostic> {
-        let mut failed = self.failed.iter();
+        // The last got furthest: an earlier input did serve at the point where this one failed.
+        let mut failed = self.failed.iter().rev();
         failed.find(|(input, _)| !self.passed.contains(input)).map(|(_, error)| error.clone())
     }
 }

@@ -36,7 +36,7 @@ impl Accumulator {
 
     pub fn add(&mut self, value: &Value) {
         let needs_sign = matches!(self.mean, Mean::Geometric | Mean::Harmonic);
-        let Some(x) = value.real().filter(|&x| !x.is_nan() && !(needs_sign && x < 0.0)) else {
+        let Some(x) = value.real().filter(|&x| !(x.is_nan() || needs_sign && x < 0.0)) else {
             self.is_spoilt = true;
             return;
         };

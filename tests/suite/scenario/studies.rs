@@ -149,6 +149,13 @@ fn an_unused_param_and_an_idle_axis_are_warned_of() {
 }
 
 #[test]
+fn a_comparison_with_text_that_the_axis_never_has_is_warned_of() {
+    let desk = Desk::new();
+    desk.edit("study.toml", "!= 'small'", "!= 'smal'");
+    desk.expect(0, "run study.toml --dry-run").says("never 'smal'").says("did you mean `small`?");
+}
+
+#[test]
 fn plot_redraws_from_the_results_alone() {
     let desk = Desk::new();
     desk.expect(2, "plot study.toml").says("run or merge the scenario first");
