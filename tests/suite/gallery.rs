@@ -4,8 +4,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use assert_cmd::cargo::cargo_bin_cmd;
 use tempfile::TempDir;
+
+use crate::support::warpsim;
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -26,7 +27,7 @@ fn name(path: &Path) -> &str {
 /// Runs scenarios, every point of which must be `ok` with no warning.
 fn run(scenarios: &[PathBuf], options: &[&str]) -> TempDir {
     let out = TempDir::new().unwrap();
-    let mut command = cargo_bin_cmd!("warpsim");
+    let mut command = warpsim();
     let ran =
         command.arg("run").args(scenarios).args(options).arg("--out").arg(out.path()).assert();
     let messages = String::from_utf8_lossy(&ran.success().get_output().stderr).into_owned();
