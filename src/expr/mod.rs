@@ -153,7 +153,11 @@ impl Expr {
 
     /// Points `error` at `span` of this expression's text, unless it has a place already.
     pub fn place(&self, error: Diagnostic, span: Span) -> Diagnostic {
-        self.0.0.place(error, span)
+        match (&self.root().kind, &self.0.0.file) {
+            // Only the caller knows where a bare number was written.
+            (Kind::Constant(_), None) => error,
+            _ => self.0.0.place(error, span),
+        }
     }
 
     pub fn evaluate(&self, scope: &dyn Scope) -> Result<Value, Diagnostic> {

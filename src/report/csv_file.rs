@@ -26,7 +26,7 @@ fn unguarded(field: &str) -> &str {
     field.strip_prefix('\'').filter(|text| needs_guard(text)).unwrap_or(field)
 }
 
-/// A field is a number only if it is written as we would write one, so `007` stays text.
+/// A field is a number only if it is written as we or pandas would write one, so `007` stays text.
 fn cell(field: &str) -> Value {
     if field.is_empty() {
         return Value::Missing;
@@ -34,7 +34,7 @@ fn cell(field: &str) -> Value {
     let number = field.parse().map(Value::Int).or_else(|_| field.parse().map(Value::Real));
     number
         .ok()
-        .filter(|number| number.to_string() == field)
+        .filter(|number| number.to_string() == field.strip_suffix(".0").unwrap_or(field))
         .unwrap_or_else(|| unguarded(field).into())
 }
 

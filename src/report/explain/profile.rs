@@ -176,16 +176,21 @@ impl KernelProfile {
         self.blocks() <= u64::from(self.config.sms) * u64::from(self.blocks_per_sm())
     }
 
-    /// The resident warps at which the busiest unit would reach its peak. By Little's law that is
-    /// its peak rate times the time that an instruction takes when it queues for nothing.
-    pub(super) fn warps_needed(&self) -> f64 {
-        use Stall::{LgThrottle, LongScoreboard, MathPipeThrottle, MioThrottle, NotSelected};
+    /// The cycles of a load that misses L1: on an idle GPU, and on average in this kernel.
+    pub(super) fn miss_latencies(&self) -> (f64, f64) {
         let (config, counters) = (&self.config, &self.stats.counters);
         let l2_misses = 1.0 - ratio(counters.l2_hit_sectors, counters.l2_read_sectors);
         let unloaded = f64::from(config.l1_latency + config.l2_round_trip())
             + f64::from(config.l2_far_latency * (config.l2_halves - 1)) / 2.0
             + l2_misses * config.cycles_in(config.dram_latency_ns + config.dram_activate_ns);
-        let loaded = ratio(counters.missed_load_cycles, counters.missed_loads).max(unloaded);
+        (unloaded, ratio(counters.missed_load_cycles, counters.missed_loads).max(unloaded))
+    }
+
+    /// The resident warps at which the busiest unit would reach its peak. By Little's law that is
+    /// its peak rate times the time that an instruction takes when it queues for nothing.
+    pub(super) fn warps_needed(&self) -> f64 {
+        use Stall::{LgThrottle, LongScoreboard, MathPipeThrottle, MioThrottle, NotSelected};
+        let (unloaded, loaded) = self.miss_latencies();
         let throttled = [NotSelected, MathPipeThrottle, LgThrottle, MioThrottle];
         let queueing = throttled.map(|stall| self.stall_share(stall)).iter().sum::<f64>()
             + self.stall_share(LongScoreboard) * (1.0 - unloaded / loaded);

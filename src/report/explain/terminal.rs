@@ -37,11 +37,11 @@ impl fmt::Display for Summary {
                 paragraph(
                     out,
                     "Bottleneck",
-                    &format!("{} {}", finding.sentence, finding.evidence),
+                    &format!("The kernel is bound by {}. {}", finding.cause, finding.evidence),
                 )?;
                 paragraph(out, "Try", &finding.advice)?;
             } else {
-                paragraph(out, "Also", &finding.evidence)?;
+                paragraph(out, "Also", &format!("By {}. {}", finding.cause, finding.evidence))?;
             }
         }
         paragraph(out, "Occupancy", &self.occupancy)?;

@@ -10,40 +10,42 @@ use crate::report::number::rounded;
 use crate::stats::{Stall, Unit};
 
 /// A unit this near its peak limits the kernel; ramp-up and the tail keep any from reaching 1.
-pub const SATURATED: f64 = 0.7;
+const SATURATED: f64 = 0.7;
 /// A what-if that gains this much has found a cause.
 const GAIN: f64 = 1.25;
 
 #[derive(Serialize)]
 pub struct Finding {
-    pub sentence: String,
+    /// What the kernel is bound by.
+    pub cause: String,
     pub evidence: String,
     pub advice: String,
 }
 
 fn finding(cause: &str, evidence: String, advice: &str) -> Option<Finding> {
-    Some(Finding {
-        sentence: format!("The kernel is bound by {cause}."),
-        evidence,
-        advice: advice.into(),
-    })
+    Some(Finding { cause: cause.into(), evidence, advice: advice.into() })
 }
 
 pub fn findings(kernel: &KernelProfile, speedups: &Speedups) -> Vec<Finding> {
     let busiest = kernel.units().first().copied().unwrap_or((Unit::Issue, 0.0));
     let facts = Facts { kernel, speedups, busiest };
     let rules = [
-        Facts::too_few_blocks,
         Facts::bank_conflicts,
         Facts::bandwidth,
+        Facts::congestion,
         Facts::divergence,
         Facts::pipe,
         Facts::barriers,
         Facts::uneven_work,
         Facts::block_turnaround,
     ];
-    let found: Vec<Finding> = rules.iter().filter_map(|rule| rule(&facts)).collect();
-    if found.is_empty() { facts.latency().into_iter().collect() } else { found }
+    let mut found: Vec<Finding> = rules.iter().filter_map(|rule| rule(&facts)).collect();
+    let few_blocks = facts.too_few_blocks();
+    // The few SMs that do work may be saturated, and are then waiting for nothing.
+    if found.is_empty() && (few_blocks.is_none() || busiest.1 < SATURATED * kernel.active_share()) {
+        found.extend(facts.latency());
+    }
+    few_blocks.into_iter().chain(found).collect()
 }
 
 struct Facts<'a> {
@@ -58,7 +60,9 @@ impl Facts<'_> {
     }
 
     fn is_saturated(&self) -> bool {
-        self.busiest.1 >= SATURATED
+        let (unit, share) = self.busiest;
+        // A short kernel spends much of its time filling the DRAM's queues.
+        share >= SATURATED || unit == Unit::Dram && self.speedup(WhatIf::TwiceTheDram) >= GAIN
     }
 
     fn too_few_blocks(&self) -> Option<Finding> {
@@ -67,7 +71,7 @@ impl Facts<'_> {
             return None;
         }
         let idle = format!("no work for {} of the {sms} SMs", sms - blocks);
-        let evidence = format!("With too few blocks, only {}, there is {idle}.", grouped(blocks));
+        let evidence = format!("A grid of {} has {idle}.", counted(blocks, "block"));
         let advice =
             format!("Launch at least {sms} blocks: use smaller ones, or give each less work.");
         finding("too few blocks", evidence, &advice)
@@ -81,7 +85,7 @@ impl Facts<'_> {
         }
         let extra = rounded(ratio(counters.shared_bank_conflicts, counters.shared_requests), 2);
         let evidence = format!(
-            "Bank conflicts add {extra} passes to the average shared access, and without them it \
+            "Conflicts add {extra} passes to the average shared access, and without them it \
              runs {speedup:.1} times as fast."
         );
         let advice =
@@ -137,6 +141,24 @@ impl Facts<'_> {
         self.memory_finding(cause, evidence, advice)
     }
 
+    /// Requests can queue at one bank, slice or address while the whole is far from its peak.
+    fn congestion(&self) -> Option<Finding> {
+        let (unloaded, loaded) = self.kernel.miss_latencies();
+        if self.is_saturated() || loaded < 2.0 * unloaded || self.speedup(WhatIf::IdealMemory) < 2.0
+        {
+            return None;
+        }
+        let evidence = format!(
+            "A load that misses L1 takes {} cycles, against {} on an idle GPU, though no unit is above {} of its peak.",
+            grouped(loaded as u64),
+            grouped(unloaded as u64),
+            percent(self.busiest.1)
+        );
+        let advice =
+            "Spread accesses and atomics over more addresses, and keep a warp's close together.";
+        self.memory_finding("queues in the memory system", evidence, advice)
+    }
+
     fn divergence(&self) -> Option<Finding> {
         let (counters, warp_size) = (&self.kernel.stats.counters, self.kernel.config.warp_size);
         let lanes = ratio(counters.thread_instructions, counters.warp_instructions);
@@ -146,7 +168,7 @@ impl Facts<'_> {
             return None;
         }
         let evidence = format!(
-            "Divergence leaves {lanes:.1} of {warp_size} lanes active in the average instruction; {} \
+            "Only {lanes:.1} of {warp_size} lanes are active in the average instruction; {} \
              of the branches split their warp.",
             percent(ratio(counters.divergent_branches, counters.branches))
         );

@@ -48,16 +48,18 @@ impl Axis {
         Self::spanning((low, if most == 0.0 && least < 0.0 { 0.0 } else { most + margin }), log)
     }
 
-    /// For swept values, which are sorted: ticks go on them if they are few and evenly spread.
+    /// For swept values, which are sorted: ticks go on them if they are few, short and well spread.
     pub fn through(values: &[f64], log: bool) -> Self {
         const MARGIN: f64 = 0.04;
         let mut axis = Self::spanning(extent(values.iter().copied()), log);
         let apart = |pair: &[f64]| axis.share(pair[1]) - axis.share(pair[0]) >= 0.06;
+        let is_short =
+            |value: &f64| value.abs() < 1e5 || format!("{value:.2e}").parse() == Ok(*value);
         if log && values.iter().all(|&value| libm::log2(value).fract() == 0.0) {
             let powers = libm::log2(axis.least) as i32..=libm::log2(axis.most) as i32;
             axis.ticks =
                 powers.map(|power| (libm::ldexp(1.0, power), binary(power, axis.most))).collect();
-        } else if values.windows(2).all(apart) {
+        } else if values.windows(2).all(apart) && values.iter().all(is_short) {
             axis.ticks = labelled(values.to_vec());
         } else if values.iter().all(|value| value.fract() == 0.0) {
             axis.ticks.retain(|(tick, _)| tick.fract() == 0.0);

@@ -118,7 +118,7 @@ fn three_paths_in_a_warp_are_bound_by_divergence() {
 #[test]
 fn a_column_of_shared_memory_is_bound_by_bank_conflicts() {
     let explained = bound_by("shared-memory bank conflicts", "bank_conflicts", &[SMALL]);
-    assert_eq!(explained.number_after("conflicts add"), 31.0);
+    assert_eq!(explained.number_after("Conflicts add"), 31.0);
     assert!(explained.text.contains("limited by shared memory"));
 }
 
@@ -130,7 +130,11 @@ fn warps_that_take_turns_are_bound_by_barriers_and_the_barrier_is_the_costliest_
 
 #[test]
 fn a_small_grid_is_bound_by_too_few_blocks() {
-    bound_by("too few blocks", "few_blocks", &[]);
+    let text = bound_by("too few blocks", "few_blocks", &[]).text;
+    assert!(
+        text.contains("76 of the 80 SMs") && text.contains("Also By instruction latency"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -138,6 +142,22 @@ fn empty_blocks_are_bound_by_their_dispatch() {
     let (_folder, path) = own_kernel("", "", "grid = 1000\nblock = 32");
     let text = explain_file(&path, &[]).text;
     assert!(text.contains("bound by the rate at which blocks start"), "{text}");
+}
+
+#[test]
+fn one_long_block_among_short_ones_is_bound_by_uneven_work() {
+    let long = "add.u32 %r1, %r1, 1;\n".repeat(300);
+    let body = format!("mov.u32 %r0, %ctaid.x;\nsetp.ne.u32 %p, %r0, 0;\n@%p ret;\n{long}");
+    let (_folder, path) = own_kernel("", &body, "grid = 4\nblock = 32");
+    let text = explain_file(&path, &[SMALL]).text;
+    assert!(text.contains("bound by uneven work"), "{text}");
+}
+
+#[test]
+fn a_copy_through_one_slow_dram_bank_is_bound_by_queues() {
+    let keys = ["sms=2", "dram.channels=1", "dram.banks=1", "dram.row_lines=1"]
+        .map(|key| format!("--set=gpu.{key}"));
+    bound_by("queues in the memory system", "bandwidth", &keys.each_ref().map(String::as_str));
 }
 
 #[test]
