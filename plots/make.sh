@@ -6,9 +6,17 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 results=$(mktemp -d)
 trap 'rm -rf "$results"' EXIT
 [ $# -gt 0 ] || set -- "$root"/scenarios/*.toml
-if [ -n "${WARPSIM:-}" ]; then
-    "$WARPSIM" run "$@" --out "$results"
-else
-    cargo run --release --manifest-path "$root/Cargo.toml" -- run "$@" --out "$results"
+warpsim() {
+    if [ -n "${WARPSIM:-}" ]; then
+        "$WARPSIM" "$@" --out "$results"
+    else
+        cargo run --release --manifest-path "$root/Cargo.toml" -- "$@" --out "$results"
+    fi
+}
+warpsim run "$@"
+if [ -d "$results/bottlenecks" ] && command -v chromium > /dev/null; then
+    warpsim explain "$root/scenarios/bottlenecks.toml" --set limit=divergence
+    chromium --headless --no-sandbox --hide-scrollbars --window-size=1300,1975 \
+        --screenshot="$results/bottlenecks/explain.png" "$results/bottlenecks/report.html"
 fi
 cp "$results"/*/*.png "$root/plots/"

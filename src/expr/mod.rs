@@ -164,12 +164,6 @@ impl Expr {
         Evaluator { expr: self, scope, index: 0 }.value(self.root())
     }
 
-    /// Evaluates to an integer, or says why the value is not one.
-    pub fn integer(&self, scope: &dyn Scope) -> Result<i128, Diagnostic> {
-        ops::integer(&self.evaluate(scope)?)
-            .map_err(|error| self.place(error, 0..self.text().len()))
-    }
-
     /// Fixes every name but `i`. Random numbers depend only on `seed`, `buffer` and `i`.
     pub fn bind(&self, scope: &dyn Scope, seed: u64, buffer: &str) -> Result<Formula, Diagnostic> {
         Formula::bind(self, scope, seed, buffer)
