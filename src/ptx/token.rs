@@ -18,6 +18,8 @@ pub enum Token {
     Sign,
     #[token("//", skip_line)]
     #[token("@@DWARF", skip_line)]
+    // What the C preprocessor leaves behind.
+    #[regex(r"#(line)? +[0-9]", skip_line)]
     #[token("/*", skip_comment)]
     Unreadable,
     End,

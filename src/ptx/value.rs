@@ -96,7 +96,10 @@ impl<'a> Cursor<'a> {
         let mut left = self.nested(Self::unary)?;
         while let Some(level) = precedence(self.text).filter(|&level| level >= loosest) {
             let operator = self.advance();
-            let right = self.nested(|cursor| cursor.binary(level + 1))?;
+            // All that follows `name +` is the offset, whatever its operators.
+            let is_offset = operator == "+" && left.number().is_none();
+            let right =
+                self.nested(|cursor| cursor.binary(if is_offset { 1 } else { level + 1 }))?;
             left = self.worked_out(left.combined(operator, right), start)?;
         }
         Ok(left)

@@ -49,6 +49,20 @@ fn one_kernel_can_be_checked_alone_and_shown_lowered() {
 }
 
 #[test]
+fn a_run_is_refused_only_for_the_kernel_with_unsupported_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("k.ptx"), format!("{TWO_KERNELS} .entry idle() {{}}")).unwrap();
+    let run = |kernel: &str| {
+        let step = format!("file = 'k.ptx'\nkernel = '{kernel}'\ngrid = 1\nblock = 32");
+        fs::write(folder.path().join("k.toml"), format!("gpu = 'a100'\n[[step]]\n{step}")).unwrap();
+        warpsim().current_dir(&folder).args(["run", "k.toml"]).assert()
+    };
+    run("idle").success();
+    let errors = String::from_utf8(run("bad").code(2).get_output().stderr.clone()).unwrap();
+    assert!((7..=9).all(|line| errors.contains(&format!("k.ptx:{line}:"))), "{errors}");
+}
+
+#[test]
 fn a_file_without_kernels_is_refused() {
     let (status, _, errors) = check_text(".version 8.0\n.func f() {}", &[]);
     assert!(status == 2 && errors.contains("has no kernels"), "{errors}");

@@ -6,11 +6,12 @@ use std::process::Command;
 
 use crate::support::{fixture, warpsim};
 
-/// Runs a scenario whose buffers say what is expected, and gives what it printed, sorted.
-fn passes(scenario: &Path, flags: &[&str]) -> Vec<String> {
+/// Runs a scenario whose buffers say what is expected, as does any `.stdout` file beside it.
+fn passes(scenario: &Path, flags: &[&str]) {
     let out = tempfile::tempdir().unwrap();
     warpsim().arg("run").arg(scenario).arg("--out").arg(out.path()).args(flags).assert().success();
-    sorted_lines(&out.path().join(scenario.file_stem().unwrap()).join("stdout/0.txt"))
+    let printed = out.path().join(scenario.file_stem().unwrap()).join("stdout/0.txt");
+    assert_eq!(sorted_lines(&printed), sorted_lines(&scenario.with_extension("stdout")));
 }
 
 fn sorted_lines(file: &Path) -> Vec<String> {
@@ -26,7 +27,7 @@ fn every_case_passes(flags: &[&str]) {
     assert_eq!(cases.len(), 31);
     for case in cases {
         let scenario = case.join(case.file_name().unwrap()).with_extension("toml");
-        assert_eq!(passes(&scenario, flags), sorted_lines(&scenario.with_extension("stdout")));
+        passes(&scenario, flags);
     }
 }
 
@@ -55,15 +56,34 @@ fn the_output_of_nvcc_llvm_triton_and_numba_runs_unedited() {
 }
 
 #[test]
+fn line_information_changes_no_figure() {
+    let ptx = fs::read_to_string(fixture("conformance/scan/scan.ptx")).unwrap();
+    assert!(ptx.contains("inlined_at"));
+    let bare: Vec<&str> = ptx.lines().filter(|line| !line.contains(".loc\t")).collect();
+    let results = |ptx: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        for file in fs::read_dir(fixture("conformance/scan")).unwrap().flatten() {
+            fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+        }
+        fs::write(folder.path().join("scan.ptx"), ptx).unwrap();
+        warpsim().current_dir(&folder).args(["run", "scan.toml"]).assert().success();
+        fs::read_to_string(folder.path().join("results/scan/results.csv")).unwrap()
+    };
+    assert!(bare.len() < ptx.lines().count());
+    assert_eq!(results(&ptx), results(&bare.join("\n")));
+}
+
+#[test]
 #[ignore = "needs nvcc"]
 fn nvccs_flags_and_targets_change_no_result() {
     for flags in [&["-arch=sm_75", "-G"][..], &["-arch=sm_120", "-lineinfo", "--use_fast_math"]] {
         let folder = tempfile::tempdir().unwrap();
-        let scenario = folder.path().join("features.toml");
-        fs::copy(fixture("compilers/features.toml"), &scenario).unwrap();
+        for name in ["features.toml", "features.stdout"] {
+            fs::copy(fixture("compilers").join(name), folder.path().join(name)).unwrap();
+        }
         let mut nvcc = Command::new("nvcc");
         nvcc.current_dir(&folder).arg("-ptx").args(flags).arg(fixture("compilers/features.cu"));
         assert!(nvcc.status().unwrap().success());
-        passes(&scenario, &[]);
+        passes(&folder.path().join("features.toml"), &[]);
     }
 }

@@ -312,6 +312,10 @@ fn collectives_read_every_lane_before_they_write_any() {
             "i // 16 * 256 + 120",
         ),
         ("sub.s32 a, t, 40; redux.sync.max.s32 x, a, -1; add.s32 x, x, 9;", "i // 32 * 32"),
+        (
+            "cvt.rn.f32.u32 a, t; sub.f32 a, a, 40.0; redux.sync.min.abs.f32 a, a, -1; cvt.rzi.u32.f32 x, a;",
+            "if(i < 32, 9, 0)",
+        ),
         ("elect.sync _|p, -1; selp.u32 a, 1, 0, p; redux.sync.add.u32 x, a, -1;", "1"),
         ("setp.ge.u32 p, t, 5; @p bra skip; activemask.b32 x; skip:", "31 * (i < 5)"),
     ] {

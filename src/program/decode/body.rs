@@ -8,7 +8,7 @@ use super::header::parameter_layout;
 use super::operands::Held;
 use super::routine::Definition;
 use super::scope::{Binding, Scopes, file_of};
-use super::symbols::{Home, Symbol, Symbols, defined_twice, function_address};
+use super::symbols::{Home, Symbol, Symbols, defined_twice, function_address, names_of};
 use super::types::Layout;
 use super::{Decoded, decoder, refuse};
 use crate::arith::Type;
@@ -18,8 +18,6 @@ use crate::ptx::{Declaration, Position, Statement};
 
 /// A function's errors are listed up to this many.
 const MAX_ERRORS: usize = 5000;
-/// The most variables in one `name<count>`. Registers have no such limit.
-const MAX_NUMBERED_VARIABLES: u64 = 256;
 
 pub struct Body<'s, 'a> {
     pub symbols: &'s mut Symbols<'a>,
@@ -137,18 +135,10 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn declare(&mut self, declaration: &Declaration<'a>) -> Decoded<()> {
-        let name = declaration.name;
-        match declaration.count {
-            _ if declaration.space == "reg" => self.scopes.add_registers(declaration),
-            None => self.add_variable(name.into(), declaration),
-            Some(count @ ..=MAX_NUMBERED_VARIABLES) => (0..count).try_for_each(|index| {
-                self.add_variable(format!("{name}{index}").into(), declaration)
-            }),
-            Some(_) => refuse(
-                format!("more than the limit of {MAX_NUMBERED_VARIABLES} numbered variables"),
-                "declare an array",
-            ),
+        if declaration.space == "reg" {
+            return self.scopes.add_registers(declaration);
         }
+        names_of(declaration)?.into_iter().try_for_each(|name| self.add_variable(name, declaration))
     }
 
     fn add_variable(&mut self, name: Cow<'a, str>, declaration: &Declaration) -> Decoded<()> {
@@ -170,7 +160,7 @@ impl<'a> Body<'_, 'a> {
             }
             _ if declaration.external && self.symbols.names.contains_key(&*name) => Ok(()),
             _ => {
-                let symbol = self.symbols.add_inner(declaration)?;
+                let symbol = self.symbols.add_inner(&name, declaration)?;
                 // As in ptxas, it takes room even if nothing uses it.
                 if let Symbol::Variable { home: Home::Shared(index), .. } = symbol {
                     self.definition.shared.insert(index);
@@ -201,7 +191,7 @@ impl<'a> Body<'_, 'a> {
         if self.definition.errors.len() > 8 {
             return error;
         }
-        let mut names: Vec<&str> = self.symbols.names.keys().copied().collect();
+        let mut names: Vec<&str> = self.symbols.names.keys().map(|name| &**name).collect();
         names.sort_unstable();
         names.extend(self.scopes.names());
         names.extend(super::special::COMMON_NAMES);

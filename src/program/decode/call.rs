@@ -63,7 +63,10 @@ pub fn call(d: &mut Decoder) -> Decoded<()> {
     let top = d.body.scopes.frame.top;
     let arguments = d.body.slots(arguments, parameters, "arguments", Body::pass)?;
     let mut to_load = Vec::new();
-    let results = d.body.slots(results, returned, "results", |body, value, _| {
+    let results = d.body.slots(results, returned, "results", |body, value, layout| {
+        if let Some(layout) = layout.filter(|_| value.name() == Some("_")) {
+            return body.scopes.frame.lend(layout);
+        }
         let Some(held) = body.held_value(value) else {
             return refuse("a call's result is a `.param` or a register", "declare one for it");
         };
@@ -169,6 +172,10 @@ impl Body<'_, '_> {
             let layout = expected.as_ref().map(|layouts| layouts[at]);
             let slot = match value.name().and_then(|name| self.lookup(name)) {
                 Some(Binding::Symbol(Symbol::Variable { home: Home::Frame(slot), .. })) => slot,
+                Some(Binding::Symbol(_)) => {
+                    let remedy = "load it, or its address, into a register first";
+                    return refuse(format!("{what} are registers or a call's `.param`s"), remedy);
+                }
                 _ => other(self, value, layout)?,
             };
             match layout.map(|layout| layout.bytes).filter(|&bytes| bytes != u64::from(slot.bytes))

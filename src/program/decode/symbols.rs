@@ -1,5 +1,6 @@
 //! The names that a whole file shares: its functions, and its variables with their first values.
 
+use std::borrow::Cow;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -15,6 +16,8 @@ use crate::ptx::{self, Declaration, Value};
 const MAX_ON_CHIP_BYTES: u32 = 16 << 20;
 /// The most bytes in all of a file's initial values.
 const MAX_INITIAL_BYTES: u64 = 256 << 20;
+/// The most variables in one `name<count>`. Registers have no such limit.
+const MAX_NUMBERED_VARIABLES: u64 = 256;
 
 /// Where a variable is.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +57,7 @@ pub struct SharedVariable {
 
 pub struct Symbols<'a> {
     pub source: &'a Arc<Source>,
-    pub names: HashMap<&'a str, Symbol>,
+    pub names: HashMap<Cow<'a, str>, Symbol>,
     /// Each function once: its definition if it has one.
     pub functions: Vec<&'a ptx::Function<'a>>,
     pub address_taken: BTreeSet<usize>,
@@ -90,16 +93,16 @@ impl<'a> Symbols<'a> {
         let (defined, declared): (Vec<_>, Vec<_>) =
             file.functions.iter().partition(|function| !function.body.is_empty());
         for function in defined.into_iter().chain(declared) {
-            if let Entry::Vacant(name) = self.names.entry(function.name) {
+            if let Entry::Vacant(name) = self.names.entry(function.name.into()) {
                 name.insert(Symbol::Function(self.functions.len()));
                 self.functions.push(function);
             } else if !function.body.is_empty() {
                 return Err(defined_twice(function.name).at(self.source, function.span.clone()));
             }
         }
-        for (alias, original) in &file.aliases {
+        for &(alias, original) in &file.aliases {
             if let Some(function) = self.names.get(original).cloned() {
-                self.names.insert(alias, function);
+                self.names.insert(alias.into(), function);
             }
         }
         Ok(())
@@ -112,20 +115,23 @@ impl<'a> Symbols<'a> {
         let mut placed = Vec::new();
         for declaration in defined.into_iter().chain(declared) {
             let locate = |error: Diagnostic| error.at(self.source, declaration.span.clone());
-            match self.names.contains_key(declaration.name) {
-                true if declaration.external => continue,
-                true => return Err(locate(defined_twice(declaration.name))),
-                false => {}
+            for name in names_of(declaration).map_err(locate)? {
+                match self.names.contains_key(&name) {
+                    true if declaration.external => continue,
+                    true => return Err(locate(defined_twice(&name))),
+                    false => {}
+                }
+                let index = self.variables.len();
+                let symbol = self.place(&name, declaration).map_err(locate);
+                self.names.insert(name, symbol.unwrap_or_else(Symbol::Unusable));
+                placed.extend((self.variables.len() > index).then_some((index, declaration)));
             }
-            let index = self.variables.len();
-            let symbol = self.place(declaration).map_err(locate).unwrap_or_else(Symbol::Unusable);
-            self.names.insert(declaration.name, symbol);
-            placed.extend((self.variables.len() > index).then_some((index, declaration)));
         }
         for (index, declaration) in placed {
             if let Err(error) = self.initialise(index, declaration) {
                 let error = error.at(self.source, declaration.span.clone());
-                self.names.insert(declaration.name, Symbol::Unusable(error));
+                self.names
+                    .insert(self.variables[index].name.clone().into(), Symbol::Unusable(error));
             }
         }
         Ok(())
@@ -133,31 +139,33 @@ impl<'a> Symbols<'a> {
 
     /// Cooperative groups keep the barriers of large tiles in memory that the driver sets aside.
     fn add_reserved_shared_memory(&mut self) -> Decoded<()> {
-        let reserved = self.place(&Declaration {
-            name: "%reserved_smem",
-            space: "shared",
-            ty: "b64",
-            lanes: 1,
-            dimensions: vec![Some(64)],
-            ..Declaration::default()
-        })?;
-        self.names.insert("%reserved_smem_offset_1", reserved);
+        let reserved = self.place(
+            "%reserved_smem",
+            &Declaration {
+                space: "shared",
+                ty: "b64",
+                lanes: 1,
+                dimensions: vec![Some(64)],
+                ..Declaration::default()
+            },
+        )?;
+        self.names.insert("%reserved_smem_offset_1".into(), reserved);
         Ok(())
     }
 
     /// Adds a global, constant or shared variable that is declared inside a function.
-    pub fn add_inner(&mut self, declaration: &Declaration) -> Decoded<Symbol> {
+    pub fn add_inner(&mut self, name: &str, declaration: &Declaration) -> Decoded<Symbol> {
         let index = self.variables.len();
-        let symbol = self.place(declaration)?;
+        let symbol = self.place(name, declaration)?;
         if self.variables.len() > index {
             self.initialise(index, declaration)?;
         }
         Ok(symbol)
     }
 
-    fn place(&mut self, declaration: &Declaration) -> Decoded<Symbol> {
+    fn place(&mut self, name: &str, declaration: &Declaration) -> Decoded<Symbol> {
         let layout = layout_of(declaration)?;
-        let name = declaration.name.to_owned();
+        let name = name.to_owned();
         let home = match declaration.space {
             "shared" if declaration.initial.is_some() => {
                 return refuse("shared memory has no initial value", "store it in the kernel");
@@ -286,8 +294,27 @@ fn length_of(initial: &Value) -> u64 {
     if let Value::Vector(values) = initial { values.len() as u64 } else { 0 }
 }
 
+/// The name that is declared, or those of `name<count>`.
+pub fn names_of<'a>(declaration: &Declaration<'a>) -> Decoded<Vec<Cow<'a, str>>> {
+    let name = declaration.name;
+    match declaration.count {
+        None => Ok(vec![name.into()]),
+        Some(count @ ..=MAX_NUMBERED_VARIABLES) => {
+            Ok((0..count).map(|index| format!("{name}{index}").into()).collect())
+        }
+        Some(_) => refuse(
+            format!("more than the limit of {MAX_NUMBERED_VARIABLES} numbered variables"),
+            "declare an array",
+        ),
+    }
+}
+
 fn layout_of(declaration: &Declaration) -> Decoded<Layout> {
-    Layout::of(declaration, declaration.initial.iter().flatten().map(length_of).sum())
+    let Declaration { external, initial, dimensions, .. } = declaration;
+    if dimensions.contains(&None) && !external && initial.is_none() {
+        return refuse("this array has no size", "give one; dynamic shared memory is `.extern`");
+    }
+    Layout::of(declaration, initial.iter().flatten().map(length_of).sum())
 }
 
 pub fn defined_twice(name: &str) -> Diagnostic {

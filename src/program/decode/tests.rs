@@ -4,8 +4,7 @@ use proptest::test_runner::RngSeed;
 use crate::diagnostic::Source;
 use crate::program::{Caching, Inst, Module, Op, Operand, Routine};
 
-const REGISTERS: &str =
-    ".reg .pred p; .reg .b16 h; .reg .b32 r; .reg .b64 d; .reg .b128 q; .reg .v2 .b32 v;";
+const REGISTERS: &str = ".reg .pred p; .reg .b16 h; .reg .b32 r; .reg .b64 d; .reg .v2 .b32 v;";
 
 fn parse(text: &str) -> Result<Module, String> {
     Module::parse(Source::new("k.ptx", text)).map_err(|error| error.one_line())
@@ -52,6 +51,8 @@ fn each_mistake_is_named_on_its_line() {
         ("ld.global.v4.u32 {r, r}, [d];", "4 operands"),
         ("bar.sync 16;", "barriers 0 to 15"),
         ("call f, (r, r);", "expected 1 arguments, found 2"),
+        ("call f, (n);", "a call's `.param`s"),
+        (".shared .b8 s[];", "has no size"),
         ("call f, (d);", "must have 4 bytes"),
         ("call (d), malloc, (d);", "`malloc` is not supported"),
         (".local .b8 big[600000];", "the limit is 524288"),
@@ -149,6 +150,15 @@ fn inlined_code_is_charged_to_the_innermost_line_of_the_kernels_own_file() {
     let lines: Vec<_> = insts(&routine).iter().map(|inst| inst.origin.source.unwrap()).collect();
     assert_eq!(lines, [(1, 30), (1, 10), (1, 10), (1, 10)]);
     assert_eq!(routine.functions[0].blocks.len(), 1);
+}
+
+#[test]
+fn rare_forms_that_ptxas_accepts_are_read() {
+    let outside = "# 1 \"k.ptx\"\n .global .b32 g<2>; .func (.reg .b32 a) f() {}";
+    let routine = decode(outside, "ld .global .u32 r, [g1+1<<3]; call (_), f;").unwrap();
+    let load = &insts(&routine)[0];
+    assert!(matches!(load.op, Op::Load(access) if access.offset == 8));
+    assert_eq!(load.sources[0], Operand::Variable { index: 1, offset: 0 });
 }
 
 #[test]
