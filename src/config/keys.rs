@@ -128,6 +128,8 @@ keys! {
         "From any branch until its warp issues again";
     "branch.taken_latency" branch_taken_latency: u32 in 0..=10000, "cycles",
         "Added whenever a warp goes on somewhere other than the next instruction";
+    "branch.switch_latency" branch_switch_latency: u32 in 0..=10000, "cycles",
+        "Added when `stack` or `independent` takes up a path that it had set aside";
 
     "barrier.latency" barrier_latency: u32 in 1..=10000, "cycles",
         "From the last arrival at a barrier until the first warp leaves";

@@ -94,6 +94,12 @@ pub trait WarpPaths: Send + Sync {
     /// A copy of this state.
     fn duplicate(&self) -> Box<dyn WarpPaths>;
 
+    /// Whether taking up a path that was set aside costs `gpu.branch.switch_latency`, as it does when
+    /// each path has a program counter of its own.
+    fn pays_for_switches(&self) -> bool {
+        false
+    }
+
     /// Whether one path can run while another waits. Only then are [`Self::pause`] and
     /// [`Self::unblock`] called; otherwise a path stands for its whole warp at a barrier.
     fn paths_take_turns(&self) -> bool {

@@ -106,7 +106,7 @@ impl Registers {
     }
 
     /// One lane's value, extended with zeros.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, input: Input, lane: usize) -> u64 {
         match input {
             Input::Value(value) => value,
@@ -118,7 +118,7 @@ impl Registers {
     }
 
     /// Sets one lane to as many low bits of `value` as the register holds.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, place: Place, lane: usize, value: u64) {
         match place {
             Place::Pred(index) => {

@@ -26,6 +26,8 @@ pub struct Context<'a> {
 
 /// What an instruction did that bears on its cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// A word for the tag keeps it from being written in bytes and read back whole, which stalls.
+#[repr(u64)]
 pub enum Effect {
     Plain,
     Memory,
@@ -151,21 +153,22 @@ impl WarpState {
         Ok(Effect::Plain)
     }
 
-    /// Executes the arithmetic that comes next on this path, all but the instruction that ends
-    /// the path, and says how many instructions that was.
-    #[inline]
-    pub fn run_arithmetic(&mut self, code: &Code) -> u32 {
-        let first = self.path.pc;
-        while Some(self.path.pc + 1) != self.path.until {
-            let lanes = self.guarded_lanes(code);
-            match &code.insts[self.path.pc as usize].action {
-                Action::Arithmetic(op) => op.execute(&mut self.registers, &code.constants, lanes),
-                Action::Nothing => {}
-                Action::Other(_) => break,
+    /// Executes the next instruction if it is arithmetic that does not end the path, and says so.
+    #[inline(always)]
+    pub fn step_arithmetic(&mut self, code: &Code) -> bool {
+        match &code.insts[self.path.pc as usize].action {
+            Action::Other(_) => return false,
+            _ if Some(self.path.pc + 1) == self.path.until => return false,
+            Action::Arithmetic(op) => {
+                let lanes = self.guarded_lanes(code);
+                if lanes != 0 {
+                    op.execute(&mut self.registers, &code.constants, lanes);
+                }
             }
-            self.path.pc += 1;
+            Action::Nothing => {}
         }
-        self.path.pc - first
+        self.path.pc += 1;
+        true
     }
 
     fn perform(

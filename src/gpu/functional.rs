@@ -147,7 +147,10 @@ impl Runner<'_> {
         let end = counters.warp_instructions + WARP_TURN;
         while warp.status() == Status::Running && counters.warp_instructions < end {
             let lanes = u64::from(warp.lanes().count_ones());
-            let instructions = u64::from(warp.run_arithmetic(code)) + 1;
+            let mut instructions = 1;
+            while warp.step_arithmetic(code) {
+                instructions += 1;
+            }
             counters.warp_instructions += instructions;
             counters.thread_instructions += instructions * lanes;
             cx.cycle = counters.warp_instructions + self.slept;

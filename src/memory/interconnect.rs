@@ -1,12 +1,11 @@
 //! The network between the SMs and L2: a port on each SM, with finite bandwidth each way.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::VecDeque;
 
 use bevy_ecs::prelude::*;
 
 use super::LineAccess;
-use super::tags::SECTOR_BYTES;
+use super::tags::{SECTOR_BYTES, count_sectors};
 use crate::config::GpuConfig;
 use crate::engine::{Agenda, Clock, Cycle, NEVER, Server, Ticks, cycle_of, ticks_at, ticks_in};
 
@@ -41,12 +40,16 @@ pub(super) struct Reply(u64);
 impl Reply {
     pub fn new(request: &Request, arrival: Cycle) -> Self {
         let has_data = matches!(request.kind, Kind::Read | Kind::Atomic { returns: true, .. });
-        let sectors = if has_data { request.sectors.count_ones() } else { 0 };
+        let sectors = if has_data { count_sectors(request.sectors) } else { 0 };
         Self(arrival << 19 | u64::from(request.entry) << 3 | u64::from(sectors))
     }
 
     fn arrival(self) -> Cycle {
         self.0 >> 19
+    }
+
+    fn entry(self) -> u16 {
+        (self.0 >> 3) as u16
     }
 }
 
@@ -55,7 +58,11 @@ impl Reply {
 pub struct Port {
     sm: u16,
     outbox: VecDeque<Request>,
-    inbox: BinaryHeap<Reverse<Reply>>,
+    /// Replies in no order, of which the first arrives at `next_arrival`.
+    inbox: Vec<Reply>,
+    next_arrival: Cycle,
+    /// Those that arrive by the end of this window, the last first.
+    due: Vec<Reply>,
     outgoing: Server,
     incoming: Server,
     sector_out: Ticks,
@@ -69,7 +76,9 @@ impl Port {
         Self {
             sm: sm as u16,
             outbox: VecDeque::new(),
-            inbox: BinaryHeap::new(),
+            inbox: Vec::new(),
+            next_arrival: NEVER,
+            due: Vec::new(),
             outgoing: Server::default(),
             incoming: Server::default(),
             sector_out: ticks_in(f64::from(SECTOR_BYTES) / config.noc_sm_out_bytes),
@@ -88,7 +97,7 @@ impl Port {
         entry: u16,
     ) {
         let duration =
-            self.sector_out * if kind == Kind::Read { 1 } else { sectors.count_ones().into() };
+            self.sector_out * if kind == Kind::Read { 1 } else { count_sectors(sectors).into() };
         self.busy[0] += duration;
         let departure = cycle_of(self.outgoing.reserve(ticks_at(ready), duration));
         let LineAccess { line, whole_words, .. } = *access;
@@ -108,20 +117,52 @@ impl Port {
         cycle_of(self.outgoing.free)
     }
 
+    /// Puts in order the replies that arrive before `end`.
+    pub fn open_window(&mut self, end: Cycle) {
+        if self.next_arrival >= end {
+            return;
+        }
+        let (mut kept, mut due) = (0, self.due.len());
+        self.due.resize(due + self.inbox.len(), Reply(0));
+        self.next_arrival = NEVER;
+        // Each is written to both lists and kept in one, as a branch would be unpredictable.
+        for index in 0..self.inbox.len() {
+            let reply = self.inbox[index];
+            let is_due = reply.arrival() < end;
+            (self.inbox[kept], self.due[due]) = (reply, reply);
+            (kept, due) = (kept + usize::from(!is_due), due + usize::from(is_due));
+            self.next_arrival = self.next_arrival.min(if is_due { NEVER } else { reply.arrival() });
+        }
+        self.inbox.truncate(kept);
+        self.due.truncate(due);
+        self.due.sort_unstable_by(|a, b| b.cmp(a));
+    }
+
+    pub fn replies_due(&self) -> usize {
+        self.due.len()
+    }
+
+    pub(super) fn entries_due(&self) -> impl Iterator<Item = u16> {
+        self.due.iter().map(|reply| reply.entry())
+    }
+
     /// When the next reply can be taken.
     #[inline]
     pub fn next_reply(&self) -> Cycle {
-        self.inbox.peek().map_or(NEVER, |reply| reply.0.arrival().max(cycle_of(self.incoming.free)))
+        self.due
+            .last()
+            .map_or(self.next_arrival, |reply| reply.arrival())
+            .max(cycle_of(self.incoming.free))
     }
 
     /// Takes the next reply, and gives the entry that it answers.
     #[inline]
     pub(super) fn receive(&mut self) -> Option<u16> {
-        let Reverse(reply) = self.inbox.pop()?;
+        let reply = self.due.pop()?;
         let duration = self.sector_in * (reply.0 & 7);
         self.busy[1] += duration;
         self.incoming.reserve(ticks_at(reply.arrival()), duration);
-        Some((reply.0 >> 3) as u16)
+        Some(reply.entry())
     }
 }
 
@@ -144,8 +185,10 @@ pub(super) fn route_requests(
     let (Agenda { sms, awake, wake, .. }, traffic) = (&mut *agenda, &mut *traffic);
     for &sm in awake.iter() {
         let Ok(mut port) = ports.get_mut(sms[sm as usize]) else { continue };
-        let departed = port.outbox.partition_point(|request| request.departure < clock.end);
-        traffic.gathered.extend(port.outbox.drain(..departed));
+        while let Some(request) = port.outbox.pop_front_if(|request| request.departure < clock.end)
+        {
+            traffic.gathered.push(request);
+        }
         if let Some(next) = port.outbox.front() {
             wake[sm as usize] = wake[sm as usize].min(next.departure);
         }
@@ -182,7 +225,8 @@ pub(super) fn deliver_replies(
     let agenda = &mut *agenda;
     for (sm, reply) in traffic.replies.drain(..) {
         if let Ok(mut port) = ports.get_mut(agenda.sms[usize::from(sm)]) {
-            port.inbox.push(Reverse(reply));
+            port.inbox.push(reply);
+            port.next_arrival = port.next_arrival.min(reply.arrival());
             agenda.wake_by(sm.into(), reply.arrival());
         }
     }

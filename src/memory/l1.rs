@@ -1,27 +1,35 @@
 //! An SM's sectored, write-through L1, and its table of accesses in flight.
 
 use bevy_ecs::prelude::*;
-use smallvec::SmallVec;
 
 use super::interconnect::Kind;
+use super::tags::count_sectors;
 use super::{LINE_BYTES, LineAccess, Lookup, Port, Replacement, Tags};
 use crate::config::GpuConfig;
 use crate::engine::Cycle;
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Line {
-    /// The sectors that it holds or has asked for.
-    claimed: u8,
-    /// For each sector on its way, the entry that brings it, plus one.
-    pending: [u16; 4],
+/// For each sector: `ABSENT`, `PRESENT`, or the entry that was last asked to bring it. A reply does
+/// not come back here to say so; the entry tells whether it is still on its way.
+type Line = [u16; 4];
+const ABSENT: u16 = u16::MAX;
+const PRESENT: u16 = u16::MAX - 1;
+
+/// No ticket, or the end of a list.
+const NONE: u32 = u32::MAX;
+
+/// A list of the caller's tickets: the first, and the link that holds the rest.
+#[derive(Clone, Copy, Debug)]
+pub struct Waiters {
+    ticket: u32,
+    rest: u32,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 struct Entry {
-    /// The line that it fills.
-    slot: Option<u32>,
-    /// The caller's tickets that wait for it.
-    waiters: SmallVec<[u32; 4]>,
+    /// What it brings into the cache; no sectors once it has, or if it passes the cache by.
+    line: u32,
+    sectors: u8,
+    waiters: Waiters,
 }
 
 /// How a read of one line went.
@@ -39,13 +47,23 @@ pub struct L1 {
     entries: Vec<Entry>,
     unused: Vec<u16>,
     entry_limit: usize,
+    links: Vec<Waiters>,
+    unused_links: Vec<u32>,
 }
 
 impl L1 {
     pub fn new(config: &GpuConfig, bytes: u32, policy: Box<dyn Replacement>) -> Self {
         let tags = Tags::new(bytes / LINE_BYTES, config.l1_ways, policy);
         let entry_limit = config.l1_miss_entries as usize;
-        Self { tags, lines: Vec::new(), entries: Vec::new(), unused: Vec::new(), entry_limit }
+        Self {
+            tags,
+            lines: Vec::new(),
+            entries: Vec::new(),
+            unused: Vec::new(),
+            entry_limit,
+            links: Vec::new(),
+            unused_links: Vec::new(),
+        }
     }
 
     /// Whether further instructions must wait for replies. One that has started always finishes.
@@ -54,63 +72,76 @@ impl L1 {
         self.entries.len() - self.unused.len() >= self.entry_limit
     }
 
-    #[inline]
-    fn claim(&mut self, line: u32) -> usize {
-        match self.tags.claim(line, line) {
-            Lookup::Hit(slot) => slot,
+    /// The line's slot, and what it holds.
+    #[inline(always)]
+    fn claim(&mut self, line: u32) -> (usize, Line) {
+        match self.tags.claim(line) {
+            Lookup::Hit(slot) => (slot, self.lines[slot]),
             Lookup::Filled(slot, _) => {
                 if self.lines.is_empty() {
-                    self.lines = vec![Line::default(); self.tags.slots()];
+                    self.lines = vec![[0; 4]; self.tags.slots()];
                 }
-                self.lines[slot] = Line::default();
-                slot
+                (slot, [ABSENT; 4])
             }
         }
     }
 
-    #[inline]
-    fn open_entry(&mut self, slot: Option<u32>, ticket: Option<u32>) -> u16 {
-        let id = self.unused.pop().unwrap_or_else(|| {
-            self.entries.push(Entry::default());
-            self.entries.len() as u16 - 1
-        });
-        let entry = &mut self.entries[usize::from(id)];
-        entry.slot = slot;
-        entry.waiters.clear();
-        if let Some(ticket) = ticket {
-            entry.waiters.push(ticket);
-        }
+    #[inline(always)]
+    fn open_entry(&mut self, line: u32, sectors: u8, ticket: u32) -> u16 {
+        let entry = Entry { line, sectors, waiters: Waiters { ticket, rest: NONE } };
+        let Some(id) = self.unused.pop() else {
+            self.entries.push(entry);
+            return self.entries.len() as u16 - 1;
+        };
+        self.entries[usize::from(id)] = entry;
         id
     }
 
     /// Looks a line up at cycle `at`, and asks L2 for the sectors that nobody has asked for yet.
     #[inline]
     pub fn read(&mut self, access: &LineAccess, ticket: u32, at: Cycle, port: &mut Port) -> Read {
-        let (slot, sectors) = (self.claim(access.line), access.sectors());
-        let Line { claimed, mut pending } = self.lines[slot];
-        let mut read = Read { hit_sectors: (sectors & claimed).count_ones(), replies: 0 };
-        if pending != [0; 4] {
-            for sector in
-                (0..4).filter(|&sector| sectors >> sector & 1 != 0 && pending[sector] != 0)
-            {
-                let waiters = &mut self.entries[usize::from(pending[sector] - 1)].waiters;
-                if waiters.last() != Some(&ticket) {
-                    waiters.push(ticket);
-                    read.replies += 1;
+        let ((slot, mut line), sectors) = (self.claim(access.line), access.sectors());
+        let (mut missing, mut replies) = (0, 0);
+        if line == [ABSENT; 4] {
+            missing = sectors;
+        } else if line != [PRESENT; 4] {
+            for sector in (0..4).filter(|sector| sectors >> sector & 1 != 0) {
+                match self.entries.get(usize::from(line[sector])) {
+                    _ if line[sector] == ABSENT => missing |= 1 << sector,
+                    Some(entry)
+                        if entry.line == access.line && entry.sectors >> sector & 1 != 0 =>
+                    {
+                        replies += u32::from(self.join(line[sector], ticket));
+                    }
+                    _ => line[sector] = PRESENT,
                 }
             }
         }
-        let missing = sectors & !claimed;
         if missing != 0 {
-            let entry = self.open_entry(Some(slot as u32), Some(ticket));
+            let entry = self.open_entry(access.line, missing, ticket);
             port.send(at, access, missing, Kind::Read, entry);
-            (0..4)
-                .filter(|sector| missing >> sector & 1 != 0)
-                .for_each(|sector| pending[sector] = entry + 1);
-            self.lines[slot] = Line { claimed: claimed | missing, pending };
-            read.replies += 1;
+            line =
+                std::array::from_fn(
+                    |sector| if missing >> sector & 1 != 0 { entry } else { line[sector] },
+                );
+            replies += 1;
         }
-        read
+        self.lines[slot] = line;
+        Read { hit_sectors: count_sectors(sectors & !missing), replies }
+    }
+
+    /// Makes `ticket` wait for an entry too, and says whether it did not already.
+    fn join(&mut self, entry: u16, ticket: u32) -> bool {
+        let waiters = &mut self.entries[usize::from(entry)].waiters;
+        if waiters.ticket == ticket {
+            return false;
+        }
+        let rest = self.unused_links.pop().unwrap_or_else(|| {
+            self.links.push(*waiters);
+            self.links.len() as u32 - 1
+        });
+        self.links[rest as usize] = std::mem::replace(waiters, Waiters { ticket, rest });
+        true
     }
 
     /// Sends an access straight to L2. Its one reply goes to `ticket`.
@@ -123,27 +154,42 @@ impl L1 {
         at: Cycle,
         port: &mut Port,
     ) {
-        let entry = self.open_entry(None, ticket);
+        let entry = self.open_entry(access.line, 0, ticket.unwrap_or(NONE));
         port.send(at, access, access.sectors(), kind, entry);
     }
 
     /// Keeps a copy of what a write to local memory touches, as its thread will read it back.
     pub fn keep(&mut self, access: &LineAccess) {
-        let slot = self.claim(access.line);
-        self.lines[slot].claimed |= access.sectors();
+        let ((slot, line), sectors) = (self.claim(access.line), access.sectors());
+        self.lines[slot] =
+            std::array::from_fn(
+                |sector| if sectors >> sector & 1 != 0 { PRESENT } else { line[sector] },
+            );
     }
 
     /// Takes the port's next reply, and gives the tickets that waited for it.
     #[inline]
-    pub fn receive(&mut self, port: &mut Port) -> SmallVec<[u32; 4]> {
-        let Some(id) = port.receive() else { return SmallVec::new() };
+    pub fn receive(&mut self, port: &mut Port) -> Waiters {
+        let Some(id) = port.receive() else { return Waiters { ticket: NONE, rest: NONE } };
         self.unused.push(id);
         let entry = &mut self.entries[usize::from(id)];
-        if let Some(slot) = entry.slot {
-            // If the line was evicted meanwhile, nothing in its slot names this entry.
-            let pending = &mut self.lines[slot as usize].pending;
-            *pending = pending.map(|entry| if entry == id + 1 { 0 } else { entry });
+        entry.sectors = 0;
+        entry.waiters
+    }
+
+    #[inline]
+    pub fn next_waiter(&mut self, waiters: &mut Waiters) -> Option<u32> {
+        let ticket = std::mem::replace(&mut waiters.ticket, NONE);
+        if waiters.rest != NONE {
+            self.unused_links.push(waiters.rest);
+            *waiters = self.links[waiters.rest as usize];
         }
-        std::mem::take(&mut entry.waiters)
+        (ticket != NONE).then_some(ticket)
+    }
+
+    /// Brings the tags into the host's cache, and gives the first ticket of each reply that is due.
+    pub fn warm_up<'a>(&'a self, port: &'a Port) -> impl Iterator<Item = u32> + 'a {
+        std::hint::black_box(self.tags.warm_up());
+        port.entries_due().map(|id| self.entries[usize::from(id)].waiters.ticket)
     }
 }

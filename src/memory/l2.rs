@@ -1,13 +1,15 @@
 //! The sliced, write-back L2. When it is split, each line has a home half, next to its DRAM
 //! channel, where writes and atomics go; the other half keeps copies of what its SMs read.
 
+use bevy_ecs::entity::EntityIndexSet;
 use bevy_ecs::prelude::*;
 use bytemuck::Zeroable;
+use smallvec::SmallVec;
 
 use super::dram::{DramChannel, DramMap};
 use super::interconnect::{Kind, Reply, Request, Traffic};
 use super::spread::spread;
-use super::tags::{SECTOR_BYTES, sectors_where};
+use super::tags::{SECTOR_BYTES, count_sectors, sectors_where};
 use super::{LINE_BYTES, Lookup, Replacement, Tags};
 use crate::config::GpuConfig;
 use crate::engine::{Cycle, Server, Ticks, cycle_of, ticks_at, ticks_in};
@@ -46,8 +48,8 @@ impl L2Slice {
 /// Which slice and channel an address belongs to, and the link between the halves.
 #[derive(Resource)]
 pub(super) struct MemoryMap {
-    pub slices: Vec<Entity>,
-    pub channels: Vec<Entity>,
+    pub slices: EntityIndexSet,
+    pub channels: EntityIndexSet,
     dram: DramMap,
     /// 1 if L2 is split, else 0.
     half_mask: u32,
@@ -65,8 +67,8 @@ impl MemoryMap {
     pub fn new(config: &GpuConfig) -> Self {
         let sector_at = |bytes_a_cycle| ticks_in(f64::from(SECTOR_BYTES) / bytes_a_cycle);
         Self {
-            slices: Vec::new(),
-            channels: Vec::new(),
+            slices: EntityIndexSet::new(),
+            channels: EntityIndexSet::new(),
             dram: DramMap::new(config),
             half_mask: config.l2_halves - 1,
             slices_per_half: config.l2_slices / config.l2_halves,
@@ -84,32 +86,85 @@ pub(super) fn serve_requests(
     mut traffic: ResMut<Traffic>,
     mut map: ResMut<MemoryMap>,
     mut counters: ResMut<Counters>,
-    slices: Query<&'static mut L2Slice>,
-    channels: Query<&'static mut DramChannel>,
+    mut slices: Query<&mut L2Slice>,
+    mut channels: Query<&mut DramChannel>,
 ) {
+    /// The requests whose tags are read ahead together.
+    const BATCH: usize = 32;
     let Traffic { requests, replies, .. } = &mut *traffic;
-    let mut l2 = L2 { map: &mut map, counters: &mut counters, slices, channels };
-    for request in requests.drain(..) {
-        let served = cycle_of(l2.serve(&request));
-        replies.push((request.sm, Reply::new(&request, served + l2.map.round_trip)));
+    if requests.is_empty() {
+        return;
     }
+    let slices =
+        slices.iter_many_unique_mut(&map.slices).unwrapped().map(Mut::into_inner).collect();
+    let channels =
+        channels.iter_many_unique_mut(&map.channels).unwrapped().map(Mut::into_inner).collect();
+    let mut l2 = L2 { map: &mut map, counters: &mut counters, slices, channels };
+    for batch in requests.chunks(BATCH) {
+        let routes: SmallVec<[Route; BATCH]> =
+            batch.iter().map(|request| l2.route(request.line)).collect();
+        l2.warm_up(batch, &routes);
+        for (request, route) in batch.iter().zip(routes) {
+            let served = cycle_of(l2.serve(request, route));
+            replies.push((request.sm, Reply::new(request, served + l2.map.round_trip)));
+        }
+    }
+    requests.clear();
 }
 
-struct L2<'a, 'w, 's, 'c, 'd> {
+/// Where a line belongs.
+#[derive(Clone, Copy, Debug)]
+struct Route {
+    /// The slice within either half.
+    slice: u32,
+    set: u32,
+    home: u32,
+}
+
+/// The slices and channels, borrowed for a step.
+struct L2<'a> {
     map: &'a mut MemoryMap,
     counters: &'a mut Counters,
-    slices: Query<'w, 's, &'static mut L2Slice>,
-    channels: Query<'c, 'd, &'static mut DramChannel>,
+    slices: Vec<&'a mut L2Slice>,
+    channels: Vec<&'a mut DramChannel>,
 }
 
-impl L2<'_, '_, '_, '_, '_> {
+impl L2<'_> {
+    #[inline]
+    fn route(&self, line: u32) -> Route {
+        let (slice, index) = spread(line, self.map.slices_per_half);
+        let home = if self.map.half_mask == 0 { 0 } else { self.map.dram.channel(line) & 1 };
+        Route { slice, set: self.slices[0].tags.set_of(index), home }
+    }
+
+    #[inline]
+    fn slice_in(&self, half: u32, route: Route) -> usize {
+        (half * self.map.slices_per_half + route.slice) as usize
+    }
+
+    /// Reads ahead the sets that the requests will, so that the host's cache misses overlap.
+    fn warm_up(&self, requests: &[Request], routes: &[Route]) {
+        let mut sum = 0;
+        for (request, &route) in requests.iter().zip(routes) {
+            let other =
+                if request.kind == Kind::Read { u32::from(request.sm) } else { route.home ^ 1 };
+            for half in [route.home, other & self.map.half_mask] {
+                let slice = &self.slices[self.slice_in(half, route)];
+                let (slots, tag) = slice.tags.warm_up_set(route.set);
+                let lines = slice.lines.get(slots).unwrap_or_default();
+                sum ^= lines.iter().step_by(4).fold(tag, |sum, line| sum ^ line.written);
+            }
+        }
+        std::hint::black_box(sum);
+    }
+
     /// When the request is served, leaving out the fixed latency of an L2 hit.
-    fn serve(&mut self, request: &Request) -> Ticks {
+    #[inline]
+    fn serve(&mut self, request: &Request, route: Route) -> Ticks {
         let now = ticks_at(request.departure);
         let near = u32::from(request.sm) & self.map.half_mask;
-        let home =
-            if self.map.half_mask == 0 { 0 } else { self.map.dram.channel(request.line) & 1 };
-        let sectors = u64::from(request.sectors.count_ones());
+        let home = route.home;
+        let sectors = u64::from(count_sectors(request.sectors));
         if request.kind == Kind::Write {
             self.counters.l2_write_sectors += sectors;
         } else {
@@ -117,8 +172,8 @@ impl L2<'_, '_, '_, '_, '_> {
             self.counters.l2_hit_sectors += sectors;
         }
         if request.kind != Kind::Read {
-            self.drop_copy(request.line, home);
-            let served = self.serve_at_home(request, request.sectors, home);
+            self.drop_copy(request.line, route);
+            let served = self.serve_at_home(request, request.sectors, route);
             return if near == home {
                 served
             } else {
@@ -126,30 +181,30 @@ impl L2<'_, '_, '_, '_, '_> {
             };
         }
         if near == home {
-            return self.serve_at_home(request, request.sectors, home);
+            return self.serve_at_home(request, request.sectors, route);
         }
         let (slice, slot, served) =
-            self.claim(request.line, near, now, sectors * self.map.slice_sector);
-        let mut line = self.slice(slice).lines[slot];
+            self.claim(request.line, route, near, now, sectors * self.map.slice_sector);
+        let mut line = self.slices[slice].lines[slot];
         let missing = request.sectors & !line.valid;
         if missing != 0 {
-            let fetched = self.serve_at_home(request, missing, home);
+            let fetched = self.serve_at_home(request, missing, route);
             line.ready = line.ready.max(self.cross(now, near, missing, fetched));
             line.valid |= missing;
-            self.slice(slice).lines[slot] = line;
+            self.slices[slice].lines[slot] = line;
         }
         served.max(line.ready)
     }
 
-    fn serve_at_home(&mut self, request: &Request, sectors: u8, home: u32) -> Ticks {
+    fn serve_at_home(&mut self, request: &Request, sectors: u8, route: Route) -> Ticks {
         let now = ticks_at(request.departure);
-        let mut duration = u64::from(sectors.count_ones()) * self.map.slice_sector;
+        let mut duration = u64::from(count_sectors(sectors)) * self.map.slice_sector;
         if let Kind::Atomic { updates, .. } = request.kind {
             // An atomic reads its sectors and writes them again.
             duration = (2 * duration).max(u64::from(updates) * self.map.atomic_interval);
         }
-        let (slice, slot, served) = self.claim(request.line, home, now, duration);
-        let line = &mut self.slice(slice).lines[slot];
+        let (slice, slot, served) = self.claim(request.line, route, route.home, now, duration);
+        let line = &mut self.slices[slice].lines[slot];
         if request.kind != Kind::Read {
             line.dirty |= sectors;
         }
@@ -162,9 +217,9 @@ impl L2<'_, '_, '_, '_, '_> {
         if missing == 0 {
             return served.max(line.ready);
         }
-        self.counters.l2_hit_sectors -= u64::from(missing.count_ones());
+        self.counters.l2_hit_sectors -= u64::from(count_sectors(missing));
         let (fetched, room) = self.read_dram(request.line, missing, now);
-        let slice = self.slice(slice);
+        let slice = &mut *self.slices[slice];
         slice.server.free = slice.server.free.max(room);
         let line = &mut slice.lines[slot];
         (line.valid, line.ready) = (line.valid | missing, line.ready.max(fetched));
@@ -172,20 +227,21 @@ impl L2<'_, '_, '_, '_, '_> {
     }
 
     /// Takes a turn at the line's slice in `half`, and a slot there, writing back what it held.
-    #[inline]
+    #[inline(always)]
     fn claim(
         &mut self,
         line: u32,
+        route: Route,
         half: u32,
         now: Ticks,
         duration: Ticks,
-    ) -> (Entity, usize, Ticks) {
-        let (entity, index) = self.locate(line, half);
-        let slice = self.slice(entity);
+    ) -> (usize, usize, Ticks) {
+        let number = self.slice_in(half, route);
+        let slice = &mut *self.slices[number];
         slice.busy += duration;
         let served = slice.server.reserve(now, duration);
-        let (slot, evicted) = match slice.tags.claim(line, index) {
-            Lookup::Hit(slot) => return (entity, slot, served),
+        let (slot, evicted) = match slice.tags.claim_in(line, route.set) {
+            Lookup::Hit(slot) => return (number, slot, served),
             Lookup::Filled(slot, evicted) => (slot, evicted),
         };
         if slice.lines.is_empty() {
@@ -193,57 +249,39 @@ impl L2<'_, '_, '_, '_, '_> {
         }
         let old = std::mem::replace(&mut slice.lines[slot], Line::zeroed());
         let Some(evicted) = evicted.filter(|_| old.dirty != 0) else {
-            return (entity, slot, served);
+            return (number, slot, served);
         };
         if old.dirty & !old.valid != 0 {
             self.read_dram(evicted, old.dirty & !old.valid, now);
         }
-        self.counters.dram_write_bytes += u64::from(old.dirty.count_ones() * SECTOR_BYTES);
+        self.counters.dram_write_bytes += u64::from(count_sectors(old.dirty) * SECTOR_BYTES);
         let (channel, place) = self.map.dram.locate(evicted);
-        let room = self.channel(channel).write(now, place, old.dirty.count_ones());
-        let server = &mut self.slice(entity).server;
+        let room = self.channels[channel as usize].write(now, place, count_sectors(old.dirty));
+        let server = &mut self.slices[number].server;
         server.free = server.free.max(room);
-        (entity, slot, served.max(room))
+        (number, slot, served.max(room))
     }
 
     /// When the data arrive, and when the channel's queue had room for the request.
     fn read_dram(&mut self, line: u32, sectors: u8, now: Ticks) -> (Ticks, Ticks) {
-        self.counters.dram_read_bytes += u64::from(sectors.count_ones() * SECTOR_BYTES);
+        self.counters.dram_read_bytes += u64::from(count_sectors(sectors) * SECTOR_BYTES);
         let (channel, place) = self.map.dram.locate(line);
-        let channel = self.channel(channel);
-        (channel.read(now, place, sectors.count_ones()), channel.room())
+        let channel = &mut *self.channels[channel as usize];
+        (channel.read(now, place, count_sectors(sectors)), channel.room())
     }
 
     /// Carries `sectors` into a half, for a request that the other end serves at `served`.
     fn cross(&mut self, now: Ticks, into: u32, sectors: u8, served: Ticks) -> Ticks {
-        let duration = u64::from(sectors.count_ones()) * self.map.link_sector;
+        let duration = u64::from(count_sectors(sectors)) * self.map.link_sector;
         served.max(self.map.links[into as usize].reserve(now, duration)) + self.map.far_latency
     }
 
-    fn drop_copy(&mut self, line: u32, home: u32) {
+    fn drop_copy(&mut self, line: u32, route: Route) {
         if self.map.half_mask != 0 {
-            let (slice, index) = self.locate(line, home ^ 1);
-            let slice = self.slice(slice);
-            if let Some(slot) = slice.tags.find(line, index) {
-                slice.lines[slot].valid = 0;
+            let slice = self.slice_in(route.home ^ 1, route);
+            if let Some(slot) = self.slices[slice].tags.find(line, route.set) {
+                self.slices[slice].lines[slot].valid = 0;
             }
         }
-    }
-
-    #[inline]
-    fn locate(&self, line: u32, half: u32) -> (Entity, u32) {
-        let (slice, index) = spread(line, self.map.slices_per_half);
-        (self.map.slices[(half * self.map.slices_per_half + slice) as usize], index)
-    }
-
-    #[inline]
-    fn slice(&mut self, entity: Entity) -> &mut L2Slice {
-        self.slices.get_mut(entity).expect("the map names every slice").into_inner()
-    }
-
-    #[inline]
-    fn channel(&mut self, number: u32) -> &mut DramChannel {
-        let entity = self.map.channels[number as usize];
-        self.channels.get_mut(entity).expect("the map names every channel").into_inner()
     }
 }

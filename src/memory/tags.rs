@@ -24,6 +24,17 @@ impl LineAccess {
     pub fn sectors(&self) -> u8 {
         sectors_where(self.words, |words| words != 0)
     }
+
+    #[inline]
+    pub fn sector_count(&self) -> u32 {
+        count_sectors(self.sectors())
+    }
+}
+
+/// A table in one word, as baseline x86-64 has no instruction to count bits.
+#[inline]
+pub(super) fn count_sectors(sectors: u8) -> u32 {
+    (0x4332_3221_3221_2110_u64 >> (4 * (sectors % 16))) as u32 % 16
 }
 
 /// A bit for each sector whose eight bits of `words` pass `test`.
@@ -71,18 +82,41 @@ impl Tags {
         (found as usize).checked_sub(1)
     }
 
-    /// The slot of `line`, without counting as a use. `index` picks the set: the line's number
-    /// among those that this cache can hold.
+    /// The set for a line's number among those that this cache can hold.
     #[inline]
-    pub fn find(&self, line: u32, index: u32) -> Option<usize> {
-        let set = spread(index, self.sets).0 as usize;
+    pub fn set_of(&self, index: u32) -> u32 {
+        spread(index, self.sets).0
+    }
+
+    /// The slots of a set, and one of its tags, to bring it into the host's cache.
+    #[inline]
+    pub fn warm_up_set(&self, set: u32) -> (std::ops::Range<usize>, u32) {
+        let slots = set as usize * self.ways..(set as usize + 1) * self.ways;
+        let ends = self.tags.get(slots.clone()).map_or(0, |tags| tags[0] ^ tags[tags.len() - 1]);
+        (slots, ends)
+    }
+
+    /// The slot of `line`, without counting as a use.
+    #[inline]
+    pub fn find(&self, line: u32, set: u32) -> Option<usize> {
+        let set = set as usize;
         self.way_of(set, line + 1).map(|way| set * self.ways + way)
+    }
+
+    /// Reads the sets of a cache of the usual size, to bring the tags into the host's cache.
+    pub fn warm_up(&self) -> u32 {
+        self.tags.iter().step_by(16).take(128).fold(0, |sum, tag| sum ^ tag)
     }
 
     /// Finds `line` or makes room for it.
     #[inline]
-    pub fn claim(&mut self, line: u32, index: u32) -> Lookup {
-        let set = spread(index, self.sets).0 as usize;
+    pub fn claim(&mut self, line: u32) -> Lookup {
+        self.claim_in(line, self.set_of(line))
+    }
+
+    #[inline(always)]
+    pub fn claim_in(&mut self, line: u32, set: u32) -> Lookup {
+        let set = set as usize;
         if let Some(way) = self.way_of(set, line + 1) {
             self.policy.hit(set, way);
             return Lookup::Hit(set * self.ways + way);

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::pipe::PipeKind;
 use super::warp::Ready;
 use crate::config::GpuConfig;
-use crate::engine::{Cycle, Ticks, ticks_at, ticks_in};
+use crate::engine::{Ticks, ticks_at, ticks_in};
 use crate::exec::Code;
 use crate::program::{Caching, Class, Inst, Op, Operand, Reg, RegFile, Scope, Space};
 use crate::stats::Stall;
@@ -40,11 +40,12 @@ pub struct Cost {
     /// When its results are ready, counted from its issue.
     pub latency: Ready,
     /// How long its warp then waits, and why.
-    pub hold: (Stall, Cycle),
-    /// Entries of the scoreboard.
-    pub reads: SmallVec<[u32; 4]>,
-    pub writes: SmallVec<[u32; 4]>,
-    pub guard: Option<u32>,
+    pub hold: Ready,
+    /// Entries of the scoreboard. Entry 0 is always ready, and stands in for what is missing.
+    pub reads: [u32; 3],
+    pub more_reads: Box<[u32]>,
+    pub writes: Box<[u32]>,
+    pub guard: u32,
 }
 
 /// The key that leaves this GPU without the hardware for `class`.
@@ -60,11 +61,12 @@ pub fn missing_hardware(class: Class, config: &GpuConfig) -> Option<&'static str
 pub fn costs(code: &Code) -> Vec<Cost> {
     let program = &code.kernel.program;
     let [preds, narrow, _] = program.storage;
-    let entry = |reg: Reg| reg.index + [0, preds, preds + narrow][reg.file as usize];
+    let entry = |reg: Reg| 1 + reg.index + [0, preds, preds + narrow][reg.file as usize];
     let before = std::iter::once(None).chain(program.insts.iter().map(Some));
     let cost = |(inst, before): (&Inst, Option<&Inst>)| {
         let config = &code.config;
         let (pipe, duration, latency) = pipe_and_latency(inst, config);
+        let mut reads = inst.sources.iter().filter_map(|source| source.reg()).map(entry);
         let leaves_sm = match &inst.op {
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) | Op::Prefetch(access) => {
                 matches!(access.space, Space::Global | Space::Generic | Space::Local)
@@ -85,9 +87,10 @@ pub fn costs(code: &Code) -> Vec<Cost> {
             duration: duration.max(operand_ticks(inst, before, config)),
             latency,
             hold: hold(inst, config),
-            reads: inst.sources.iter().filter_map(|source| source.reg()).map(entry).collect(),
+            reads: [(); 3].map(|()| reads.next().unwrap_or(0)),
+            more_reads: reads.collect(),
             writes: inst.results.iter().copied().map(entry).collect(),
-            guard: inst.guard.map(|guard| entry(guard.pred)),
+            guard: inst.guard.map_or(0, |guard| entry(guard.pred)),
         }
     };
     program.insts.iter().zip(before).map(cost).collect()
@@ -177,7 +180,7 @@ fn role(inst: &Inst) -> Role {
     }
 }
 
-fn hold(inst: &Inst, config: &GpuConfig) -> (Stall, Cycle) {
+fn hold(inst: &Inst, config: &GpuConfig) -> Ready {
     let (stall, cycles) = match inst.op {
         Op::Fence(Scope::Block) => (Stall::Membar, config.fence_block_latency),
         Op::Fence(Scope::Gpu) => (Stall::Membar, config.fence_gpu_latency),
@@ -186,5 +189,5 @@ fn hold(inst: &Inst, config: &GpuConfig) -> (Stall, Cycle) {
         _ if inst.class == Class::Control => (Stall::BranchResolving, config.branch_latency),
         _ => (Stall::Wait, 1),
     };
-    (stall, cycles.into())
+    Ready::new(cycles.into(), stall)
 }

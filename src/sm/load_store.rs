@@ -3,7 +3,7 @@
 
 use bevy_ecs::prelude::*;
 
-use super::pipe::Part;
+use super::pipe::Gate;
 use crate::config::GpuConfig;
 use crate::engine::{Cycle, Server, Ticks, cycle_of, ticks_at, ticks_in};
 use crate::exec::LaneMask;
@@ -22,7 +22,7 @@ pub(super) struct Ticket {
     pub lanes: LaneMask,
     pub replies: u32,
     /// The group that it belongs to, if it is a copy.
-    pub copy_group: Option<u32>,
+    pub copy_group: u32,
     pub issued: Cycle,
     /// When the part of it that needed no reply is done.
     pub ready: Cycle,
@@ -74,16 +74,15 @@ impl LoadStoreUnit {
         }
     }
 
-    /// Queues an instruction that takes `duration`, and gives the cycle of its last pass. `entrance`
-    /// closes while the scheduler's queue is full.
+    /// Queues an instruction that takes `duration`. Gives the cycle of its last pass, and the first in
+    /// which the scheduler's queue has room for another.
     #[inline]
     pub(super) fn enter(
         &mut self,
         scheduler: usize,
-        entrance: &mut Part,
         now: Cycle,
         duration: Ticks,
-    ) -> Cycle {
+    ) -> (Cycle, Cycle) {
         let occupied = duration.max(self.shortest);
         self.busy += occupied;
         let queue = &mut self.queues[scheduler];
@@ -93,13 +92,12 @@ impl LoadStoreUnit {
         let ring = &mut self.starts[scheduler * self.depth..][..self.depth];
         ring[queue.oldest] = start;
         queue.oldest = if queue.oldest + 1 == self.depth { 0 } else { queue.oldest + 1 };
-        entrance.close_until(now, ring[queue.oldest]);
-        start + cycle_of(duration.saturating_sub(1))
+        (start + cycle_of(duration.saturating_sub(1)), ring[queue.oldest])
     }
 
     pub(super) fn constant_hits(&mut self, address: u64) -> bool {
         let line = (address / u64::from(CONSTANT_LINE_BYTES)) as u32 % (1 << 31);
-        matches!(self.constants.claim(line, line), Lookup::Hit(_))
+        matches!(self.constants.claim(line), Lookup::Hit(_))
     }
 
     /// The number that the next ticket will have.
@@ -125,30 +123,5 @@ impl LoadStoreUnit {
             self.unused_tickets.push(number);
             *ticket
         })
-    }
-}
-
-/// Something that is open or closed, and knows for how long it has been closed in all.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Gate {
-    closed_since: Option<Cycle>,
-    closed_cycles: Cycle,
-}
-
-impl Gate {
-    #[inline]
-    pub fn is_closed(&self) -> bool {
-        self.closed_since.is_some()
-    }
-
-    #[inline]
-    pub fn closed_before(&self, now: Cycle) -> Cycle {
-        self.closed_cycles + self.closed_since.map_or(0, |since| now - since)
-    }
-
-    #[inline]
-    pub fn set(&mut self, closed: bool, now: Cycle) {
-        *self =
-            Self { closed_cycles: self.closed_before(now), closed_since: closed.then_some(now) };
     }
 }

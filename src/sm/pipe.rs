@@ -30,59 +30,85 @@ impl PipeKind {
     }
 }
 
-/// The share of a pipe that one scheduler issues to.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Part {
-    server: Server,
-    /// The first cycle in which it takes another instruction.
-    pub free: Cycle,
-    /// The cycles before `free` in which it could take none.
-    closed_cycles: Cycle,
-}
-
-impl Part {
-    /// The cycles before `now` in which it could take no instruction.
-    #[inline]
-    pub fn closed_before(&self, now: Cycle) -> Cycle {
-        self.closed_cycles.wrapping_sub(self.free.saturating_sub(now))
-    }
-
-    #[inline]
-    pub fn close_until(&mut self, now: Cycle, free: Cycle) {
-        self.closed_cycles += free.saturating_sub(now + 1);
-        self.free = free;
-    }
-}
-
 #[derive(Component, Debug)]
 pub struct Pipe {
     kind: PipeKind,
-    parts: SmallVec<[Part; 4]>,
+    /// When each part is next free. Schedulers that share one take it in the order that they ask.
+    parts: SmallVec<[Server; 4]>,
     busy: Ticks,
 }
 
 impl Pipe {
     pub(super) fn new(kind: PipeKind, config: &GpuConfig) -> Self {
-        Self { kind, parts: smallvec![Part::default(); kind.parts(config) as usize], busy: 0 }
+        Self { kind, parts: smallvec![Server::default(); kind.parts(config) as usize], busy: 0 }
     }
 
-    #[inline]
-    pub(super) fn part(&mut self, scheduler: usize) -> &mut Part {
-        let parts = &mut self.parts[..];
-        &mut parts[scheduler.min(parts.len() - 1)]
-    }
-
-    #[inline]
-    pub(super) fn occupy(&mut self, scheduler: usize, now: Cycle, duration: Ticks) {
+    /// Takes an instruction. Gives the cycle in which it starts, and the first in which the same
+    /// scheduler may send another.
+    #[inline(always)]
+    pub(super) fn occupy(
+        &mut self,
+        scheduler: usize,
+        now: Cycle,
+        duration: Ticks,
+    ) -> (Cycle, Cycle) {
         self.busy += duration;
-        let part = self.part(scheduler);
-        part.server.reserve(ticks_at(now), duration);
-        part.close_until(now, cycle_of(part.server.free));
+        let parts = &mut self.parts[..];
+        let start = parts[scheduler.min(parts.len() - 1)].reserve(ticks_at(now), duration);
+        (cycle_of(start), cycle_of(start + duration))
     }
 
     /// How long its average part has worked, if it does arithmetic.
     pub fn busy_ticks(&self) -> Option<(Unit, f64)> {
         let units = [Unit::Fp32, Unit::Int, Unit::Fp64, Unit::Sfu, Unit::Half, Unit::Scalar];
         Some((*units.get(self.kind as usize)?, self.busy as f64 / self.parts.len() as f64))
+    }
+}
+
+/// A scheduler's way into a pipe.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Entrance {
+    /// The first cycle in which it takes another instruction.
+    pub opens: Cycle,
+    /// The cycles before `opens` in which it could take none.
+    closed_cycles: Cycle,
+}
+
+impl Entrance {
+    /// The cycles before `cycle`, which is after its last instruction, in which it was closed.
+    #[inline(always)]
+    pub fn closed_before(&self, cycle: Cycle) -> Cycle {
+        self.closed_cycles.wrapping_sub(self.opens.saturating_sub(cycle))
+    }
+
+    #[inline(always)]
+    pub fn close_until(&mut self, now: Cycle, opens: Cycle) {
+        self.closed_cycles += opens.saturating_sub(now + 1);
+        self.opens = opens;
+    }
+}
+
+/// Something that all schedulers find open or closed, and for how long it has been closed in all.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Gate {
+    closed_since: Option<Cycle>,
+    closed_cycles: Cycle,
+}
+
+impl Gate {
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        self.closed_since.is_some()
+    }
+
+    #[inline]
+    pub fn closed_before(&self, now: Cycle) -> Cycle {
+        self.closed_cycles + self.closed_since.map_or(0, |since| now - since)
+    }
+
+    #[inline]
+    pub fn set(&mut self, closed: bool, now: Cycle) {
+        *self =
+            Self { closed_cycles: self.closed_before(now), closed_since: closed.then_some(now) };
     }
 }

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 
 use super::cost::Cost;
 use crate::engine::Cycle;
-use crate::exec::{Code, LaneMask, WarpState};
+use crate::exec::{Code, LaneMask, Pause, WarpState};
 use crate::stats::Stall;
 
 /// A cycle, and the stall of waiting for it. Packed, so that one `max` finds the last of several.
@@ -137,7 +137,7 @@ impl Warp {
         let registers: u32 = code.kernel.program.storage.iter().sum();
         Self {
             state: WarpState::new(code, place % code.warps_per_block()),
-            scoreboard: vec![Score::default(); registers as usize].into(),
+            scoreboard: vec![Score::default(); registers as usize + 1].into(),
             block: place / code.warps_per_block(),
             scheduler: (place % code.config.schedulers()) as u16,
             seat: (place / code.config.schedulers()) as u16,
@@ -151,36 +151,70 @@ impl Warp {
         }
     }
 
-    /// When an instruction has its operands; `None` if a load for any of `lanes` is unanswered.
-    #[inline]
-    pub(super) fn operands_ready(
-        &mut self,
-        cost: &Cost,
-        guard_latency: Cycle,
-        lanes: LaneMask,
-    ) -> Option<Ready> {
-        let (mut ready, mut pending) = (Ready::default(), 0);
-        for &read in &cost.reads {
-            let score = self.scoreboard[read as usize];
-            (ready, pending) = (ready.max(score.ready), pending | score.pending);
+    /// Finds a path whose next instruction waits for no unanswered load: the running one or, if
+    /// it `switches`, any. Says when the copies that it awaits have landed.
+    pub(super) fn find_answered_path(&mut self, costs: &[Cost], switches: bool) -> Option<Ready> {
+        let landed = self.copies.as_mut().map_or(Some(0), |copies| copies.landed())?;
+        let first_path = self.state.lanes();
+        loop {
+            let cost = &costs[self.state.pc() as usize];
+            let entries = cost.reads.iter().chain(&cost.more_reads).chain(&cost.writes);
+            let pending =
+                entries.fold(0, |lanes, &entry| lanes | self.scoreboard[entry as usize].pending);
+            // A warp has one scoreboard, unless its paths are to overlap their loads.
+            if pending & if switches { self.state.lanes() } else { LaneMask::MAX } == 0 {
+                return Some(Ready::new(landed, Stall::LongScoreboard));
+            }
+            if switches {
+                self.state.give_way(Pause::Stalled);
+            }
+            if !switches || self.state.lanes() & first_path != 0 {
+                return None;
+            }
         }
-        for &written in &cost.writes {
-            pending |= self.scoreboard[written as usize].pending;
-        }
-        if let Some(guard) = cost.guard {
-            ready = ready.max(self.scoreboard[guard as usize].ready.later_by(guard_latency));
-        }
-        if let Some(copies) = &mut self.copies {
-            ready = ready.max(Ready::new(copies.landed()?, Stall::LongScoreboard));
-        }
-        (pending & lanes == 0).then_some(ready)
     }
 
-    #[inline]
+    /// When an instruction has the operands whose times are known.
+    #[inline(always)]
+    pub(super) fn operands_ready(&self, cost: &Cost, guard_latency: Cycle) -> Ready {
+        let of = |entry: u32| self.scoreboard[entry as usize].ready;
+        let [a, b, c] = cost.reads;
+        let guard = of(cost.guard).later_by(if cost.guard == 0 { 0 } else { guard_latency });
+        cost.more_reads
+            .iter()
+            .fold(of(a).max(of(b)).max(of(c).max(guard)), |ready, &entry| ready.max(of(entry)))
+    }
+
+    #[inline(always)]
     pub(super) fn produce(&mut self, cost: &Cost, ready: Ready) {
         for &written in &cost.writes {
             let score = &mut self.scoreboard[written as usize];
             score.ready = score.ready.max(ready);
         }
+    }
+
+    /// Splits the cycles since it last issued among the stalls, in order of time.
+    #[inline(always)]
+    pub(super) fn charge_wait(
+        &mut self,
+        cost: &Cost,
+        throttled: Cycle,
+        now: Cycle,
+    ) -> [(Stall, Cycle); 4] {
+        let (held, woke) = (self.held.cycle(), self.operands.cycle());
+        [
+            (self.held.stall(), held - std::mem::replace(&mut self.charged_until, now + 1)),
+            (self.operands.stall(), woke - held),
+            (cost.throttle, throttled),
+            (Stall::NotSelected, now - woke - throttled),
+        ]
+    }
+
+    /// Reads what a reply to this warp will, to bring it into the host's cache.
+    #[inline]
+    pub(super) fn warm_up(&self) -> u64 {
+        let scores =
+            self.scoreboard.iter().step_by(4).take(16).fold(0, |sum, score| sum ^ score.pending);
+        scores ^ self.state.lanes() ^ self.drained ^ u64::from(self.in_flight)
     }
 }

@@ -39,7 +39,7 @@ mod tests {
 
     fn hits(policy: Box<dyn Replacement>, lines: impl IntoIterator<Item = u32>) -> usize {
         let mut tags = Tags::new(4, 4, policy);
-        lines.into_iter().filter(|&line| matches!(tags.claim(line, line), Lookup::Hit(_))).count()
+        lines.into_iter().filter(|&line| matches!(tags.claim(line), Lookup::Hit(_))).count()
     }
 
     #[test]

@@ -216,6 +216,10 @@ impl WarpPaths for PathTree {
         ways.filter(|way| way.lanes != 0).collect()
     }
 
+    fn pays_for_switches(&self) -> bool {
+        true
+    }
+
     fn duplicate(&self) -> Box<dyn WarpPaths> {
         Box::new(self.clone())
     }

@@ -110,6 +110,10 @@ impl WarpPaths for MaskStack {
         ways.skip(1).filter(|way| way.lanes != 0).collect()
     }
 
+    fn pays_for_switches(&self) -> bool {
+        true
+    }
+
     fn duplicate(&self) -> Box<dyn WarpPaths> {
         Box::new(self.clone())
     }

@@ -42,12 +42,9 @@ impl Core<'_, '_> {
         let duration =
             ticks_at((passes - 1).into()) + ticks_at(filled.into()) / Ticks::from(LINE_BYTES);
         let scheduler = usize::from(self.warps[place].scheduler);
-        self.lsu.enter(
-            scheduler,
-            self.pipes[PipeKind::LoadStore as usize].part(scheduler),
-            now,
-            duration,
-        )
+        let (last_pass, opens) = self.lsu.enter(scheduler, now, duration);
+        self.schedulers[scheduler].close(PipeKind::LoadStore, now, opens);
+        last_pass
     }
 
     fn access_shared(&mut self, place: usize, cost: &Cost, now: Cycle) {
@@ -129,14 +126,14 @@ impl Core<'_, '_> {
         if !matches!(cost.role, Role::Load(_)) {
             warp.drained = warp.drained.max(self.port.drained());
         }
-        let copy_group = matches!(cost.role, Role::Copy(_)).then(|| {
+        let mut copy_group = 0;
+        if matches!(cost.role, Role::Copy(_)) {
             let copies = warp.copies.get_or_insert_default();
-            let number = copies.open();
-            let group = copies.group(number);
+            copy_group = copies.open();
+            let group = copies.group(copy_group);
             (group.in_flight, group.ready) =
                 (group.in_flight + u32::from(replies > 0), group.ready.max(ready));
-            number
-        });
+        }
         warp.produce(cost, Ready::new(ready, Stall::LongScoreboard));
         if replies > 0 {
             warp.in_flight += 1;
@@ -159,7 +156,7 @@ impl Core<'_, '_> {
     #[inline]
     fn count_request(&mut self, role: Role, global_lines: usize) {
         let global = &self.scratch.coalescer.lines[..global_lines];
-        let sectors: u32 = global.iter().map(|line| line.sectors().count_ones()).sum();
+        let sectors: u32 = global.iter().map(|line| line.sector_count()).sum();
         let counters = &mut *self.counters;
         let totals = match role {
             _ if sectors == 0 => None,
@@ -199,12 +196,12 @@ impl Core<'_, '_> {
                 Role::Load(Caching::L2Only) | Role::Copy(Caching::L2Only)
                     if index < global_lines =>
                 {
-                    self.counters.l1_read_sectors += u64::from(access.sectors().count_ones());
+                    self.counters.l1_read_sectors += u64::from(access.sector_count());
                     Kind::Read
                 }
                 _ => {
                     let read = self.l1.read(access, ticket, at, self.port);
-                    self.counters.l1_read_sectors += u64::from(access.sectors().count_ones());
+                    self.counters.l1_read_sectors += u64::from(access.sector_count());
                     self.counters.l1_hit_sectors += u64::from(read.hit_sectors);
                     replies += read.replies;
                     continue;
@@ -220,16 +217,15 @@ impl Core<'_, '_> {
     }
 
     pub(super) fn take_reply(&mut self, now: Cycle) {
-        for number in self.l1.receive(self.port) {
+        let mut waiters = self.l1.receive(self.port);
+        while let Some(number) = self.l1.next_waiter(&mut waiters) {
             if let Some(ticket) = self.lsu.answer(number) {
                 self.complete(&ticket, now);
             }
         }
         if self.lsu.gate.is_closed() && !self.l1.is_full() {
             self.lsu.gate.set(false, now);
-            for scheduler in self.schedulers.iter_mut().filter(|s| s.ready & s.leaving_sm != 0) {
-                scheduler.next = now;
-            }
+            self.schedulers.iter_mut().for_each(|scheduler| scheduler.gate_opened(now));
         }
     }
 
@@ -242,8 +238,8 @@ impl Core<'_, '_> {
         cost.writes
             .iter()
             .for_each(|&entry| warp.scoreboard[entry as usize].pending &= !ticket.lanes);
-        if let (Some(number), Some(copies)) = (ticket.copy_group, &mut warp.copies) {
-            let group = copies.group(number);
+        if let (Role::Copy(_), Some(copies)) = (cost.role, &mut warp.copies) {
+            let group = copies.group(ticket.copy_group);
             (group.in_flight, group.ready) = (group.in_flight - 1, group.ready.max(ready));
         }
         if matches!(cost.role, Role::Load(_)) {

@@ -2,25 +2,55 @@
 
 use super::Core;
 use crate::engine::Cycle;
-use crate::exec::{Context, Effect, Failure, LaneMask, Pause, Status};
-use crate::sm::cost::{Cost, Role};
+use crate::exec::{Context, Effect, Failure, LaneMask, Status};
+use crate::sm::cost::Role;
 use crate::sm::pipe::PipeKind;
+use crate::sm::scheduler::Pick;
 use crate::sm::warp::{Awaiting, Ready};
 use crate::stats::{IssueEvent, Stall};
 
 impl Core<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn issue(
         &mut self,
         scheduler: usize,
-        seat: usize,
+        pick: Pick,
         now: Cycle,
     ) -> Result<(), Box<Failure>> {
-        let (place, kernel) = (seat * self.stride + scheduler, self.kernel);
-        let (code, pc) = (&kernel.code, self.warps[place].state.pc());
-        let cost = &kernel.costs[pc as usize];
-        let waits = self.charge_wait(place, cost, now);
+        let (place, kernel) = (pick.seat * self.stride + scheduler, self.kernel);
+        let warp = &mut *self.warps[place];
+        let cost = &kernel.costs[warp.state.pc() as usize];
+        let waits = warp.charge_wait(cost, pick.throttled, now);
+        for (stall, cycles) in waits {
+            self.counters.stalls[stall as usize] += cycles;
+        }
+        self.counters.stalls[Stall::Selected as usize] += 1;
+        self.counters.warp_instructions += 1;
+        self.counters.thread_instructions += u64::from(warp.state.lanes().count_ones());
+        warp.held = cost.hold.later_by(now);
+        if cost.pipe != PipeKind::LoadStore {
+            let (start, opens) =
+                self.pipes[cost.pipe as usize].occupy(scheduler, now, cost.duration);
+            self.schedulers[scheduler].close(cost.pipe, now, opens);
+            warp.produce(cost, cost.latency.later_by(start));
+        }
+        // Most instructions are arithmetic in the middle of a path, and need nothing more.
+        if !self.log.enabled && warp.copies.is_none() && warp.state.step_arithmetic(&kernel.code) {
+            self.schedule(place, Ready::default());
+            return Ok(());
+        }
+        self.execute(place, waits, now)
+    }
 
+    #[inline(never)]
+    fn execute(
+        &mut self,
+        place: usize,
+        waits: [(Stall, Cycle); 4],
+        now: Cycle,
+    ) -> Result<(), Box<Failure>> {
+        let (code, pc) = (&self.kernel.code, self.warps[place].state.pc());
+        let cost = &self.kernel.costs[pc as usize];
         let warp = &mut *self.warps[place];
         let (lanes, executed) = (warp.state.lanes(), warp.state.guarded_lanes(code));
         let block = &mut self.blocks[warp.block as usize].state;
@@ -32,9 +62,7 @@ impl Core<'_, '_> {
             touched,
             cycle: now,
         })?;
-        self.counters.warp_instructions += 1;
-        self.counters.thread_instructions += u64::from(lanes.count_ones());
-        warp.held = Ready::new(now + cost.hold.1, cost.hold.0);
+
         if self.log.enabled {
             self.log.issued.push(IssueEvent {
                 cycle: now - self.launched,
@@ -57,23 +85,23 @@ impl Core<'_, '_> {
             copies.awaited = None;
         }
 
-        if cost.pipe != PipeKind::LoadStore {
-            self.pipes[cost.pipe as usize].occupy(scheduler, now, cost.duration);
-            warp.produce(cost, cost.latency.later_by(now));
-        }
-        if effect != Effect::Plain || cost.role != Role::Plain || cost.pipe == PipeKind::LoadStore {
-            self.apply(effect, place, pc, executed, now);
-        }
+        self.apply(effect, place, pc, executed, now);
 
         let warp = &mut *self.warps[place];
         if warp.state.pc() != pc + 1 {
             let redirected = warp.held.cycle() + Cycle::from(code.config.branch_taken_latency);
             warp.held = Ready::new(redirected, Stall::BranchResolving);
         }
+        if warp.state.lanes() & lanes == 0 && code.kernel.paths.pays_for_switches() {
+            let switched = warp.held.cycle() + Cycle::from(code.config.branch_switch_latency);
+            warp.held = Ready::new(switched, Stall::BranchResolving);
+        }
         let block = warp.block as usize;
         match warp.state.status() {
             Status::Running => self.schedule(place, Ready::default()),
-            Status::AtBarrier => self.schedulers[scheduler].set_at_barrier(seat, true),
+            Status::AtBarrier => {
+                self.schedulers[usize::from(warp.scheduler)].set_at_barrier(warp.seat.into(), true)
+            }
             Status::Exited => self.exit(place, now),
         }
         if !self.blocks[block].state.released.is_empty() {
@@ -82,31 +110,8 @@ impl Core<'_, '_> {
         Ok(())
     }
 
-    /// Charges the cycles since the warp last issued, and this one, each to one stall.
-    #[inline]
-    fn charge_wait(&mut self, place: usize, cost: &Cost, now: Cycle) -> [(Stall, Cycle); 4] {
-        let (scheduler, seat) =
-            (usize::from(self.warps[place].scheduler), usize::from(self.warps[place].seat));
-        let closed = self.closed_before(scheduler, cost.pipe, cost.leaves_sm, now);
-        let closed = closed.wrapping_sub(self.schedulers[scheduler].seats[seat].closed_at_wake);
-        let warp = &mut *self.warps[place];
-        let (held, woke) = (warp.held.cycle(), warp.operands.cycle());
-        let throttled = closed.min(now - woke);
-        let waits = [
-            (warp.held.stall(), held - warp.charged_until),
-            (warp.operands.stall(), woke - held),
-            (cost.throttle, throttled),
-            (Stall::NotSelected, now - woke - throttled),
-        ];
-        for (stall, cycles) in waits {
-            self.counters.stalls[stall as usize] += cycles;
-        }
-        self.counters.stalls[Stall::Selected as usize] += 1;
-        warp.charged_until = now + 1;
-        waits
-    }
-
     /// The costs of anything but arithmetic.
+    #[inline]
     fn apply(&mut self, effect: Effect, place: usize, pc: u32, executed: LaneMask, now: Cycle) {
         let (config, cost) = (&self.kernel.code.config, &self.kernel.costs[pc as usize]);
         let warp = &mut *self.warps[place];
@@ -144,28 +149,25 @@ impl Core<'_, '_> {
     }
 
     /// Works out when a warp can issue its next instruction, no earlier than `floor`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn schedule(&mut self, place: usize, floor: Ready) {
         let (warp, config) = (&mut *self.warps[place], &self.kernel.code.config);
-        let first_path = warp.state.lanes();
-        // A warp has one scoreboard, unless its paths are to overlap their loads.
-        let switches = config.independent_switch_on_stall;
-        loop {
-            let cost = &self.kernel.costs[warp.state.pc() as usize];
-            let lanes = if switches { warp.state.lanes() } else { LaneMask::MAX };
-            if let Some(ready) = warp.operands_ready(cost, config.alu_guard_latency.into(), lanes) {
-                (warp.operands, warp.awaiting) =
-                    (ready.max(floor).max(warp.held), Awaiting::Nothing);
-                let scheduler = &mut self.schedulers[usize::from(warp.scheduler)];
-                return scheduler.wake_at(warp.seat.into(), warp.operands.cycle(), cost);
-            }
-            warp.awaiting = Awaiting::Reply;
-            if switches {
-                warp.state.give_way(Pause::Stalled);
-            }
-            if warp.state.lanes() & first_path != 0 || !switches || first_path == 0 {
-                return;
-            }
+        let mut floor = floor.max(warp.held);
+        if warp.in_flight > 0 || warp.copies.is_some() {
+            let Some(landed) =
+                warp.find_answered_path(&self.kernel.costs, config.independent_switch_on_stall)
+            else {
+                return warp.awaiting = Awaiting::Reply;
+            };
+            floor = floor.max(landed);
         }
+        let cost = &self.kernel.costs[warp.state.pc() as usize];
+        warp.operands = warp.operands_ready(cost, config.alu_guard_latency.into()).max(floor);
+        warp.awaiting = Awaiting::Nothing;
+        self.schedulers[usize::from(warp.scheduler)].wake_at(
+            warp.seat.into(),
+            warp.operands.cycle(),
+            cost,
+        );
     }
 }

@@ -10,7 +10,7 @@ use bevy_ecs::system::SystemParam;
 use smallvec::SmallVec;
 
 use super::coalesce::Coalescer;
-use super::pipe::PipeKind;
+
 use super::scheduler::Scheduler;
 use super::{Block, LoadStoreUnit, Pipe, Progress, RunningKernel, Sm, Warp};
 use crate::engine::{Agenda, Clock, Cycle, NEVER};
@@ -85,7 +85,9 @@ pub(super) fn issue_instructions(
         macro_rules! borrow {
             ($part:ident, $usual:literal) => {{
                 let borrowed = parts.$part.iter_many_unique_mut(&sm.$part).unwrapped();
-                borrowed.map(Mut::into_inner).collect::<SmallVec<[_; $usual]>>()
+                let mut view = SmallVec::<[_; $usual]>::new();
+                borrowed.for_each(|part| view.push(part.into_inner()));
+                view
             }};
         }
         let (mut schedulers, mut pipes) = (borrow!(schedulers, 4), borrow!(pipes, 8));
@@ -119,6 +121,8 @@ pub(super) fn issue_instructions(
 impl Core<'_, '_> {
     /// Runs up to `end`, and says when the SM next has something to do.
     fn run_until(&mut self, end: Cycle) -> Result<Cycle, Box<Failure>> {
+        self.port.open_window(end);
+        self.warm_up();
         let mut next_reply = self.port.next_reply();
         let mut next_block = self.next_arrival();
         loop {
@@ -137,9 +141,9 @@ impl Core<'_, '_> {
             }
             for scheduler in 0..self.schedulers.len() {
                 if self.schedulers[scheduler].next <= now
-                    && let Some(seat) = self.select(scheduler, now)
+                    && let Some(pick) = self.schedulers[scheduler].pick(now, &self.lsu.gate)
                 {
-                    self.issue(scheduler, seat, now)?;
+                    self.issue(scheduler, pick, now)?;
                 }
             }
         }
@@ -149,45 +153,19 @@ impl Core<'_, '_> {
         self.sm.arrivals.front().map_or(NEVER, |&(cycle, ..)| cycle)
     }
 
-    /// The cycles before `now` in which an instruction could not have entered `pipe`.
-    #[inline]
-    fn closed_before(
-        &mut self,
-        scheduler: usize,
-        pipe: PipeKind,
-        leaves_sm: bool,
-        now: Cycle,
-    ) -> Cycle {
-        let gate = if leaves_sm { self.lsu.gate.closed_before(now) } else { 0 };
-        self.pipes[pipe as usize].part(scheduler).closed_before(now).wrapping_add(gate)
-    }
-
-    /// The seat that a scheduler issues from in this cycle.
-    #[inline]
-    fn select(&mut self, number: usize, now: Cycle) -> Option<usize> {
-        for seat in lanes_of(self.schedulers[number].wake_due(now)) {
-            let scheduler = &self.schedulers[number];
-            let closed = self.closed_before(
-                number,
-                scheduler.seats[seat].pipe,
-                scheduler.leaving_sm >> seat & 1 != 0,
-                now,
-            );
-            self.schedulers[number].seats[seat].closed_at_wake = closed;
+    /// Reads ahead what this window's replies will touch. The state of a large GPU is far beyond the
+    /// host's cache, and independent reads overlap their misses where the events' would not.
+    fn warm_up(&self) {
+        const WORTH_IT: usize = 8;
+        if self.port.replies_due() < WORTH_IT {
+            return;
         }
-        let scheduler = &mut *self.schedulers[number];
-        let mut issuable =
-            scheduler.ready & if self.lsu.gate.is_closed() { !scheduler.leaving_sm } else { !0 };
-        let (mut unchecked, mut retry) = (issuable, NEVER);
-        while unchecked != 0 {
-            let pipe = scheduler.seats[unchecked.trailing_zeros() as usize].pipe as usize;
-            let free = self.pipes[pipe].part(number).free;
-            unchecked &= !scheduler.wanting[pipe];
-            if free > now {
-                issuable &= !scheduler.wanting[pipe];
-                retry = retry.min(free);
-            }
-        }
-        scheduler.pick(issuable, now, retry)
+        let tickets: SmallVec<[u32; 128]> = self.l1.warm_up(self.port).collect();
+        let places =
+            tickets.iter().filter_map(|&ticket| Some(self.lsu.tickets.get(ticket as usize)?.warp));
+        let places = places.fold(0u64, |mask, place| mask | 1 << (place % 64));
+        std::hint::black_box(
+            lanes_of(places).fold(0, |sum, place| sum ^ self.warps[place].warm_up()),
+        );
     }
 }

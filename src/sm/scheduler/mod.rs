@@ -8,7 +8,7 @@ mod two_level;
 
 use bevy_ecs::world::World;
 
-pub(super) use state::Scheduler;
+pub(super) use state::{Pick, Scheduler};
 
 use crate::engine::Registry;
 

@@ -6,14 +6,26 @@ use super::{WarpScheduler, Warps};
 use crate::engine::{Cycle, NEVER};
 use crate::exec::lanes_of;
 use crate::sm::cost::Cost;
-use crate::sm::pipe::PipeKind;
+use crate::sm::pipe::{Entrance, Gate, PipeKind};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Seat {
+struct Seat {
+    /// When its warp has its operands.
     wake: Cycle,
-    /// How long its pipe had been closed when it woke, so that the wait since can be split.
-    pub closed_at_wake: Cycle,
-    pub pipe: PipeKind,
+    /// When it is worth looking at: `wake`, or later if its pipe is known to be closed.
+    due: Cycle,
+    /// How long its way had been closed at `wake`, so that the wait since can be split.
+    closed_at_wake: Cycle,
+    pipe: PipeKind,
+    leaves_sm: bool,
+}
+
+/// The warp that a scheduler has picked.
+#[derive(Clone, Copy, Debug)]
+pub struct Pick {
+    pub seat: usize,
+    /// The cycles since it had its operands in which its pipe or queue could not have taken it.
+    pub throttled: Cycle,
 }
 
 /// Each mask has a bit for each seat.
@@ -22,15 +34,16 @@ pub struct Scheduler {
     /// The next cycle in which it may have something to do.
     pub next: Cycle,
     /// Warps that have their operands.
-    pub ready: u64,
-    /// Warps that will have them at a known time, the first at `next_wake`.
+    ready: u64,
+    /// Warps that are due at a known time, the first at `next_due`.
     sleeping: u64,
-    next_wake: Cycle,
+    next_due: Cycle,
     /// Warps by the pipe of their next instruction.
-    pub wanting: [u64; PipeKind::ALL.len()],
+    wanting: [u64; PipeKind::ALL.len()],
     /// Warps whose next instruction may need a miss entry.
-    pub leaving_sm: u64,
-    pub seats: Box<[Seat]>,
+    leaving_sm: u64,
+    pub entrances: [Entrance; PipeKind::ALL.len()],
+    seats: Box<[Seat]>,
     by_age: Vec<u8>,
     at_barrier: u64,
     allowed: u64,
@@ -44,9 +57,10 @@ impl Scheduler {
             next: NEVER,
             ready: 0,
             sleeping: 0,
-            next_wake: NEVER,
+            next_due: NEVER,
             wanting: Default::default(),
             leaving_sm: 0,
+            entrances: Default::default(),
             seats: vec![Seat::default(); seats as usize].into(),
             by_age: Vec::with_capacity(seats as usize),
             at_barrier: 0,
@@ -57,37 +71,59 @@ impl Scheduler {
     }
 
     /// The warp in `seat` will be ready for an instruction of this cost at `wake`.
-    #[inline]
+    #[inline(always)]
     pub fn wake_at(&mut self, seat: usize, wake: Cycle, cost: &Cost) {
-        (self.seats[seat].wake, self.seats[seat].pipe) = (wake, cost.pipe);
+        let (pipe, leaves_sm) = (cost.pipe, cost.leaves_sm);
+        let due = wake.max(self.entrances[pipe as usize].opens);
+        self.seats[seat] = Seat { wake, due, closed_at_wake: 0, pipe, leaves_sm };
         self.sleeping |= 1 << seat;
-        self.wanting[cost.pipe as usize] |= 1 << seat;
-        self.leaving_sm |= u64::from(cost.leaves_sm) << seat;
-        self.next_wake = self.next_wake.min(wake);
-        self.next = self.next.min(wake);
+        self.wanting[pipe as usize] |= 1 << seat;
+        self.leaving_sm |= u64::from(leaves_sm) << seat;
+        self.next_due = self.next_due.min(due);
+        self.next = self.next.min(due);
     }
 
-    /// Makes ready the warps whose time has come, and says which.
-    #[inline]
-    pub fn wake_due(&mut self, now: Cycle) -> u64 {
-        if now < self.next_wake {
-            return 0;
-        }
-        let (mut woken, mut next_wake) = (0, NEVER);
+    #[inline(always)]
+    fn wake_due(&mut self, now: Cycle, gate: &Gate) {
+        let (mut woken, mut next_due) = (0, NEVER);
         for seat in lanes_of(self.sleeping) {
-            let wake = self.seats[seat].wake;
-            woken |= u64::from(wake <= now) << seat;
-            next_wake = next_wake.min(if wake <= now { NEVER } else { wake });
+            let due = self.seats[seat].due;
+            woken |= u64::from(due <= now) << seat;
+            next_due = next_due.min(if due <= now { NEVER } else { due });
         }
-        (self.sleeping, self.ready, self.next_wake) =
-            (self.sleeping & !woken, self.ready | woken, next_wake);
-        woken
+        (self.sleeping, self.ready, self.next_due) =
+            (self.sleeping & !woken, self.ready | woken, next_due);
+        for seat in lanes_of(woken) {
+            let seat = &mut self.seats[seat];
+            let at_gate = if seat.leaves_sm { gate.closed_before(now) } else { 0 };
+            seat.closed_at_wake =
+                self.entrances[seat.pipe as usize].closed_before(seat.wake).wrapping_add(at_gate);
+        }
     }
 
-    /// Asks the policy for one of `issuable`. With none, sleeps until `retry` or the next wake.
-    #[inline]
-    pub fn pick(&mut self, issuable: u64, now: Cycle, retry: Cycle) -> Option<usize> {
-        let ready = issuable & self.allowed;
+    /// The ready warps whose way is open, and when a closed pipe next opens.
+    #[inline(always)]
+    fn issuable(&self, now: Cycle, gate: &Gate) -> (u64, Cycle) {
+        let mut issuable =
+            self.ready & self.allowed & if gate.is_closed() { !self.leaving_sm } else { !0 };
+        let (mut unchecked, mut retry) = (issuable, NEVER);
+        while unchecked != 0 {
+            let pipe = self.seats[unchecked.trailing_zeros() as usize].pipe as usize;
+            let (opens, wanting) = (self.entrances[pipe].opens, self.wanting[pipe]);
+            unchecked &= !wanting;
+            issuable &= if opens > now { !wanting } else { !0 };
+            retry = retry.min(if opens > now { opens } else { NEVER });
+        }
+        (issuable, retry)
+    }
+
+    /// Asks the policy for a warp to issue in this cycle. With none, sleeps until that may change.
+    #[inline(always)]
+    pub fn pick(&mut self, now: Cycle, gate: &Gate) -> Option<Pick> {
+        if now >= self.next_due {
+            self.wake_due(now, gate);
+        }
+        let (ready, retry) = self.issuable(now, gate);
         let warps = Warps {
             ready,
             unblocked: (self.ready | self.sleeping) & self.allowed,
@@ -95,15 +131,33 @@ impl Scheduler {
         };
         let picked = if ready == 0 { None } else { self.policy.pick(&warps) };
         let Some(seat) = picked.filter(|&seat| warps.is_ready(seat)) else {
-            self.next = retry.min(self.next_wake);
+            self.next = retry.min(self.next_due);
             return None;
         };
-        let others = !(1 << seat);
+        let (others, Seat { wake, closed_at_wake, pipe, leaves_sm, .. }) =
+            (!(1 << seat), self.seats[seat]);
         self.ready &= others;
-        self.wanting[self.seats[seat].pipe as usize] &= others;
+        self.wanting[pipe as usize] &= others;
         self.leaving_sm &= others;
-        self.next = if self.ready == 0 { self.next_wake } else { now + 1 };
-        Some(seat)
+        self.next = if self.ready == 0 { self.next_due } else { now + 1 };
+        let at_gate = if leaves_sm { gate.closed_before(now) } else { 0 };
+        let closed = self.entrances[pipe as usize].closed_before(now).wrapping_add(at_gate);
+        Some(Pick { seat, throttled: closed.wrapping_sub(closed_at_wake).min(now - wake) })
+    }
+
+    /// Closes a pipe after an issue, and sleeps through that if every ready warp wants it.
+    #[inline(always)]
+    pub fn close(&mut self, pipe: PipeKind, now: Cycle, opens: Cycle) {
+        self.entrances[pipe as usize].close_until(now, opens);
+        if self.ready & !self.wanting[pipe as usize] == 0 {
+            self.next = self.next.max(opens).min(self.next_due);
+        }
+    }
+
+    pub fn gate_opened(&mut self, now: Cycle) {
+        if self.ready & self.leaving_sm != 0 {
+            self.next = now;
+        }
     }
 
     pub fn arrive(&mut self, seat: usize) {

@@ -11,7 +11,7 @@ use super::{Bench, MODELS, Run, kernel_with};
 const EVERYTHING: &str = r#"
     .shared .align 4 .b8 tile[1024]; .const .align 4 .b8 table[1024]; .local .align 4 .b8 own[32];
     .global .align 1 .b8 text[600] = {104, 105, 10};
-    shl.b32 %r1, %t, 5; and.b32 %r1, %r1, 1020; mov.u32 %r10, 0; mov.u32 %r11, %i; mov.u32 %r12, %ctaid.x; mov.u32 %r13, %ntid.x;
+    shl.b32 %r1, %t, 6; and.b32 %r1, %r1, 1020; mov.u32 %r10, 0; mov.u32 %r11, %i; mov.u32 %r12, %ctaid.x; mov.u32 %r13, %ntid.x;
     LAP: .pragma "nounroll";
     mad.lo.u32 %r2, %i, 517, %r10; and.b32 %r2, %r2, 8191; mad.wide.u32 %rd1, %r2, 16, %data;
     ld.global.u32 %r3, [%rd1+131072]; ld.global.u32 %r14, [%mine+65536]; add.u32 %r11, %r11, %r3; mad.lo.u32 %r11, %r11, %r13, %r14;
@@ -24,7 +24,8 @@ const EVERYTHING: &str = r#"
     ld.global.u32 %r3, [%mine+32768]; add.u32 %r11, %r11, %r3; bra JOIN;
     EVEN: ld.global.u32 %r3, [%mine+49152]; xor.b32 %r11, %r11, %r3;
     JOIN: setp.lt.u32 %p2, %t, 9; @%p2 bra SKIP; mul.lo.u32 %r11, %r11, 7; SKIP:
-    red.shared.or.b32 [%r1], 0; ld.volatile.shared.u32 %r3, [%r1]; bar.sync 0;
+    setp.lt.u32 %p2, %t, 5; @%p2 bra PAST; ld.global.u32 %r3, [%mine+40000]; LONG_ARM PAST:
+    red.shared.or.b32 [%r1], 0; ld.volatile.shared.u32 %r3, [%r1]; add.u32 %r11, %r11, %r3; bar.sync 0;
     add.u32 %r10, %r10, 1; setp.lt.u32 %p1, %r10, 3; @%p1 bra LAP;
     mov.u32 %r10, 0; SHORT: mad.lo.u32 %r11, %r11, 5, 1; add.u32 %r10, %r10, 1; setp.lt.u32 %p1, %r10, %r13; @%p1 bra SHORT;
     membar.cta; membar.gl; membar.sys; nanosleep.u32 20; atom.global.add.u32 %r3, [%data+30000], 1; st.global.u32 [%mine+16384], 0;
@@ -39,7 +40,9 @@ const EVERYTHING: &str = r#"
 fn everything(bench: &Bench) -> String {
     let shuffle =
         "shfl.sync.idx.b32 %r3, %r11, 0, 31, -1; and.b32 %r3, %r3, %r14; add.u32 %r11, %r11, %r3;";
-    EVERYTHING.replace("SHUFFLE", if bench.key("warp_size") >= 32.0 { shuffle } else { "" })
+    EVERYTHING
+        .replace("LONG_ARM", &"mad.lo.u32 %r11, %r11, %r11, %r3;".repeat(9))
+        .replace("SHUFFLE", if bench.key("warp_size") >= 32.0 { shuffle } else { "" })
 }
 
 /// A GPU small enough for that kernel to strain.
@@ -54,6 +57,7 @@ fn small() -> Bench {
         .set("dram.channels", 2)
         .set("dram.gbps", 80)
         .set("dram.banks", 4)
+        .set("dram.write_batch", 2)
         .set("printf.latency_ns", 500)
         .words(1 << 16)
 }
@@ -117,6 +121,11 @@ fn any_value_of_any_key_gives_a_right_run_or_an_error_and_some_value_moves_a_met
             "two_level.active_warps" => small().set("scheduler", "two_level"),
             "alu.scalar_interval" | "alu.scalar_latency" => small().set("divergence", "exec_mask"),
             "independent.switch_on_stall" => small().set("compiler.optimize", false),
+            "shared.latency" | "constant.cache_bytes" => small().set("ideal.memory", true),
+            "sm.register_banks" => small()
+                .set("ideal.memory", true)
+                .set("alu.int_lanes", 128)
+                .set("alu.fp32_lanes", 128),
             _ => small(),
         };
         let usual = attempt(&base).unwrap();

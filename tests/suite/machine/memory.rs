@@ -6,7 +6,8 @@ use super::{Bench, assert_near};
 fn dependent_loads(loads: u32, stride: u64) -> String {
     format!(
         "mov.u32 %r2, 0; L: ld.global.u32 %r1, [%mine]; cvt.u64.u32 %rd1, %r1; add.u64 %mine, %mine, {stride};
-         add.u64 %mine, %mine, %rd1; add.u32 %r2, %r2, 1; setp.lt.u32 %p0, %r2, {loads}; @%p0 bra L;"
+         add.u64 %mine, %mine, %rd1; add.u32 %r2, %r2, 1; setp.lt.u32 %p0, %r2, {loads}; @%p0 bra L;
+         setp.eq.u64 %p0, %mine, 0; @%p0 trap;"
     )
 }
 
