@@ -22,7 +22,6 @@
 //! # Ok(())
 //! # }
 //! ```
-#![allow(dead_code, unused_imports)]
 
 mod arith;
 mod cli;

@@ -159,3 +159,21 @@ impl GpuConfig {
         KEYS.iter().find(|known| known.name == key).map(|key| (key.read)(self))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_reference_page_lists_every_key() {
+        let page = std::fs::read_to_string("docs/gpus.md").unwrap();
+        for Key { name, unit, meaning, domain, .. } in KEYS {
+            let values = domain
+                .to_string()
+                .replace("a whole number from ", "")
+                .replace("a number from ", "real, ");
+            let row = format!("| `{name}` | {unit} | {values} | {meaning} |");
+            assert!(page.contains(&row), "docs/gpus.md lacks\n{row}");
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! The clock, the step schedule and its sets, and the registry of policies.
 
 mod clock;
+mod prefetch;
 mod registry;
 mod server;
 
@@ -9,6 +10,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{LogLevel, ScheduleBuildSettings, ScheduleLabel, SingleThreadedExecutor};
 
 pub use clock::{Agenda, Clock, Cycle, NEVER, advance_clock};
+pub use prefetch::prefetch;
 pub use registry::{PolicyContext, Registry};
 pub use server::{Server, Ticks, cycle_of, ticks_at, ticks_in};
 

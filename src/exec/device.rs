@@ -1,8 +1,6 @@
 //! Global memory. Each buffer has an address range of its own, far from the others, so an access
 //! finds its buffer with a shift, and a stray one is blamed on the buffer that it strayed from.
 
-use bevy_ecs::prelude::Resource;
-
 use super::output::Output;
 use super::{Failure, FailureKind};
 use crate::program::address::GLOBAL_START;
@@ -26,7 +24,7 @@ struct Buffer {
 }
 
 /// The values that outlive a block.
-#[derive(Resource, Default)]
+#[derive(Default)]
 pub struct Device {
     buffers: Vec<Buffer>,
     used: u64,

@@ -3,7 +3,7 @@
 use super::call::Thread;
 use super::code::{Action, Operation, coordinates};
 use super::flow::SpinWatch;
-use super::registers::{GROUP, Registers};
+use super::registers::{GROUP, Registers, Row};
 use super::sync::Wait;
 use super::{
     BlockState, Code, Device, Failure, FailureKind, LaneMask, Path, Touched, WarpPaths, lanes_of,
@@ -123,6 +123,11 @@ impl WarpState {
         self.status
     }
 
+    /// What it keeps on the heap, for a caller that wants it in the host's cache.
+    pub fn storage(&self) -> (&[Row], &[LaneMask], &dyn WarpPaths) {
+        (&self.registers.rows, &self.registers.preds, &*self.paths)
+    }
+
     pub fn number(&self) -> u32 {
         self.number
     }
@@ -153,19 +158,22 @@ impl WarpState {
         Ok(Effect::Plain)
     }
 
-    /// Executes the next instruction if it is arithmetic that does not end the path, and says so.
+    /// Executes the next instruction if it is arithmetic, or an access by no lane, and does not end
+    /// the path. Says whether it did.
     #[inline(always)]
     pub fn step_arithmetic(&mut self, code: &Code) -> bool {
+        let lanes = self.guarded_lanes(code);
         match &code.insts[self.path.pc as usize].action {
-            Action::Other(_) => return false,
             _ if Some(self.path.pc + 1) == self.path.until => return false,
-            Action::Arithmetic(op) => {
-                let lanes = self.guarded_lanes(code);
-                if lanes != 0 {
-                    op.execute(&mut self.registers, &code.constants, lanes);
-                }
+            Action::Arithmetic(op) if lanes != 0 => {
+                op.execute(&mut self.registers, &code.constants, lanes)
             }
-            Action::Nothing => {}
+            Action::Other(other)
+                if lanes != 0 || !matches!(other.op, Op::Load(_) | Op::Store(_)) =>
+            {
+                return false;
+            }
+            _ => {}
         }
         self.path.pc += 1;
         true

@@ -10,6 +10,7 @@ use crate::engine::Machine;
 use crate::exec::{Code, Device};
 use crate::memory;
 use crate::program::Module;
+use crate::sm::DeviceMemory;
 use crate::stats::{Record, Stats};
 
 /// How a [`Gpu`] runs its kernels.
@@ -39,7 +40,7 @@ pub struct Gpu {
 impl Gpu {
     pub(super) fn new(mut app: App, config: &GpuConfig, options: &Options) -> Self {
         app.insert_resource(Machine { config: config.clone(), seed: options.seed })
-            .init_resource::<Device>();
+            .init_resource::<DeviceMemory>();
         let mut gpu = Self {
             app,
             options: options.clone(),
@@ -56,7 +57,7 @@ impl Gpu {
     }
 
     fn device(&mut self) -> &mut Device {
-        self.app.world_mut().resource_mut::<Device>().into_inner()
+        &mut self.app.world_mut().resource_mut::<DeviceMemory>().into_inner().0
     }
 
     /// Whether the launch could start. It needs no device, so a dry run can ask.
@@ -127,7 +128,7 @@ impl Gpu {
 
     /// A buffer's contents. Reading them takes no simulated time.
     pub fn bytes(&self, buffer: BufferId) -> &[u8] {
-        self.app.world().resource::<Device>().bytes(buffer)
+        self.app.world().resource::<DeviceMemory>().0.bytes(buffer)
     }
 
     /// A buffer's contents. Writing them takes no simulated time, and leaves the caches alone.

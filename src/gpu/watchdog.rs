@@ -8,7 +8,7 @@ use super::dispatch::Dispatcher;
 use super::{Failure, FailureKind};
 use crate::engine::{Agenda, Clock, Cycle, NEVER, Stage, Step, advance_clock};
 use crate::exec::{Code, Device, Status, WarpState, find_deadlock};
-use crate::sm::{Block, Progress, RunningKernel, Sm, Warp};
+use crate::sm::{Block, DeviceMemory, Progress, RunningKernel, Sm, Warp};
 use crate::stats::Counters;
 
 /// Without `max_cycles`, a launch may take this many cycles,
@@ -148,7 +148,7 @@ fn watch(
     (clock, counters, dispatcher): (Res<Clock>, Res<Counters>, Res<Dispatcher>),
     mut watchdog: ResMut<Watchdog>,
     mut progress: ResMut<Progress>,
-    mut device: ResMut<Device>,
+    mut device: ResMut<DeviceMemory>,
     residents: Residents<'_, '_>,
 ) {
     if dispatcher.finished == dispatcher.blocks || progress.failure.is_some() {
@@ -164,7 +164,7 @@ fn watch(
                 || residents.blocks.iter().any(Block::is_draining)
                     && dispatcher.has_waiting_blocks();
             if !more_will_start {
-                progress.failure = residents.deadlock(&mut device, budget);
+                progress.failure = residents.deadlock(&mut device.0, budget);
             }
         }
         Verdict::TimeOut => {
@@ -194,8 +194,8 @@ pub fn check_outcome(world: &mut World) -> Result<(), Failure> {
         "the scheduler `{}` issues from none of the warps that are ready",
         code.config.scheduler
     );
-    let search = |residents: Residents<'_, '_>, mut device: ResMut<Device>| {
-        residents.deadlock(&mut device, FIRST_BUDGET)
+    let search = |residents: Residents<'_, '_>, mut device: ResMut<DeviceMemory>| {
+        residents.deadlock(&mut device.0, FIRST_BUDGET)
     };
     Err(world
         .run_system_once(search)

@@ -7,7 +7,9 @@ use bevy_ecs::prelude::*;
 use super::LineAccess;
 use super::tags::{SECTOR_BYTES, count_sectors};
 use crate::config::GpuConfig;
-use crate::engine::{Agenda, Clock, Cycle, NEVER, Server, Ticks, cycle_of, ticks_at, ticks_in};
+use crate::engine::{
+    Agenda, Clock, Cycle, NEVER, Server, Ticks, cycle_of, prefetch, ticks_at, ticks_in,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -122,6 +124,7 @@ impl Port {
         if self.next_arrival >= end {
             return;
         }
+        prefetch(&*self.inbox);
         let (mut kept, mut due) = (0, self.due.len());
         self.due.resize(due + self.inbox.len(), Reply(0));
         self.next_arrival = NEVER;
@@ -138,11 +141,7 @@ impl Port {
         self.due.sort_unstable_by(|a, b| b.cmp(a));
     }
 
-    pub fn replies_due(&self) -> usize {
-        self.due.len()
-    }
-
-    pub(super) fn entries_due(&self) -> impl Iterator<Item = u16> {
+    pub(super) fn entries_due(&self) -> impl ExactSizeIterator<Item = u16> {
         self.due.iter().map(|reply| reply.entry())
     }
 

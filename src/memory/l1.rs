@@ -6,7 +6,7 @@ use super::interconnect::Kind;
 use super::tags::count_sectors;
 use super::{LINE_BYTES, LineAccess, Lookup, Port, Replacement, Tags};
 use crate::config::GpuConfig;
-use crate::engine::Cycle;
+use crate::engine::{Cycle, prefetch};
 
 /// For each sector: `ABSENT`, `PRESENT`, or the entry that was last asked to bring it. A reply does
 /// not come back here to say so; the entry tells whether it is still on its way.
@@ -187,9 +187,19 @@ impl L1 {
         (ticket != NONE).then_some(ticket)
     }
 
-    /// Brings the tags into the host's cache, and gives the first ticket of each reply that is due.
-    pub fn warm_up<'a>(&'a self, port: &'a Port) -> impl Iterator<Item = u32> + 'a {
-        std::hint::black_box(self.tags.warm_up());
+    /// Asks the host's cache for what the replies that are due will touch, and the accesses after them.
+    pub fn prefetch(&self, port: &Port) {
+        /// With fewer replies than this, few sets are likely to be looked up.
+        const BUSY: usize = 12;
+        port.entries_due().for_each(|id| prefetch(&self.entries[usize::from(id)]));
+        prefetch(&*self.unused);
+        if port.entries_due().len() >= BUSY {
+            self.tags.prefetch_all();
+        }
+    }
+
+    /// The first ticket of each reply that is due.
+    pub fn tickets_due<'a>(&'a self, port: &'a Port) -> impl Iterator<Item = u32> + 'a {
         port.entries_due().map(|id| self.entries[usize::from(id)].waiters.ticket)
     }
 }

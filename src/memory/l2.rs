@@ -1,10 +1,11 @@
 //! The sliced, write-back L2. When it is split, each line has a home half, next to its DRAM
 //! channel, where writes and atomics go; the other half keeps copies of what its SMs read.
 
+use std::collections::VecDeque;
+
 use bevy_ecs::entity::EntityIndexSet;
 use bevy_ecs::prelude::*;
 use bytemuck::Zeroable;
-use smallvec::SmallVec;
 
 use super::dram::{DramChannel, DramMap};
 use super::interconnect::{Kind, Reply, Request, Traffic};
@@ -12,7 +13,7 @@ use super::spread::spread;
 use super::tags::{SECTOR_BYTES, count_sectors, sectors_where};
 use super::{LINE_BYTES, Lookup, Replacement, Tags};
 use crate::config::GpuConfig;
-use crate::engine::{Cycle, Server, Ticks, cycle_of, ticks_at, ticks_in};
+use crate::engine::{Cycle, Server, Ticks, cycle_of, prefetch, ticks_at, ticks_in};
 use crate::stats::Counters;
 
 #[derive(Clone, Copy, Debug, Zeroable)]
@@ -89,8 +90,8 @@ pub(super) fn serve_requests(
     mut slices: Query<&mut L2Slice>,
     mut channels: Query<&mut DramChannel>,
 ) {
-    /// The requests whose tags are read ahead together.
-    const BATCH: usize = 32;
+    /// How many requests ahead the host's cache is asked for their sets.
+    const LOOK_AHEAD: usize = 7;
     let Traffic { requests, replies, .. } = &mut *traffic;
     if requests.is_empty() {
         return;
@@ -100,14 +101,14 @@ pub(super) fn serve_requests(
     let channels =
         channels.iter_many_unique_mut(&map.channels).unwrapped().map(Mut::into_inner).collect();
     let mut l2 = L2 { map: &mut map, counters: &mut counters, slices, channels };
-    for batch in requests.chunks(BATCH) {
-        let routes: SmallVec<[Route; BATCH]> =
-            batch.iter().map(|request| l2.route(request.line)).collect();
-        l2.warm_up(batch, &routes);
-        for (request, route) in batch.iter().zip(routes) {
-            let served = cycle_of(l2.serve(request, route));
-            replies.push((request.sm, Reply::new(request, served + l2.map.round_trip)));
-        }
+    let mut ahead = requests.iter();
+    let mut routes: VecDeque<Route> =
+        ahead.by_ref().take(LOOK_AHEAD).map(|request| l2.look_ahead(request)).collect();
+    for request in requests.iter() {
+        let Some(route) = routes.pop_front() else { break };
+        routes.extend(ahead.next().map(|later| l2.look_ahead(later)));
+        let served = cycle_of(l2.serve(request, route));
+        replies.push((request.sm, Reply::new(request, served + l2.map.round_trip)));
     }
     requests.clear();
 }
@@ -142,20 +143,20 @@ impl L2<'_> {
         (half * self.map.slices_per_half + route.slice) as usize
     }
 
-    /// Reads ahead the sets that the requests will, so that the host's cache misses overlap.
-    fn warm_up(&self, requests: &[Request], routes: &[Route]) {
-        let mut sum = 0;
-        for (request, &route) in requests.iter().zip(routes) {
-            let other =
-                if request.kind == Kind::Read { u32::from(request.sm) } else { route.home ^ 1 };
-            for half in [route.home, other & self.map.half_mask] {
-                let slice = &self.slices[self.slice_in(half, route)];
-                let (slots, tag) = slice.tags.warm_up_set(route.set);
-                let lines = slice.lines.get(slots).unwrap_or_default();
-                sum ^= lines.iter().step_by(4).fold(tag, |sum, line| sum ^ line.written);
-            }
+    /// Finds where a request goes, and asks the host's cache for the sets there.
+    #[inline]
+    fn look_ahead(&self, request: &Request) -> Route {
+        let route = self.route(request.line);
+        let prefetch_in = |half| {
+            let slice = &self.slices[self.slice_in(half, route)];
+            prefetch(slice.lines.get(slice.tags.prefetch(route.set)).unwrap_or_default());
+        };
+        prefetch_in(route.home);
+        let is_near = request.kind == Kind::Read && u32::from(request.sm) & 1 == route.home;
+        if self.map.half_mask != 0 && !is_near {
+            prefetch_in(route.home ^ 1);
         }
-        std::hint::black_box(sum);
+        route
     }
 
     /// When the request is served, leaving out the fixed latency of an L2 hit.

@@ -2,6 +2,7 @@
 
 use super::Replacement;
 use super::spread::spread;
+use crate::engine::prefetch;
 
 pub const LINE_BYTES: u32 = 128;
 pub const SECTOR_BYTES: u32 = 32;
@@ -88,12 +89,22 @@ impl Tags {
         spread(index, self.sets).0
     }
 
-    /// The slots of a set, and one of its tags, to bring it into the host's cache.
+    /// Asks the host's cache for a set, and gives its slots.
     #[inline]
-    pub fn warm_up_set(&self, set: u32) -> (std::ops::Range<usize>, u32) {
+    pub fn prefetch(&self, set: u32) -> std::ops::Range<usize> {
         let slots = set as usize * self.ways..(set as usize + 1) * self.ways;
-        let ends = self.tags.get(slots.clone()).map_or(0, |tags| tags[0] ^ tags[tags.len() - 1]);
-        (slots, ends)
+        if let Some(tags) = self.tags.get(slots.clone()) {
+            prefetch(tags);
+            self.policy.prefetch(set as usize..set as usize + 1);
+        }
+        slots
+    }
+
+    pub fn prefetch_all(&self) {
+        if !self.tags.is_empty() {
+            prefetch(&*self.tags);
+            self.policy.prefetch(0..self.sets as usize);
+        }
     }
 
     /// The slot of `line`, without counting as a use.
@@ -101,11 +112,6 @@ impl Tags {
     pub fn find(&self, line: u32, set: u32) -> Option<usize> {
         let set = set as usize;
         self.way_of(set, line + 1).map(|way| set * self.ways + way)
-    }
-
-    /// Reads the sets of a cache of the usual size, to bring the tags into the host's cache.
-    pub fn warm_up(&self) -> u32 {
-        self.tags.iter().step_by(16).take(128).fold(0, |sum, tag| sum ^ tag)
     }
 
     /// Finds `line` or makes room for it.

@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 
 use super::pipe::Gate;
 use crate::config::GpuConfig;
-use crate::engine::{Cycle, Server, Ticks, cycle_of, ticks_at, ticks_in};
+use crate::engine::{Cycle, Server, Ticks, cycle_of, prefetch, ticks_at, ticks_in};
 use crate::exec::LaneMask;
 use crate::memory::{Lookup, Lru, Tags};
 use crate::program::Pc;
@@ -93,6 +93,13 @@ impl LoadStoreUnit {
         ring[queue.oldest] = start;
         queue.oldest = if queue.oldest + 1 == self.depth { 0 } else { queue.oldest + 1 };
         (start + cycle_of(duration.saturating_sub(1)), ring[queue.oldest])
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        prefetch(&*self.queues);
+        prefetch(&*self.starts);
+        prefetch(&*self.unused_tickets);
     }
 
     pub(super) fn constant_hits(&mut self, address: u64) -> bool {

@@ -15,7 +15,7 @@ use bevy_ecs::prelude::*;
 
 pub use cost::missing_hardware;
 pub use load_store::LoadStoreUnit;
-pub use parts::{Block, Finished, Progress, RunningKernel, Sm, build_sms};
+pub use parts::{Block, DeviceMemory, Finished, Progress, RunningKernel, Sm, build_sms};
 pub use pipe::Pipe;
 pub use scheduler::{WarpScheduler, Warps};
 pub use warp::Warp;

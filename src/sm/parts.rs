@@ -11,7 +11,7 @@ use super::pipe::PipeKind;
 use super::scheduler::Scheduler;
 use super::{LoadStoreUnit, Pipe, Warp, WarpScheduler};
 use crate::engine::{Agenda, Cycle, Machine, NEVER, PolicyContext, Registry, Server};
-use crate::exec::{BlockState, Code, Failure};
+use crate::exec::{BlockState, Code, Device, Failure};
 use crate::memory::{L1, Port, Replacement};
 
 #[derive(Component)]
@@ -45,6 +45,10 @@ impl Block {
         self.state.is_finished() && self.resident_warps > 0
     }
 }
+
+/// The values in global memory, which SMs touch directly as they issue.
+#[derive(Resource, Default)]
+pub struct DeviceMemory(pub Device);
 
 /// The kernel that the SMs are running.
 #[derive(Resource)]

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use bevy_ecs::prelude::*;
 
 use super::cost::Cost;
-use crate::engine::Cycle;
+use crate::engine::{Cycle, prefetch};
 use crate::exec::{Code, LaneMask, Pause, WarpState};
 use crate::stats::Stall;
 
@@ -210,11 +210,16 @@ impl Warp {
         ]
     }
 
-    /// Reads what a reply to this warp will, to bring it into the host's cache.
     #[inline]
-    pub(super) fn warm_up(&self) -> u64 {
-        let scores =
-            self.scoreboard.iter().step_by(4).take(16).fold(0, |sum, score| sum ^ score.pending);
-        scores ^ self.state.lanes() ^ self.drained ^ u64::from(self.in_flight)
+    pub(super) fn prefetch(&self) {
+        /// Of more registers than this, a window is unlikely to use most.
+        const FEW_ROWS: usize = 20;
+        prefetch(&*self.scoreboard);
+        let (rows, predicates, paths) = self.state.storage();
+        prefetch(predicates);
+        prefetch(paths);
+        if rows.len() <= FEW_ROWS {
+            prefetch(rows);
+        }
     }
 }

@@ -171,3 +171,17 @@ impl CustomMetrics {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_reference_page_lists_every_metric() {
+        let page = std::fs::read_to_string("docs/metrics.md").unwrap();
+        for Metric { name, unit, meaning, .. } in Metric::all() {
+            let row = format!("| `{name}` | {unit} | {meaning} |");
+            assert!(page.contains(&row), "docs/metrics.md lacks\n{row}");
+        }
+    }
+}

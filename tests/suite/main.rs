@@ -8,5 +8,6 @@ mod gallery;
 mod instructions;
 mod lowering;
 mod machine;
+mod project;
 mod scenario;
 mod support;

@@ -1,6 +1,7 @@
 //! Evicts the line that has gone unused for longest.
 
 use super::Replacement;
+use crate::engine::prefetch;
 
 #[derive(Default)]
 pub struct Lru {
@@ -28,6 +29,15 @@ impl Replacement for Lru {
 
     fn victim(&mut self, set: usize) -> usize {
         let ages = &self.ages[set * self.ways..][..self.ways];
-        ages.iter().position(|&age| usize::from(age) == self.ways - 1).unwrap_or(0)
+        let oldest = (self.ways - 1) as u8;
+        // Without an early exit there is no branch to mispredict.
+        ages.iter()
+            .enumerate()
+            .fold(0u8, |found, (way, &age)| found | if age == oldest { way as u8 } else { 0 })
+            .into()
+    }
+
+    fn prefetch(&self, sets: std::ops::Range<usize>) {
+        prefetch(&self.ages[sets.start * self.ways..sets.end * self.ways]);
     }
 }

@@ -23,6 +23,9 @@ pub trait Replacement: Send + Sync {
 
     /// The way to evict from a full set.
     fn victim(&mut self, set: usize) -> usize;
+
+    /// These sets will be used soon. It may only speed the host up, and change nothing.
+    fn prefetch(&self, _sets: std::ops::Range<usize>) {}
 }
 
 pub(super) fn register(world: &mut World) {

@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 use super::coalesce::Coalescer;
 
 use super::scheduler::Scheduler;
-use super::{Block, LoadStoreUnit, Pipe, Progress, RunningKernel, Sm, Warp};
-use crate::engine::{Agenda, Clock, Cycle, NEVER};
+use super::{Block, DeviceMemory, LoadStoreUnit, Pipe, Progress, RunningKernel, Sm, Warp};
+use crate::engine::{Agenda, Clock, Cycle, NEVER, prefetch};
 use crate::exec::{Device, Failure, Touched, lanes_of};
 use crate::memory::{L1, Port};
 use crate::stats::{Counters, IssueLog};
@@ -35,7 +35,7 @@ pub(super) struct Parts<'w, 's> {
 /// What issuing changes outside the SMs.
 #[derive(SystemParam)]
 pub(super) struct Effects<'w> {
-    device: ResMut<'w, Device>,
+    device: ResMut<'w, DeviceMemory>,
     counters: ResMut<'w, Counters>,
     log: ResMut<'w, IssueLog>,
     progress: ResMut<'w, Progress>,
@@ -64,6 +64,8 @@ struct Core<'a, 'parts> {
     progress: &'a mut Progress,
     scratch: &'a mut Scratch,
     launched: Cycle,
+    /// Whether other SMs have pushed it out of the host's cache since it last ran.
+    is_cold: bool,
     /// The schedulers that an SM has, of which it may use fewer.
     stride: usize,
 }
@@ -77,11 +79,18 @@ pub(super) fn issue_instructions(
     mut scratch: Local<Scratch>,
 ) {
     let Agenda { sms, wake, awake, .. } = &mut *agenda;
+    /// The SMs whose state fits the host's cache together.
+    const WARM_SMS: usize = 4;
+    let is_cold = awake.len() > WARM_SMS;
     awake.clear();
     effects.log.issued.clear();
     effects.log.retired.clear();
     for (number, wake) in wake.iter_mut().enumerate().filter(|(_, wake)| **wake < clock.end) {
         let Ok((sm, lsu, l1, port)) = parts.sms.get_mut(sms[number]) else { continue };
+        prefetch(&*sm);
+        prefetch(&*lsu);
+        prefetch(&*l1);
+        prefetch(&*port);
         macro_rules! borrow {
             ($part:ident, $usual:literal) => {{
                 let borrowed = parts.$part.iter_many_unique_mut(&sm.$part).unwrapped();
@@ -91,6 +100,10 @@ pub(super) fn issue_instructions(
             }};
         }
         let (mut schedulers, mut pipes) = (borrow!(schedulers, 4), borrow!(pipes, 8));
+        if is_cold {
+            schedulers.iter().for_each(|scheduler| prefetch(&**scheduler));
+            pipes.iter().for_each(|pipe| prefetch(&**pipe));
+        }
         let (mut blocks, mut warps) = (borrow!(blocks, 32), borrow!(warps, 64));
         let mut core = Core {
             sm: sm.into_inner(),
@@ -102,12 +115,13 @@ pub(super) fn issue_instructions(
             blocks: &mut blocks,
             warps: &mut warps,
             kernel: &kernel,
-            device: &mut effects.device,
+            device: &mut effects.device.0,
             counters: &mut effects.counters,
             log: &mut effects.log,
             progress: &mut effects.progress,
             scratch: &mut scratch,
             launched: clock.launched,
+            is_cold,
             stride: kernel.code.config.schedulers() as usize,
         };
         awake.push(number as u32);
@@ -122,7 +136,9 @@ impl Core<'_, '_> {
     /// Runs up to `end`, and says when the SM next has something to do.
     fn run_until(&mut self, end: Cycle) -> Result<Cycle, Box<Failure>> {
         self.port.open_window(end);
-        self.warm_up();
+        if self.is_cold {
+            self.prefetch(end);
+        }
         let mut next_reply = self.port.next_reply();
         let mut next_block = self.next_arrival();
         loop {
@@ -153,19 +169,28 @@ impl Core<'_, '_> {
         self.sm.arrivals.front().map_or(NEVER, |&(cycle, ..)| cycle)
     }
 
-    /// Reads ahead what this window's replies will touch. The state of a large GPU is far beyond the
-    /// host's cache, and independent reads overlap their misses where the events' would not.
-    fn warm_up(&self) {
-        const WORTH_IT: usize = 8;
-        if self.port.replies_due() < WORTH_IT {
-            return;
+    /// Asks the host's cache for what this window will touch, a level of pointers at a time.
+    fn prefetch(&self, end: Cycle) {
+        self.schedulers.iter().for_each(|scheduler| scheduler.prefetch());
+        self.lsu.prefetch();
+        let tickets = || {
+            self.l1
+                .tickets_due(self.port)
+                .filter_map(|ticket| self.lsu.tickets.get(ticket as usize))
+        };
+        self.l1.prefetch(self.port);
+        tickets().for_each(prefetch);
+        let mut places = tickets().fold(0u64, |places, ticket| places | 1 << (ticket.warp % 64));
+        for (number, scheduler) in self.schedulers.iter().enumerate() {
+            lanes_of(scheduler.unblocked())
+                .for_each(|seat| places |= 1 << ((seat * self.stride + number) % 64));
         }
-        let tickets: SmallVec<[u32; 128]> = self.l1.warm_up(self.port).collect();
-        let places =
-            tickets.iter().filter_map(|&ticket| Some(self.lsu.tickets.get(ticket as usize)?.warp));
-        let places = places.fold(0u64, |mask, place| mask | 1 << (place % 64));
-        std::hint::black_box(
-            lanes_of(places).fold(0, |sum, place| sum ^ self.warps[place].warm_up()),
-        );
+        let per_block = self.kernel.code.warps_per_block();
+        for &(_, block, _) in self.sm.arrivals.iter().take_while(|&&(cycle, ..)| cycle < end) {
+            (block * per_block..(block + 1) * per_block)
+                .for_each(|place| places |= 1 << (place % 64));
+        }
+        lanes_of(places).for_each(|place| prefetch(&*self.warps[place]));
+        lanes_of(places).for_each(|place| self.warps[place].prefetch());
     }
 }

@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 
 use super::{WarpScheduler, Warps};
-use crate::engine::{Cycle, NEVER};
+use crate::engine::{Cycle, NEVER, prefetch};
 use crate::exec::lanes_of;
 use crate::sm::cost::Cost;
 use crate::sm::pipe::{Entrance, Gate, PipeKind};
@@ -124,11 +124,8 @@ impl Scheduler {
             self.wake_due(now, gate);
         }
         let (ready, retry) = self.issuable(now, gate);
-        let warps = Warps {
-            ready,
-            unblocked: (self.ready | self.sleeping) & self.allowed,
-            by_age: &self.by_age,
-        };
+        let warps =
+            Warps { ready, unblocked: self.unblocked() & self.allowed, by_age: &self.by_age };
         let picked = if ready == 0 { None } else { self.policy.pick(&warps) };
         let Some(seat) = picked.filter(|&seat| warps.is_ready(seat)) else {
             self.next = retry.min(self.next_due);
@@ -152,6 +149,19 @@ impl Scheduler {
         if self.ready & !self.wanting[pipe as usize] == 0 {
             self.next = self.next.max(opens).min(self.next_due);
         }
+    }
+
+    /// The warps that are ready, or will be at a known time.
+    #[inline]
+    pub fn unblocked(&self) -> u64 {
+        self.ready | self.sleeping
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(&*self.seats);
+        prefetch(&*self.by_age);
+        prefetch(&*self.policy);
     }
 
     pub fn gate_opened(&mut self, now: Cycle) {
