@@ -11,4 +11,3 @@ pub use keys::GpuConfig;
 pub use occupancy::{BlockNeeds, Limiter, Occupancy};
 pub use presets::PRESETS;
 pub use setting::{Domain, Key, Setting};
-pub use shape::MAX_WARPS_PER_SCHEDULER;

@@ -4,7 +4,7 @@ use super::GpuConfig;
 use crate::diagnostic::Diagnostic;
 
 /// A scheduler keeps its warps in one 64-bit mask.
-pub const MAX_WARPS_PER_SCHEDULER: u32 = 64;
+const MAX_WARPS_PER_SCHEDULER: u32 = 64;
 
 /// The sizes of shared memory that CUDA carves out of L1 (CUDA Programming Guide).
 const CARVE_OUTS_KIB: [u32; 10] = [0, 8, 16, 32, 64, 100, 132, 164, 196, 228];

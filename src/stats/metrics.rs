@@ -42,6 +42,10 @@ impl Figure {
 
 /// A built-in metric.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(
+    not(test),
+    expect(dead_code, reason = "a test holds the manual to the unit and meaning")
+)]
 pub struct Metric {
     pub name: &'static str,
     pub unit: &'static str,
