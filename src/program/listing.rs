@@ -14,11 +14,12 @@ impl Program {
         let mut listing = String::new();
         for function in &self.functions {
             listing += &format!("{}:\n", function.signature.name);
-            for pc in function.code.start as usize..function.code.end as usize {
-                let line = self.insts[pc].origin.ptx_line as usize;
+            for pc in function.code.clone() {
+                let text = &texts[pc as usize];
+                let line = self.insts[pc as usize].origin.ptx_line as usize;
                 let written = lines.get(line.wrapping_sub(1)).copied().unwrap_or_default();
                 let written = written.split_whitespace().collect::<Vec<_>>().join(" ");
-                listing += &format!("{pc:5}  {:width$}  {line:5} | {written:.100}\n", texts[pc]);
+                listing += &format!("{pc:5}  {text:width$}  {line:5} | {written:.100}\n");
             }
         }
         listing

@@ -13,6 +13,8 @@ pub fn combine(function: &mut Function, is_kernel: bool) {
     let uniformity = uniformity(function, is_kernel);
     let is_uniform = |source: Operand| source.reg().is_none_or(|reg| uniformity.is_uniform(reg));
     for block in &mut function.blocks {
+        // The atomics of a block share the choice of the lane that updates memory.
+        let mut election = Some("S2R VOTE FLO ISETP");
         for mut inst in std::mem::take(&mut block.insts) {
             if let (Op::Atomic(kind, access), &[address, value]) = (&mut inst.op, &inst.sources[..])
                 && access.space == Space::Global
@@ -20,15 +22,17 @@ pub fn combine(function: &mut Function, is_kernel: bool) {
                 && is_uniform(address)
             {
                 let steps = match (*kind, inst.results.is_empty(), is_uniform(value)) {
-                    (Add, true, true) => "S2R VOTE FLO POPC ISETP",
-                    (Add, false, true) => "S2R VOTE FLO POPC ISETP S2R LOP3 POPC SHFL IADD3",
+                    (Add, true, true) => "POPC",
+                    (Add, false, true) => "POPC S2R LOP3 POPC SHFL IADD3",
                     (Add | Min | Max | And | Or | Xor, true, _) if access.ty.bits() == 32 => {
-                        "S2R REDUX VOTE FLO ISETP MOV"
+                        "REDUX MOV"
                     }
                     _ => "",
                 };
                 access.combined = !steps.is_empty();
-                block.insts.extend(recipes::steps(steps).map(|step| step.inst(inst.origin)));
+                let election = election.take_if(|_| access.combined).unwrap_or_default();
+                let steps = recipes::steps(election).chain(recipes::steps(steps));
+                block.insts.extend(steps.map(|step| step.inst(inst.origin)));
             }
             block.insts.push(inst);
         }
