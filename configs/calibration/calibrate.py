@@ -155,6 +155,8 @@ def main() -> None:
     for step in tomllib.loads(options.plan.read_text())["fit"]:
         if chosen := select(points, step["points"]):
             fit(model, step, chosen)
+        elif "prior" in step and options.without:
+            model.write(step["file"], step["key"], step["prior"])
 
 
 if __name__ == "__main__":

@@ -186,6 +186,8 @@ keys! {
         "Lines of one instruction that are looked up together";
     "l1.miss_entries" l1_miss_entries: u32 in 1..=16384, "lines",
         "Reads and writes in flight from an SM; global accesses stall at the limit";
+    "l1.write_entries" l1_write_entries: u32 in 1..=16384, "lines",
+        "How many of those may be writes, which carry their data";
 
     "noc.latency" noc_latency: u32 in 1..=10000, "cycles",
         "One way between an SM and L2";
@@ -256,6 +258,8 @@ keys! {
         "Between two warps starting on one SM";
     "dispatch.waits_for_stores" dispatch_waits_for_stores: bool, "flag",
         "A warp retires when L2 has answered its stores, not when they have left the SM";
+    "dispatch.store_latency" dispatch_store_latency: u32 in 0..=100000, "cycles",
+        "Added to that wait, for a warp that has stored";
 
     "launch.overhead_ns" launch_overhead_ns: f64 in 0.0..=1e9, "ns",
         "The fixed cost of a launch among others back to back";

@@ -29,6 +29,7 @@ struct Entry {
     /// What it brings into the cache; no sectors once it has, or if it passes the cache by.
     line: u32,
     sectors: u8,
+    is_write: bool,
     waiters: Waiters,
 }
 
@@ -47,6 +48,8 @@ pub struct L1 {
     entries: Vec<Entry>,
     unused: Vec<u16>,
     entry_limit: usize,
+    /// How many more writes may be in flight; below 0 after an instruction of many lines.
+    write_credits: i32,
     links: Vec<Waiters>,
     unused_links: Vec<u32>,
 }
@@ -61,6 +64,7 @@ impl L1 {
             entries: Vec::new(),
             unused: Vec::new(),
             entry_limit,
+            write_credits: config.l1_write_entries as i32,
             links: Vec::new(),
             unused_links: Vec::new(),
         }
@@ -69,7 +73,7 @@ impl L1 {
     /// Whether further instructions must wait for replies. One that has started always finishes.
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.entries.len() - self.unused.len() >= self.entry_limit
+        self.entries.len() - self.unused.len() >= self.entry_limit || self.write_credits <= 0
     }
 
     /// The line's slot, and what it holds.
@@ -88,7 +92,8 @@ impl L1 {
 
     #[inline(always)]
     fn open_entry(&mut self, line: u32, sectors: u8, ticket: u32) -> u16 {
-        let entry = Entry { line, sectors, waiters: Waiters { ticket, rest: NONE } };
+        let entry =
+            Entry { line, sectors, is_write: false, waiters: Waiters { ticket, rest: NONE } };
         let Some(id) = self.unused.pop() else {
             self.entries.push(entry);
             return self.entries.len() as u16 - 1;
@@ -155,6 +160,10 @@ impl L1 {
         port: &mut Port,
     ) {
         let entry = self.open_entry(access.line, 0, ticket.unwrap_or(NONE));
+        if kind == Kind::Write {
+            self.entries[usize::from(entry)].is_write = true;
+            self.write_credits -= 1;
+        }
         port.send(at, access, access.sectors(), kind, entry);
     }
 
@@ -174,6 +183,7 @@ impl L1 {
         self.unused.push(id);
         let entry = &mut self.entries[usize::from(id)];
         entry.sectors = 0;
+        self.write_credits += i32::from(entry.is_write);
         entry.waiters
     }
 

@@ -128,6 +128,7 @@ pub struct Warp {
     pub(super) in_flight: u32,
     /// When all that it has sent will have left the SM.
     pub(super) drained: Cycle,
+    pub(super) has_stored: bool,
     pub(super) copies: Option<Box<Copies>>,
 }
 
@@ -147,6 +148,7 @@ impl Warp {
             awaiting: Awaiting::Nothing,
             in_flight: 0,
             drained: 0,
+            has_stored: false,
             copies: None,
         }
     }

@@ -126,6 +126,7 @@ impl Core<'_, '_> {
         if !matches!(cost.role, Role::Load(_)) {
             warp.drained = warp.drained.max(self.port.drained());
         }
+        warp.has_stored |= cost.role == Role::Store;
         let mut copy_group = 0;
         if matches!(cost.role, Role::Copy(_)) {
             let copies = warp.copies.get_or_insert_default();

@@ -60,7 +60,10 @@ impl Core<'_, '_> {
             return;
         }
         warp.awaiting = Awaiting::Nothing;
-        let retired = now.max(warp.drained).max(warp.charged_until);
+        let mut retired = now.max(warp.drained).max(warp.charged_until);
+        if std::mem::take(&mut warp.has_stored) {
+            retired += Cycle::from(self.kernel.code.config.dispatch_store_latency);
+        }
         let drain_cycles = retired - warp.charged_until;
         self.counters.stalls[Stall::Drain as usize] += drain_cycles;
         if self.log.enabled {
