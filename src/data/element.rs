@@ -4,14 +4,14 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use half::{bf16, f16};
-use schemars::JsonSchema;
+
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
 use crate::expr::{self, Value};
 
 /// The type of a buffer's elements. `Display` gives its name in a scenario.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs)]
 #[rustfmt::skip]

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::code::Operation;
+use super::registers::GROUP;
 use super::warp::Outcome;
 use super::{Context, Effect, LaneMask, Pause, WarpState, Way, lanes_of};
 use crate::program::{Label, Pc};
@@ -126,10 +127,17 @@ impl WarpState {
     pub(super) fn exit(&mut self, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome<Effect> {
         let effect = self.departure(lanes, cx);
         self.live &= !lanes;
+        self.paths.exit(lanes, self.path.pc + 1);
         if !self.waits.is_empty() {
             self.complete_collectives(cx.code);
+            self.arrive_where_ready(cx);
         }
-        self.paths.exit(lanes, self.path.pc + 1);
+        for group in 0..cx.code.layout.groups {
+            let of_group = |mask: LaneMask| (mask >> (group * GROUP as u32)) as u32;
+            if of_group(lanes) != 0 && of_group(self.live) == 0 {
+                cx.block.exit(cx.code, self.number * cx.code.layout.groups + group);
+            }
+        }
         self.follow(cx)?;
         Ok(effect)
     }

@@ -126,8 +126,8 @@ impl Trial<'_> {
                 if lapped && !gave_way {
                     warp.give_way(Pause::Spinning);
                 }
-                for (released, tally) in block.released.drain(..) {
-                    state.warps[released as usize].leave_barrier(code, tally);
+                for release in block.released.drain(..) {
+                    state.warps[release.warp as usize].leave_barrier(code, release);
                 }
                 if lapped {
                     self.laps[number] = pc;

@@ -1,6 +1,7 @@
 //! What an instruction does to lanes, paths, barriers and memory. Nothing here knows of time.
 
 mod access;
+mod barrier;
 mod block;
 mod call;
 mod code;

@@ -61,8 +61,11 @@ pub struct WarpState {
     pub(super) number: u32,
     /// The lanes that have not exited.
     pub(super) live: LaneMask,
-    /// The lanes that came to the last barrier.
-    pub(super) last_at_barrier: LaneMask,
+    /// Unless paths take turns, the lanes that the last barrier and warp-wide instruction did without.
+    pub(super) missed_barrier: LaneMask,
+    pub(super) missed_collective: LaneMask,
+    /// Whether its paths came to their barriers one by one, and so are blocked in the model.
+    pub(super) is_split: bool,
     pub(super) waits: Vec<Wait>,
     /// Stacks, made when first used.
     pub(super) threads: Vec<Thread>,
@@ -92,7 +95,9 @@ impl WarpState {
             paths_take_turns: code.kernel.paths.paths_take_turns(),
             number,
             live: 0,
-            last_at_barrier: 0,
+            missed_barrier: 0,
+            missed_collective: 0,
+            is_split: false,
             waits: Vec::new(),
             threads: Vec::new(),
             spin: SpinWatch::default(),
@@ -102,7 +107,7 @@ impl WarpState {
     pub fn start(&mut self, code: &Code) {
         let threads = code.geometry.threads_per_block() - self.first_thread(code);
         self.live = LaneMask::MAX >> (LaneMask::BITS - threads.min(code.config.warp_size));
-        self.last_at_barrier = self.live;
+        (self.missed_barrier, self.missed_collective) = (0, 0);
         self.status = Status::Running;
         self.registers.reset(&code.layout);
         self.threads.clear();
@@ -250,11 +255,9 @@ impl WarpState {
     pub(super) fn follow(&mut self, cx: &mut Context<'_>) -> Outcome {
         match self.paths.next_path() {
             Some(path) if self.live != 0 => self.path = path,
-            _ if self.live == 0 => {
-                self.status = Status::Exited;
-                cx.block.exit_warp();
-            }
-            _ => self.arrive_at_barrier(cx)?,
+            _ if self.live == 0 => self.status = Status::Exited,
+            _ if self.waits.iter().any(|wait| wait.has_arrived) => self.status = Status::AtBarrier,
+            _ => return Err(self.deadlock(cx, &self.describe_waits(cx.code, cx.block))),
         }
         Ok(())
     }

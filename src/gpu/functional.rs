@@ -124,8 +124,8 @@ impl Runner<'_> {
                 resident.ages[number] += ran;
                 self.oldest = self.oldest.max(resident.ages[number]);
                 worth_another_turn |= ran > 0 && ran < WARP_TURN && !spun;
-                for (released, tally) in resident.block.released.drain(..) {
-                    resident.warps[released as usize].leave_barrier(self.code, tally);
+                for release in resident.block.released.drain(..) {
+                    resident.warps[release.warp as usize].leave_barrier(self.code, release);
                 }
             }
             if !worth_another_turn || resident.block.is_finished() {

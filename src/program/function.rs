@@ -64,6 +64,8 @@ pub struct Function {
     pub(crate) blocks: Vec<Block>,
     pub(crate) register_count: u32,
     pub(crate) label_count: u32,
+    /// Whether lanes that return early leave the others free to rejoin.
+    pub(crate) breaks_at_side_exits: bool,
 }
 
 impl Function {

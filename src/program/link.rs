@@ -55,7 +55,8 @@ impl Program {
         for (index, block) in function.blocks.iter().enumerate() {
             starts.push(starts[index] + block.insts.len() as Pc);
         }
-        for (block, rejoin) in function.blocks.into_iter().zip(cfg.immediate_post_dominators()) {
+        let rejoins = cfg.rejoins(&function);
+        for (block, rejoin) in function.blocks.into_iter().zip(rejoins) {
             for mut inst in block.insts {
                 let targets = inst.op.targets_mut();
                 self.rejoins.push(rejoin.filter(|_| !targets.is_empty()).map(|at| starts[at]));

@@ -122,6 +122,8 @@ static METRICS: LazyLock<Vec<Metric>> = LazyLock::new(|| {
                 let bytes = s.counters.dram_read_bytes + s.counters.dram_write_bytes;
                 Figure::quotient(bytes as f64, s.timed.time_ns)
             })),
+        metric("printf_lost", "calls", "`printf` calls whose output was overwritten in a full buffer",
+            Always(|s| Count(s.counters.printf_lost))),
     ];
     let share = |stall: Stall| metric(stall.metric_name(), "ratio", stall.meaning(), Formula::Share(stall));
     metrics.extend(Stall::ALL.map(share));

@@ -92,6 +92,12 @@ impl WarpState {
         if !self.access_by_row(operation, access, lanes, cx) {
             self.access_by_lane(operation, access, lanes, cx)?;
         }
+        if self.missed_barrier != 0
+            && cx.touched.shared != 0
+            && !matches!(operation.op, Op::Load(_))
+        {
+            self.check_not_late(self.missed_barrier, "write shared memory", cx)?;
+        }
         if (access.ordered || matches!(operation.op, Op::Atomic(..)))
             && let Some(&result) = operation.results.first()
         {

@@ -7,6 +7,7 @@ mod dominators;
 mod layout;
 mod liveness;
 mod loops;
+mod side_exits;
 #[cfg(test)]
 mod tests;
 mod uniformity;

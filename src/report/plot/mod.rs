@@ -18,17 +18,7 @@ use super::Table;
 use crate::diagnostic::Diagnostic;
 
 /// How a plot draws its values.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    serde::Serialize,
-    serde::Deserialize,
-    schemars::JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PlotKind {
     /// A line with markers for each series and y column.

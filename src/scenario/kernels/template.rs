@@ -14,6 +14,7 @@ use crate::scenario::format::{GPU, SEED};
 use crate::scenario::point::Point;
 
 const MAX_RENDERED_BYTES: usize = 64 << 20;
+const MAX_STEPS: u64 = 50_000_000;
 
 #[rustfmt::skip]
 const STATEMENTS: [&str; 21] = [
@@ -73,6 +74,8 @@ impl Template {
                 (ErrorKind::WriteFailure, _) => {
                     diagnostic.help(format!("a template may give {} MiB", MAX_RENDERED_BYTES >> 20))
                 }
+                (ErrorKind::OutOfFuel, _) => diagnostic
+                    .help(format!("a template may take {MAX_STEPS} steps; shorten its loops")),
                 (_, Some(name)) => {
                     let keys = Key::all().iter().map(|key| format!("{GPU}.{}", key.name));
                     diagnostic.suggest(name, point.names().map(str::to_owned).chain(keys))
@@ -89,6 +92,7 @@ fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_fuel(Some(MAX_STEPS));
     environment
 }
 

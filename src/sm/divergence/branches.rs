@@ -24,7 +24,7 @@ pub fn splits(function: &Function, uniform: &Uniformity) -> Vec<Split> {
         })
     };
     let cfg = Cfg::new(function);
-    let (rejoins, loops) = (cfg.immediate_post_dominators(), Loops::new(&cfg));
+    let (rejoins, loops) = (cfg.rejoins(function), Loops::new(&cfg));
     let split = |block| {
         let successors = cfg.successors(block).to_vec();
         let leaves = |header| successors.iter().any(|&next| !loops.contains(header, next));
@@ -93,6 +93,7 @@ pub fn add_markers(function: &mut Function, is_kernel: bool, [open, close]: [&'s
     if function.blocks.iter().all(|block| block.branch().is_none()) {
         return;
     }
+    function.breaks_at_side_exits = true;
     let splits = splits(function, &uniformity(function, is_kernel));
     let mut opened = BTreeSet::new();
     // A loop's marker stands before it and is too cheap to count; nested branches share one.

@@ -5,7 +5,7 @@ use crate::engine::{Cycle, Ticks, ticks_at};
 use crate::exec::lanes_of;
 use crate::memory::{Kind, LINE_BYTES};
 use crate::program::{Caching, Pc};
-use crate::sm::coalesce::lanes_in_fullest_bank;
+
 use crate::sm::cost::{Cost, Role};
 use crate::sm::load_store::Ticket;
 use crate::sm::pipe::PipeKind;
@@ -51,20 +51,11 @@ impl Core<'_, '_> {
         let (config, touched, coalescer) =
             (&self.kernel.code.config, &self.scratch.touched, &mut self.scratch.coalescer);
         let bytes = touched.bytes;
-        let fewest = (config.warp_size * bytes.max(4)).div_ceil(LINE_BYTES);
-        let mut passes = match touched.extent {
-            _ if cost.role == Role::Atomic => lanes_in_fullest_bank(touched, touched.shared),
-            Some((_, length)) if length <= (LINE_BYTES - 3).into() => 1,
-            _ => {
-                coalescer.clear();
-                coalescer.add_lanes(touched, touched.shared);
-                coalescer.bank_passes()
-            }
-        };
+        let (mut passes, mut conflicts) =
+            coalescer.shared_passes(touched, cost.role == Role::Atomic);
         if config.ideal_shared_banks {
-            passes = passes.min(fewest);
+            passes -= std::mem::take(&mut conflicts);
         }
-        let conflicts = passes.saturating_sub(fewest);
         self.counters.shared_requests += 1;
         self.counters.shared_bank_conflicts += u64::from(conflicts);
         if let Some(event) = self.log.issued.last_mut() {

@@ -33,10 +33,12 @@ impl Core<'_, '_> {
         let code = &self.kernel.code;
         let mut released = std::mem::take(&mut self.blocks[block].state.released);
         let mut leaves = now + Cycle::from(code.config.barrier_latency);
-        for (number, tally) in released.drain(..) {
-            let place = block * code.warps_per_block() as usize + number as usize;
+        for release in released.drain(..) {
+            let place = block * code.warps_per_block() as usize + release.warp as usize;
             let warp = &mut *self.warps[place];
-            warp.state.leave_barrier(code, tally);
+            if !warp.state.leave_barrier(code, release) {
+                continue;
+            }
             warp.held = Ready::new(leaves, Stall::Barrier);
             self.schedulers[usize::from(warp.scheduler)].set_at_barrier(warp.seat.into(), false);
             self.schedule(place, Ready::default());

@@ -284,3 +284,62 @@ fn a_block_may_wait_for_a_later_one_that_is_resident() {
         );
     }
 }
+
+#[test]
+fn a_return_that_does_work_inside_a_branch_does_not_keep_the_rest_from_rejoining() {
+    let work = |count| "mad.lo.u32 %r1, %r1, %r1, %t;".repeat(count);
+    let body = format!(
+        "and.b32 %r1, %t, 1; setp.eq.u32 %p0, %r1, 0; @%p0 bra JOIN; {} setp.ne.u32 %p1, %t, 31; @%p1 bra ON;
+         {} st.global.u32 [%data+1024], %r1; bra END; ON: {} JOIN: bar.sync 0; {} st.global.u32 [%mine], %r1; END:",
+        work(12), work(12), work(12), work(500)
+    );
+    for model in MODELS {
+        let run = Bench::on("a100").set("divergence", model).run(&body, 1, 32);
+        assert!(run.get("warp_instructions") < 600.0, "{model}");
+    }
+}
+
+#[test]
+fn guarded_shuffles_and_barriers_meet_as_branches_would_and_other_models_say_that_they_cannot() {
+    let start = ".shared .align 4 .b8 tile[256]; shl.b32 %r1, %t, 2; xor.b32 %r2, %r1, 4; and.b32 %r3, %t, 1; setp.eq.u32 %p0, %r3, 0;";
+    let both = |step: &str| format!("@%p0 {step} @!%p0 {step}");
+    let swap = "@%p0 st.shared.u32 [%r1], %t; @%p0 barrier.sync 0; @!%p0 st.shared.u32 [%r1], %t; @!%p0 barrier.sync 0; ld.shared.u32 %r5, [%r2];";
+    for middle in [&both("shfl.sync.bfly.b32 %r5, %t, 1, 31, -1;"), swap] {
+        let body = format!("{start} {middle} st.global.u32 [%mine], %r5;");
+        assert_eq!(
+            Bench::on("a100").words(64).run(&body, 1, 64).data,
+            (0..64).map(|t| t ^ 1).collect::<Vec<_>>()
+        );
+    }
+    for model in ["stack", "exec_mask", "goto_join", "predicated"] {
+        let failure = Bench::on("a100").set("divergence", model).try_run(
+            &exchange("shfl.sync.bfly.b32 %r5, %r4, 1, 31, -1;"),
+            1,
+            32,
+        );
+        assert!(failure.err().unwrap().message.contains("apart from"), "{model}");
+    }
+}
+
+#[test]
+fn a_consumer_waits_at_a_named_barrier_for_producers_that_arrive_and_exit_at_every_width() {
+    let body = ".shared .align 4 .b8 tile[1024]; shl.b32 %r1, %t, 2; setp.lt.u32 %p0, %t, 32; @%p0 bra CONSUME;
+        mul.lo.u32 %r2, %t, 50; nanosleep.u32 %r2; st.shared.u32 [%r1], %t; bar.arrive 1, 96; ret;
+        CONSUME: bar.sync 1, 96; ld.shared.u32 %r2, [%r1+256]; st.global.u32 [%mine], %r2;";
+    for (width, threads) in [8, 16, 32, 64].into_iter().flat_map(|width| [(width, 96), (width, 72)])
+    {
+        let data = Bench::on("a100").set("warp_size", width).run(body, 1, threads).data;
+        assert_eq!(data[..8], (64..72).collect::<Vec<_>>(), "width {width}");
+    }
+}
+
+#[test]
+fn the_halves_of_a_wide_warp_meet_at_barriers_of_their_own() {
+    let body = ".shared .align 4 .b8 tile[512]; shl.b32 %r1, %t, 2; bfe.u32 %r3, %t, 5, 1; mul.lo.u32 %r2, %t, 50;
+        nanosleep.u32 %r2; st.shared.u32 [%r1], %t; bar.sync %r3, 64; xor.b32 %r1, %r1, 256; ld.shared.u32 %r2, [%r1];
+        st.global.u32 [%mine], %r2;";
+    for model in MODELS {
+        let data = Bench::on("mi210").set("divergence", model).words(128).run(body, 1, 128).data;
+        assert_eq!(data, (0..128).map(|t| t ^ 64).collect::<Vec<_>>(), "{model}");
+    }
+}

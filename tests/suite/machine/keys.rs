@@ -120,7 +120,9 @@ fn any_value_of_any_key_gives_a_right_run_or_an_error_and_some_value_moves_a_met
         let base = match key.as_str() {
             "two_level.active_warps" => small().set("scheduler", "two_level"),
             "alu.scalar_interval" | "alu.scalar_latency" => small().set("divergence", "exec_mask"),
-            "independent.switch_on_stall" => small().set("compiler.optimize", false),
+            "independent.switch_on_stall" | "branch.switch_latency" => {
+                small().set("compiler.optimize", false)
+            }
             "shared.latency" | "constant.cache_bytes" => small().set("ideal.memory", true),
             "sm.register_banks" => small()
                 .set("ideal.memory", true)
@@ -208,7 +210,7 @@ fn every_metric_is_counted_and_the_stalls_sum_to_one() {
     let is_zero = |name: &&String| {
         matches!(run.stats.metric(name), Figure::NotModelled | Figure::Count(0) | Figure::Real(0.0))
     };
-    assert_eq!(names.iter().filter(is_zero).collect::<Vec<_>>(), ["copy_ns"]);
+    assert_eq!(names.iter().filter(is_zero).collect::<Vec<_>>(), ["copy_ns", "printf_lost"]);
     let stalls: f64 =
         names.iter().filter(|name| name.starts_with("stall_")).map(|name| run.get(name)).sum();
     super::assert_near(stalls, 1.0, 1e-12);

@@ -79,6 +79,7 @@ fn bank_conflicts_follow_the_stride_and_cost_a_cycle_each() {
     assert_eq!(run("u64 %rd1", 8).get("shared_bank_conflicts"), 0.0);
     assert_eq!(run("u64 %rd1", 16).get("shared_bank_conflicts"), 200.0);
     assert_eq!(run("v4.u32 {%r2, %r3, %r4, %r5}", 16).get("shared_bank_conflicts"), 0.0);
+    assert_eq!(run("v4.u32 {%r2, %r3, %r4, %r5}", 128).get("shared_bank_conflicts"), 2800.0);
     assert_near(run("u32 %r2", 128).get("cycles"), 3200.0, 0.06);
 }
 
@@ -148,7 +149,7 @@ fn full_miss_entries_push_back_on_the_warps() {
 
 #[test]
 fn atomics_on_one_address_take_turns_in_l2() {
-    let run = Bench::on("v100").set("l2.atomic_interval", 2).run(
+    let run = Bench::on("v100").set("l2.atomic_interval", 2).set("compiler.optimize", false).run(
         "atom.global.add.u32 %r1, [%data], 1; st.global.u32 [%data+128], %r1;",
         80,
         256,

@@ -80,7 +80,7 @@ fn the_lanes_of_an_sm_do_the_same_work_at_every_warp_width() {
 
 #[test]
 fn four_schedulers_share_an_fp64_pipe_of_two_lanes() {
-    let bench = Bench::on("a40").set("compiler.optimize", false);
+    let bench = Bench::on("a40").set("compiler.optimize", false).set("scheduler", "lrr");
     let run = bench.run(&"add.f64 %rd1, %rd1, %rd2;".repeat(200), 1, 512);
     assert_near(run.get("cycles"), 200.0 * 512.0 / 2.0, 0.02);
     assert!(run.get("stall_math_pipe_throttle") > 0.5);
@@ -199,4 +199,17 @@ fn a_copy_takes_its_latency_and_its_bytes_over_the_link() {
         ["copy_ns", "total_ns", "time_ns"].map(|name| stats.metric(name).number()),
         [Some(2000.0), Some(2000.0), Some(0.0)]
     );
+}
+
+#[test]
+fn printf_holds_its_warp_and_a_full_buffer_counts_what_it_loses() {
+    let body =
+        ".global .align 1 .b8 text[4] = {104, 105, 10}; .param .b64 format; .param .b64 arguments;
+        mov.u64 %rd1, text; st.param.b64 [format], %rd1; st.param.b64 [arguments], 0;
+        call vprintf, (format, arguments); ---
+        .extern .func vprintf(.param .b64 format, .param .b64 arguments);";
+    let run = |kib| Bench::on("a100").set("printf.buffer_kib", kib).run(body, 1, 1024);
+    assert_near(run(1024).get("time_ns"), Bench::on("a100").key("printf.latency_ns"), 0.02);
+    assert_eq!(run(1024).get("printf_lost"), 0.0);
+    assert!((768.0..1024.0).contains(&run(1).get("printf_lost")));
 }

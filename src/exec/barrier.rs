@@ -1,0 +1,184 @@
+//! A warp at its block's barriers. Each 32 lanes arrive on their own, as they would on NVIDIA.
+
+use super::block::{Arrival, BARRIERS, Release, Tally};
+use super::registers::GROUP;
+use super::sync::{Wait, name_lanes};
+use super::warp::Outcome;
+use super::{Code, Context, LaneMask, Pause, Status, WarpState, lanes_of};
+use crate::program::{BarrierKind, Op};
+
+fn lanes_of_group(group: usize) -> LaneMask {
+    LaneMask::from(u32::MAX) << (group * GROUP)
+}
+
+impl WarpState {
+    /// The barrier and thread count that `wait` names, unless it is at a warp-wide instruction.
+    pub(super) fn barrier_of(&self, wait: Wait, code: &Code) -> Option<(BarrierKind, u32, u32)> {
+        let (operation, lane) = (wait.operation(code), wait.lanes.trailing_zeros() as usize);
+        let Op::Barrier(kind) = operation.op else { return None };
+        let [barrier, threads] =
+            [0, 1].map(|i| self.registers.get(operation.inputs[i], lane) as u32);
+        Some((kind, barrier, threads))
+    }
+
+    pub(super) fn come_to_barrier(&mut self, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome {
+        let pc = self.path.pc;
+        for lanes in [0, 1]
+            .map(|group| lanes & lanes_of_group(group))
+            .into_iter()
+            .filter(|&lanes| lanes != 0)
+        {
+            let wait = Wait { pc, lanes, path: self.path.lanes, has_arrived: false };
+            self.check_barrier(wait, cx)?;
+            self.waits.push(wait);
+        }
+        self.is_split = self.paths_take_turns && self.path.lanes != self.live;
+        if self.is_split {
+            self.paths.pause(pc + 1, Pause::Blocked);
+        }
+        self.arrive_where_ready(cx);
+        if self.is_split {
+            return self.follow(cx);
+        }
+        if !self.waits.is_empty() {
+            self.status = Status::AtBarrier;
+        }
+        self.advance(cx)
+    }
+
+    fn check_barrier(&mut self, wait: Wait, cx: &Context<'_>) -> Outcome {
+        let Some((_, barrier, threads)) = self.barrier_of(wait, cx.code) else { return Ok(()) };
+        if barrier as usize >= BARRIERS || !threads.is_multiple_of(GROUP as u32) {
+            let what = format!(
+                "names barrier {barrier} and {threads} threads; barriers go from 0 to 15, and a thread \
+                 count is a multiple of 32"
+            );
+            return Err(self.fault(cx, wait.lanes.trailing_zeros() as usize, &what));
+        }
+        if self.paths_take_turns {
+            return Ok(());
+        }
+        // The path stands for the lanes that are absent, which is right only if they just exit.
+        self.check_not_late(self.missed_barrier, "come to the barrier", cx)?;
+        let group = lanes_of_group(wait.lanes.trailing_zeros() as usize / GROUP);
+        self.missed_barrier =
+            !self.path.lanes & if cx.code.is_whole_block(threads) { !0 } else { group };
+        Ok(())
+    }
+
+    /// Refuses an action by a path all of whose lanes `missed` a meeting that counted them in.
+    pub(super) fn check_not_late(
+        &self,
+        missed: LaneMask,
+        action: &str,
+        cx: &Context<'_>,
+    ) -> Outcome {
+        if self.path.lanes & !missed != 0 {
+            return Ok(());
+        }
+        Err(self.deadlock(cx, &format!(
+            "{} {action} at {} apart from {}, which have passed a meeting point and cannot wait for \
+             them under `{}`; take it out of the branch, or set `gpu.divergence = \"independent\"`",
+            name_lanes(self.path.lanes),
+            cx.code.kernel.place(self.path.pc),
+            name_lanes(!missed & (LaneMask::MAX >> (LaneMask::BITS - cx.code.config.warp_size))),
+            cx.code.config.divergence,
+        )))
+    }
+
+    /// Each group of 32 whose lanes all wait at one barrier arrives there.
+    pub(super) fn arrive_where_ready(&mut self, cx: &mut Context<'_>) {
+        let (code, groups) = (cx.code, cx.code.layout.groups as usize);
+        for group in 0..groups {
+            let lanes = lanes_of_group(group);
+            let Some((mut arrival, present)) = self.arrival_of(group, code) else { continue };
+            if self.paths_take_turns && self.live & lanes & !present != 0 {
+                continue;
+            }
+            self.waits
+                .iter_mut()
+                .filter(|wait| wait.lanes & lanes != 0)
+                .for_each(|wait| wait.has_arrived = true);
+            let (waits, tally) = (arrival.waits, arrival.tally);
+            cx.block.arrive(code, &arrival);
+            let other = self.live & !lanes;
+            let is_for_all =
+                !self.paths_take_turns && code.is_whole_block(arrival.expected_threads);
+            if is_for_all && other != 0 && self.path.lanes & other == 0 {
+                (arrival.party, arrival.waits, arrival.tally) =
+                    (arrival.party ^ 1, false, Tally::default());
+                cx.block.arrive(code, &arrival);
+            }
+            if !waits {
+                self.end_waits(code, Release { warp: self.number, group, tally });
+            }
+        }
+    }
+
+    /// The arrival of a group whose waiting lanes are all at one barrier, and those lanes.
+    fn arrival_of(&self, group: usize, code: &Code) -> Option<(Arrival, LaneMask)> {
+        let (mut arrival, mut present) = (None::<Arrival>, 0);
+        for &wait in self.waits.iter().filter(|wait| wait.lanes & lanes_of_group(group) != 0) {
+            let (kind, barrier, expected_threads) =
+                self.barrier_of(wait, code).filter(|_| !wait.has_arrived)?;
+            let (barrier, party) =
+                (barrier as usize, self.number * code.layout.groups + group as u32);
+            let arrival = arrival.get_or_insert(Arrival {
+                barrier,
+                expected_threads,
+                party,
+                waits: false,
+                tally: Tally::default(),
+            });
+            if arrival.barrier != barrier {
+                return None;
+            }
+            arrival.waits |= kind != BarrierKind::Arrive;
+            if let Some(&vote) = wait.operation(code).inputs.get(2) {
+                arrival.tally.voters += wait.lanes.count_ones();
+                arrival.tally.ayes += lanes_of(wait.lanes)
+                    .filter(|&lane| self.registers.get(vote, lane) != 0)
+                    .count() as u32;
+            }
+            present |= wait.lanes;
+        }
+        Some((arrival?, present))
+    }
+
+    /// Gives a group its results, and unblocks the paths that then wait for nothing.
+    fn end_waits(&mut self, code: &Code, Release { group, tally, .. }: Release) {
+        let mut freed = 0;
+        for wait in self.waits.extract_if(.., |wait| wait.lanes & lanes_of_group(group) != 0) {
+            freed |= wait.path;
+            let operation = wait.operation(code);
+            let value = match operation.op {
+                Op::Barrier(BarrierKind::Popc) => tally.ayes,
+                Op::Barrier(BarrierKind::And) => (tally.ayes == tally.voters).into(),
+                _ => (tally.ayes > 0).into(),
+            };
+            for &result in &operation.results {
+                lanes_of(wait.lanes)
+                    .for_each(|lane| self.registers.set(result, lane, value.into()));
+            }
+        }
+        if self.is_split {
+            self.paths.unblock(self.waits.iter().fold(freed, |freed, wait| freed & !wait.path));
+        }
+    }
+
+    /// Takes a release from its block, and says whether the warp had stopped and can now go on.
+    pub fn leave_barrier(&mut self, code: &Code, release: Release) -> bool {
+        self.end_waits(code, release);
+        if self.status != Status::AtBarrier {
+            return false;
+        }
+        if self.is_split {
+            let Some(path) = self.paths.next_path() else { return false };
+            self.path = path;
+        } else if !self.waits.is_empty() {
+            return false;
+        }
+        self.status = Status::Running;
+        true
+    }
+}
