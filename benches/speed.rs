@@ -7,6 +7,10 @@ use std::time::Instant;
 
 use warpsim::{Overrides, Scenario, Simulator, Status};
 
+/// As in the binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const RUNS: usize = 7;
 
 /// The instructions of a case, and its best time from reading the scenario to checking its outputs.

@@ -2,7 +2,7 @@
 
 use super::block::{Arrival, BARRIERS, Release, Tally};
 use super::registers::GROUP;
-use super::sync::{Wait, name_lanes};
+use super::sync::{Wait, lanes_in, name_lanes};
 use super::warp::Outcome;
 use super::{Code, Context, LaneMask, Pause, Status, WarpState, lanes_of};
 use crate::program::{BarrierKind, Op};
@@ -32,6 +32,9 @@ impl WarpState {
             self.check_barrier(wait, cx)?;
             self.waits.push(wait);
         }
+        if !self.paths_take_turns {
+            self.note_absent(lanes, cx)?;
+        }
         self.is_split = self.paths_take_turns && self.path.lanes != self.live;
         if self.is_split {
             self.paths.pause(pc + 1, Pause::Blocked);
@@ -46,7 +49,7 @@ impl WarpState {
         self.advance(cx)
     }
 
-    fn check_barrier(&mut self, wait: Wait, cx: &Context<'_>) -> Outcome {
+    fn check_barrier(&self, wait: Wait, cx: &Context<'_>) -> Outcome {
         let Some((_, barrier, threads)) = self.barrier_of(wait, cx.code) else { return Ok(()) };
         if barrier as usize >= BARRIERS || !threads.is_multiple_of(GROUP as u32) {
             let what = format!(
@@ -55,31 +58,36 @@ impl WarpState {
             );
             return Err(self.fault(cx, wait.lanes.trailing_zeros() as usize, &what));
         }
-        if self.paths_take_turns {
-            return Ok(());
-        }
-        // The path stands for the lanes that are absent, which is right only if they just exit.
-        self.check_not_late(self.missed_barrier, "come to the barrier", cx)?;
-        let group = lanes_of_group(wait.lanes.trailing_zeros() as usize / GROUP);
-        self.missed_barrier =
-            !self.path.lanes & if cx.code.is_whole_block(threads) { !0 } else { group };
         Ok(())
     }
 
-    /// Refuses an action by a path all of whose lanes `missed` a meeting that counted them in.
+    /// The path stands for the lanes that are absent, which is right only if they just exit.
+    fn note_absent(&mut self, lanes: LaneMask, cx: &Context<'_>) -> Outcome {
+        self.check_not_late(lanes, self.missed_barrier, "come to the barrier", cx)?;
+        let counted = |&wait: &Wait| match self.barrier_of(wait, cx.code) {
+            Some((_, _, 0)) => LaneMask::MAX,
+            _ => lanes_of_group(wait.lanes.trailing_zeros() as usize / GROUP),
+        };
+        self.missed_barrier =
+            self.waits.iter().map(counted).fold(0, |all, more| all | more) & self.live & !lanes;
+        Ok(())
+    }
+
+    /// Refuses an action by `lanes` that all `missed` a meeting that counted them in.
     pub(super) fn check_not_late(
         &self,
+        lanes: LaneMask,
         missed: LaneMask,
         action: &str,
         cx: &Context<'_>,
     ) -> Outcome {
-        if self.path.lanes & !missed != 0 {
+        if lanes & !missed != 0 {
             return Ok(());
         }
         Err(self.deadlock(cx, &format!(
             "{} {action} at {} apart from {}, which have passed a meeting point and cannot wait for \
              them under `{}`; take it out of the branch, or set `gpu.divergence = \"independent\"`",
-            name_lanes(self.path.lanes),
+            name_lanes(lanes),
             cx.code.kernel.place(self.path.pc),
             name_lanes(!missed & (LaneMask::MAX >> (LaneMask::BITS - cx.code.config.warp_size))),
             cx.code.config.divergence,
@@ -89,6 +97,8 @@ impl WarpState {
     /// Each group of 32 whose lanes all wait at one barrier arrives there.
     pub(super) fn arrive_where_ready(&mut self, cx: &mut Context<'_>) {
         let (code, groups) = (cx.code, cx.code.layout.groups as usize);
+        let present = lanes_in(&self.waits);
+        let stands_alone = present as u32 == 0 || present >> GROUP == 0;
         for group in 0..groups {
             let lanes = lanes_of_group(group);
             let Some((mut arrival, present)) = self.arrival_of(group, code) else { continue };
@@ -102,9 +112,8 @@ impl WarpState {
             let (waits, tally) = (arrival.waits, arrival.tally);
             cx.block.arrive(code, &arrival);
             let other = self.live & !lanes;
-            let is_for_all =
-                !self.paths_take_turns && code.is_whole_block(arrival.expected_threads);
-            if is_for_all && other != 0 && self.path.lanes & other == 0 {
+            let is_for_all = !self.paths_take_turns && arrival.expected_threads == 0;
+            if is_for_all && other != 0 && stands_alone {
                 (arrival.party, arrival.waits, arrival.tally) =
                     (arrival.party ^ 1, false, Tally::default());
                 cx.block.arrive(code, &arrival);

@@ -63,7 +63,7 @@ impl Code {
     }
 
     /// Whether a barrier that expects this many threads is for the whole block.
-    pub(super) fn is_whole_block(&self, expected_threads: u32) -> bool {
+    fn is_whole_block(&self, expected_threads: u32) -> bool {
         expected_threads == 0
             || expected_threads == self.geometry.threads_per_block().next_multiple_of(GROUP as u32)
     }

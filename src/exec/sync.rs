@@ -46,9 +46,17 @@ impl WarpState {
     ) -> Outcome<Effect> {
         let pc = self.path.pc;
         let wait = Wait { pc, lanes, path: self.path.lanes, has_arrived: false };
-        if self.paths_take_turns && lanes != self.path.lanes {
-            // Lanes whose guard is false must not wait with the rest, so the guard is a branch.
-            let ways = [Way::new(pc, lanes), Way::new(pc + 1, self.path.lanes & !lanes)];
+        let together = if self.paths_take_turns {
+            self.lanes_that_wait_alike(wait, cx.code)
+        } else {
+            self.path.lanes
+        };
+        if together != self.path.lanes {
+            let rest = self.path.lanes & !together;
+            let ways = [
+                Way::new(pc, together),
+                Way::new(if together == lanes { pc + 1 } else { pc }, rest),
+            ];
             self.paths.branch(pc, &ways, Some(pc + 1));
             self.follow(cx)?;
         } else if matches!(operation.op, Op::Barrier(_)) {
@@ -62,23 +70,41 @@ impl WarpState {
             }
             self.follow(cx)?;
         } else {
-            let absent = if lanes == self.live {
-                0
-            } else {
-                self.all_members(wait, cx.code) & !self.path.lanes
-            };
-            if absent != 0 {
-                self.check_not_late(
-                    self.missed_collective,
-                    "come to the warp-wide instruction",
-                    cx,
-                )?;
+            if lanes != self.live || self.missed_collective != 0 {
+                let named =
+                    lanes_of(lanes).fold(0, |all, lane| all | self.named_members(operation, lane));
+                if named & !lanes != 0 {
+                    self.check_not_late(
+                        lanes,
+                        self.missed_collective,
+                        "come to the warp-wide instruction",
+                        cx,
+                    )?;
+                }
+                self.missed_collective = named & self.live & !lanes;
             }
-            self.missed_collective = absent;
             self.run_collective(&[wait], cx.code);
             self.advance(cx)?;
         }
         Ok(Effect::Plain)
+    }
+
+    /// The lanes that need not hold up others by waiting with them: not those whose guard is false,
+    /// nor the half of a wide warp that names another barrier.
+    fn lanes_that_wait_alike(&self, wait: Wait, code: &Code) -> LaneMask {
+        let low = wait.lanes & LaneMask::from(u32::MAX);
+        let barrier = |lanes| self.barrier_of(Wait { lanes, ..wait }, code);
+        if low != 0 && low != wait.lanes && barrier(low) != barrier(wait.lanes & !low) {
+            low
+        } else {
+            wait.lanes
+        }
+    }
+
+    fn named_members(&self, operation: &Operation, lane: usize) -> LaneMask {
+        let named =
+            operation.inputs.last().map_or(!0, |&mask| self.registers.get(mask, lane) as u32);
+        LaneMask::from(named) << (lane / GROUP * GROUP) | 1 << lane
     }
 
     fn all_members(&self, wait: Wait, code: &Code) -> LaneMask {
@@ -87,9 +113,7 @@ impl WarpState {
 
     /// The lanes that must come to a warp-wide instruction before `lane` can go on.
     pub(super) fn members(&self, operation: &Operation, lane: usize) -> LaneMask {
-        let named =
-            operation.inputs.last().map_or(!0, |&mask| self.registers.get(mask, lane) as u32);
-        (LaneMask::from(named) << (lane / GROUP * GROUP) | 1 << lane) & self.live
+        self.named_members(operation, lane) & self.live
     }
 
     /// Runs the warp-wide instructions whose members have all come, and says which lanes go on.

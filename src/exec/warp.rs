@@ -184,6 +184,27 @@ impl WarpState {
         true
     }
 
+    /// Runs the unguarded arithmetic that comes next, as [`Self::step_arithmetic`] would, and says how
+    /// many instructions that was.
+    #[inline(always)]
+    pub fn run_arithmetic(&mut self, code: &Code) -> u32 {
+        let Path { pc: first, lanes, until } = self.path;
+        let end = until
+            .filter(|&until| until > first)
+            .map_or(code.insts.len(), |until| until as usize - 1);
+        for inst in &code.insts[first as usize..end] {
+            match (&inst.action, inst.guard) {
+                (Action::Arithmetic(op), None) => {
+                    op.execute(&mut self.registers, &code.constants, lanes)
+                }
+                (Action::Nothing, _) => {}
+                _ => break,
+            }
+            self.path.pc += 1;
+        }
+        self.path.pc - first
+    }
+
     fn perform(
         &mut self,
         operation: &Operation,

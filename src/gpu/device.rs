@@ -75,7 +75,7 @@ impl Gpu {
             return Ok(());
         }
         let message = format!(
-            "the buffers need {bytes} bytes, beyond the card's memory of {} GiB; make them smaller, or raise `gpu.dram.gib`",
+            "the buffers need at least {bytes} bytes, beyond the card's memory of {} GiB; make them smaller, or raise `gpu.dram.gib`",
             config.dram_gib
         );
         Err(Failure::new(FailureKind::Invalid, message))

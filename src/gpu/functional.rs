@@ -147,9 +147,9 @@ impl Runner<'_> {
         let end = counters.warp_instructions + WARP_TURN;
         while warp.status() == Status::Running && counters.warp_instructions < end {
             let lanes = u64::from(warp.lanes().count_ones());
-            let mut instructions = 1;
+            let mut instructions = 1 + u64::from(warp.run_arithmetic(code));
             while warp.step_arithmetic(code) {
-                instructions += 1;
+                instructions += 1 + u64::from(warp.run_arithmetic(code));
             }
             counters.warp_instructions += instructions;
             counters.thread_instructions += instructions * lanes;

@@ -86,7 +86,7 @@ pub(super) fn assign(function: &mut Function, cfg: &Cfg, next_free: &mut [u32; 3
 
 fn lifetimes(function: &Function, cfg: &Cfg) -> (Vec<Lifetime>, Vec<Gap>) {
     let liveness = Liveness::new(function, cfg);
-    let mut order = Loops::new(cfg).forward_order(cfg);
+    let mut order = Loops::new(cfg).forward_order(cfg, &[]);
     let mut reached = vec![false; cfg.block_count()];
     order.iter().for_each(|&block| reached[block] = true);
     order.extend((0..cfg.block_count()).filter(|&block| !reached[block]));

@@ -70,6 +70,8 @@ struct Element<'a> {
     lowest: u64,
     /// The whole row is one run of memory.
     contiguous: bool,
+    /// Every lane has the same address.
+    broadcast: bool,
 }
 
 impl Element<'_> {
@@ -79,15 +81,22 @@ impl Element<'_> {
     }
 
     #[inline(always)]
-    fn load<T: Pod>(&self, span: &[u8], row: &mut [T; GROUP]) {
-        let size = size_of::<T>();
-        let read = |lane| bytemuck::pod_read_unaligned(&span[self.offset(lane)..][..size]);
+    fn load<T: Pod, const SIZE: usize>(&self, span: &[u8], row: &mut [T; GROUP]) {
+        let cells = span.as_chunks::<SIZE>().0;
+        let Some(last) = cells.len().checked_sub(1) else { return };
+        // Every offset is in range; the clamp only spares each lane a branch.
+        let read =
+            |lane| bytemuck::pod_read_unaligned(&cells[(self.offset(lane) / SIZE).min(last)]);
         if self.active != u32::MAX {
             lanes_of(self.active.into()).for_each(|lane| row[lane] = read(lane));
         } else if self.contiguous {
-            bytemuck::cast_slice_mut(row).copy_from_slice(&span[self.offset(0)..][..size * GROUP]);
+            bytemuck::cast_slice_mut(row).copy_from_slice(&span[self.offset(0)..][..SIZE * GROUP]);
+        } else if self.broadcast {
+            *row = [read(0); GROUP];
         } else {
-            row.iter_mut().enumerate().for_each(|(lane, value)| *value = read(lane));
+            for (lane, value) in row.iter_mut().enumerate() {
+                *value = read(lane);
+            }
         }
     }
 
@@ -138,7 +147,13 @@ impl WarpState {
         for (group, addresses) in touched.addresses.iter().enumerate() {
             let active = (lanes >> (group * GROUP)) as u32;
             let contiguous = survey.dense && access.elements == 1;
-            let element = Element { active, addresses, lowest: survey.lowest, contiguous };
+            let element = Element {
+                active,
+                addresses,
+                lowest: survey.lowest,
+                contiguous,
+                broadcast: length == bytes,
+            };
             for index in (0..access.elements as usize).take_while(|_| active != 0) {
                 let (span, registers) = (&mut span[index * size..], &mut self.registers);
                 if is_store {
@@ -162,8 +177,8 @@ fn load(
     group: usize,
 ) {
     match (access.ty.bytes() as usize, to) {
-        (4, Place::Narrow(row)) => element.load(span, registers.narrow_mut(row, group)),
-        (8, Place::Wide(row)) => element.load(span, registers.wide_mut(row, group)),
+        (4, Place::Narrow(row)) => element.load::<_, 4>(span, registers.narrow_mut(row, group)),
+        (8, Place::Wide(row)) => element.load::<_, 8>(span, registers.wide_mut(row, group)),
         (size, _) => {
             for lane in lanes_of(element.active.into()) {
                 let value = little_endian(&span[element.offset(lane)..][..size]);

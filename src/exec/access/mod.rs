@@ -96,7 +96,7 @@ impl WarpState {
             && cx.touched.shared != 0
             && !matches!(operation.op, Op::Load(_))
         {
-            self.check_not_late(self.missed_barrier, "write shared memory", cx)?;
+            self.check_not_late(lanes, self.missed_barrier, "write shared memory", cx)?;
         }
         if (access.ordered || matches!(operation.op, Op::Atomic(..)))
             && let Some(&result) = operation.results.first()

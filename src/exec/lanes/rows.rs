@@ -183,14 +183,17 @@ fn blend<W: Word>(
     mask: u32,
 ) {
     let old: &mut [W] = bytemuck::cast_slice_mut(&mut registers.rows[W::rows(index, group)]);
+    let old: &mut [W; GROUP] = old.try_into().expect("the rows hold one group");
     if mask == u32::MAX {
-        old.copy_from_slice(new);
-        return;
+        return *old = *new;
     }
+    // Blending in a copy spares the loop a check for overlap, and keeps `new` in registers.
+    let mut blended = *old;
     for lane in 0..GROUP {
         let active = if mask & LANE_BITS[lane] == 0 { W::ZERO } else { W::ONES };
-        old[lane] = choose(active, new[lane], old[lane]);
+        blended[lane] = choose(active, new[lane], blended[lane]);
     }
+    *old = blended;
 }
 
 /// The bits of `set` where `selector` has ones, and those of `clear` elsewhere.

@@ -9,7 +9,9 @@ use crate::program::{Block, Function, Inst, Label, Op, Origin};
 pub fn lay_out_forward(function: &mut Function) {
     give_each_loop_one_latch(function);
     let cfg = Cfg::new(function);
-    reorder(function, &Loops::new(&cfg).forward_order(&cfg));
+    // Lanes on their way out must have done their work before the rest pass a barrier.
+    let late = cfg.meetings_ahead(function);
+    reorder(function, &Loops::new(&cfg).forward_order(&cfg, &late));
 }
 
 /// Lanes that went round early would otherwise meet lanes of an earlier pass.

@@ -92,8 +92,8 @@ impl Loops {
     }
 
     /// The reachable blocks, with each loop in one piece and only back edges going backward. Where
-    /// that leaves a choice, blocks keep their order.
-    pub fn forward_order(&self, cfg: &Cfg) -> Vec<usize> {
+    /// that leaves a choice, blocks that are `late` come after the rest, and then they keep their order.
+    pub fn forward_order(&self, cfg: &Cfg, late: &[bool]) -> Vec<usize> {
         let blocks = cfg.block_count();
         // A whole loop waits for the edges that enter it, wherever they do.
         let waiter = |from: usize, mut to: usize| {
@@ -113,10 +113,11 @@ impl Loops {
         }
         let mut order = Vec::with_capacity(blocks);
         let mut ready = vec![BinaryHeap::new(); blocks + 1];
-        ready[blocks].extend(cfg.reverse_post_order().first().map(|&entry| Reverse(entry)));
+        ready[blocks]
+            .extend(cfg.reverse_post_order().first().map(|&entry| Reverse((false, entry))));
         let mut open = vec![blocks];
         while let Some(&level) = open.last() {
-            let Some(Reverse(block)) = ready[level].pop() else {
+            let Some(Reverse((_, block))) = ready[level].pop() else {
                 open.pop();
                 continue;
             };
@@ -127,7 +128,8 @@ impl Loops {
             for to in waiters_on(block) {
                 waiting[to] -= 1;
                 if waiting[to] == 0 {
-                    ready[self.parents[to].unwrap_or(blocks)].push(Reverse(to));
+                    ready[self.parents[to].unwrap_or(blocks)]
+                        .push(Reverse((late.get(to) == Some(&true), to)));
                 }
             }
         }

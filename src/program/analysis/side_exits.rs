@@ -1,14 +1,30 @@
-//! Early returns that do some work on their way out. By strict post-dominators, one of these keeps
-//! the branches around it from rejoining before the end; ptxas lets its lanes break away instead.
+//! Early returns. By strict post-dominators, one of these keeps the branches around it from
+//! rejoining before the end; ptxas lets its lanes break away instead.
 
 use super::{Cfg, Dominators, Loops};
-use crate::program::Function;
+use crate::program::{Block, Callee, Function, Op};
+
+/// The instructions of a tail that lanes may as well run apart as wait for each other.
+const SHORT_TAIL: usize = 24;
+
+impl Block {
+    /// Whether lanes may meet here, at a barrier or a warp-wide instruction.
+    pub(crate) fn has_meeting(&self) -> bool {
+        let may_meet = |op: &Op| matches!(op, Op::Call(call) if matches!(call.callee, Callee::Direct(_) | Callee::Indirect));
+        self.insts
+            .iter()
+            .any(|inst| matches!(inst.op, Op::Barrier(_) | Op::Collective(_)) || may_meet(&inst.op))
+    }
+}
 
 impl Cfg {
     /// For each block, where the paths of its branch meet again.
     pub fn rejoins(&self, function: &Function) -> Vec<Option<usize>> {
-        let side_exits =
-            if function.breaks_at_side_exits { self.side_exits(function) } else { Vec::new() };
+        let side_exits = if function.breaks_at_side_exits {
+            Exits::new(self, function).side_exits()
+        } else {
+            Vec::new()
+        };
         if side_exits.is_empty() {
             return self.immediate_post_dominators();
         }
@@ -20,22 +36,47 @@ impl Cfg {
         pruned.immediate_post_dominators()
     }
 
-    /// The edges into code that only leaves the function, from branches whose other lanes go on to
-    /// meet lanes from elsewhere.
-    fn side_exits(&self, function: &Function) -> Vec<(usize, usize)> {
-        let (dominators, loops, order) =
-            (Dominators::new(self), Loops::new(self), self.reverse_post_order());
-        let is_bare_exit = |block: usize| {
-            self.successors[block].is_empty() && function.blocks[block].insts.len() == 1
-        };
-        let mut depth = vec![0; self.block_count()];
+    /// For each block, whether a meeting lies in it or after it.
+    pub(super) fn meetings_ahead(&self, function: &Function) -> Vec<bool> {
+        let mut ahead: Vec<bool> = function.blocks.iter().map(Block::has_meeting).collect();
+        let mut pending: Vec<usize> = (0..ahead.len()).filter(|&block| ahead[block]).collect();
+        while let Some(block) = pending.pop() {
+            pending.extend(
+                self.predecessors[block]
+                    .iter()
+                    .filter(|&&before| !std::mem::replace(&mut ahead[before], true)),
+            );
+        }
+        ahead
+    }
+}
+
+struct Exits<'a> {
+    cfg: &'a Cfg,
+    dominators: Dominators,
+    loops: Loops,
+    meeting_ahead: Vec<bool>,
+    /// The instructions on the longest way out from each block.
+    tail: Vec<usize>,
+    /// Whether each block dominates all that can follow it, short tails apart.
+    is_closed: Vec<bool>,
+}
+
+impl<'a> Exits<'a> {
+    fn new(cfg: &'a Cfg, function: &Function) -> Self {
+        let (dominators, order, meeting_ahead) =
+            (Dominators::new(cfg), cfg.reverse_post_order(), cfg.meetings_ahead(function));
+        let mut depth = vec![0; cfg.block_count()];
         order.iter().for_each(|&block| {
             depth[block] = dominators.immediate(block).map_or(1, |above| depth[above] + 1)
         });
-        // The depth of the deepest block that dominates all that can follow each one.
-        let mut confined_to = depth.clone();
+        let (mut tail, mut confined_to) = (vec![usize::MAX; depth.len()], depth.clone());
         for &block in order.iter().rev() {
-            for &next in self.successors[block].iter().filter(|&&next| !is_bare_exit(next)) {
+            let after = cfg.successors[block].iter().map(|&next| tail[next]).max().unwrap_or(0);
+            if !meeting_ahead[block] {
+                tail[block] = after.saturating_add(function.blocks[block].insts.len());
+            }
+            for &next in cfg.successors[block].iter().filter(|&&next| tail[next] > SHORT_TAIL) {
                 let common = depth[next] - usize::from(!dominators.dominates(next, block));
                 confined_to[block] = confined_to[block].min(common);
             }
@@ -43,36 +84,74 @@ impl Cfg {
                 confined_to[above] = confined_to[above].min(confined_to[block]);
             }
         }
-        let only_leaves = |from: usize, to: usize| {
-            let is_own = self.predecessors[to]
+        let is_closed = depth
+            .iter()
+            .zip(confined_to)
+            .map(|(&depth, confined_to)| depth == confined_to)
+            .collect();
+        Self { cfg, dominators, loops: Loops::new(cfg), meeting_ahead, tail, is_closed }
+    }
+
+    /// Whether no lanes but those from `from` go where this edge leads.
+    fn is_private(&self, from: usize, to: usize) -> bool {
+        let is_own = |&other: &usize| other == from || self.dominators.dominates(to, other);
+        self.is_closed[to]
+            && !self.dominators.dominates(to, from)
+            && self.cfg.predecessors[to].iter().all(is_own)
+    }
+
+    /// Whether lanes that take this edge have nobody to wait for.
+    fn only_leaves(&self, from: usize, to: usize) -> bool {
+        !self.meeting_ahead[to]
+            && (self.cfg.successors[from].iter().any(|&other| self.meeting_ahead[other])
+                || self.tail[to] <= SHORT_TAIL
+                || self.is_private(from, to))
+    }
+
+    fn loops_left(&self, from: usize, to: usize) -> impl Iterator<Item = usize> + '_ {
+        let around =
+            std::iter::successors(self.loops.innermost(from), |&header| self.loops.parent(header));
+        around.take_while(move |&header| !self.loops.contains(header, to))
+    }
+
+    fn is_on_every_lap(&self, header: usize, block: usize) -> bool {
+        let mut latches = self.cfg.predecessors[header]
+            .iter()
+            .filter(|&&latch| self.loops.contains(header, latch));
+        latches.all(|&latch| self.dominators.dominates(block, latch))
+    }
+
+    /// The edges that only leave, from branches whose other lanes go on to meet others.
+    fn side_exits(&self) -> Vec<(usize, usize)> {
+        let successors = &self.cfg.successors;
+        let edges = || {
+            self.cfg
+                .reverse_post_order()
                 .iter()
-                .all(|&other| other == from || dominators.dominates(to, other));
-            is_bare_exit(to) || is_own && confined_to[to] == depth[to] && depth[to] > depth[from]
+                .flat_map(|&from| successors[from].iter().map(move |&to| (from, to)))
         };
-
-        // The way out that every lap passes is where a loop's lanes rejoin, so it must stay.
-        let is_on_every_lap = |header: usize, block: usize| {
-            let mut latches =
-                self.predecessors[header].iter().filter(|&&latch| loops.contains(header, latch));
-            latches.all(|&latch| dominators.dominates(block, latch))
-        };
-        let mut has_main_exit = vec![false; self.block_count()];
-        for (block, header) in
-            order.iter().filter_map(|&block| Some((block, loops.innermost(block)?)))
-        {
-            let leaves = self.successors[block].iter().any(|&next| !loops.contains(header, next));
-            has_main_exit[header] |= leaves && is_on_every_lap(header, block);
+        // A loop's lanes rejoin at a way out that leads on, or else at one that every lap passes.
+        let (mut leads_on, mut has_main_exit) =
+            (vec![false; successors.len()], vec![false; successors.len()]);
+        for (from, to) in edges() {
+            for header in self.loops_left(from, to) {
+                leads_on[header] |= !self.only_leaves(from, to);
+                has_main_exit[header] |= self.is_on_every_lap(header, from);
+            }
         }
-
-        let edges =
-            order.iter().flat_map(|&from| self.successors[from].iter().map(move |&to| (from, to)));
         let is_side_exit = |&(from, to): &(usize, usize)| {
-            let mut around =
-                std::iter::successors(loops.innermost(from), |&header| loops.parent(header));
-            only_leaves(from, to)
-                && self.successors[from].iter().any(|&other| !only_leaves(from, other))
-                && around.all(|header| has_main_exit[header] && !is_on_every_lap(header, from))
+            // Waiting at a bare exit holds up nobody who has only the same branch to rejoin.
+            let gains = |&other: &usize| {
+                !(self.only_leaves(from, other)
+                    || self.tail[to] == 1 && self.is_private(from, other))
+            };
+            let can_spare = |header: usize| {
+                leads_on[header] || has_main_exit[header] && !self.is_on_every_lap(header, from)
+            };
+            self.only_leaves(from, to)
+                && successors[from].iter().any(gains)
+                && self.loops_left(from, to).all(can_spare)
         };
-        edges.filter(is_side_exit).collect()
+        edges().filter(is_side_exit).collect()
     }
 }

@@ -56,8 +56,13 @@ impl Study {
             node.check_keys(&STUDY)?;
             study.filter = node.optional("where", Node::formula)?;
             shared_baseline = study.add_baseline(node, sweep, sorts)?;
-            for (axis, mean) in flatten(node.entries_of("summary")?)? {
-                study.summary.push((sweep.find(&axis)?, Mean::ALL[mean.choice(MEANS)?]));
+            let means = flatten(node.entries_of("summary")?)?;
+            for (axis, mean) in &means {
+                let mean = Mean::ALL[mean.choice(MEANS)?];
+                // The mean over a seed that is not swept is its one value.
+                if axis.text != SEED || sweep.position(SEED).is_some() || means.len() == 1 {
+                    study.summary.push((sweep.find(axis)?, mean));
+                }
             }
             study.summary.sort_by_key(|&(axis, _)| sweep.axes[axis].name.text == SEED);
             for claim in node.get("assert").map_or(&[][..], Node::items) {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::branches::add_markers;
 use crate::exec::{DivergenceModel, LaneMask, Path, WarpPaths, Way};
-use crate::program::{Function, Pc, Program};
+use crate::program::{Block, Function, Pc, Program};
 
 pub struct Stack {
     /// Whether to add the instructions that ptxas does.
@@ -14,6 +14,8 @@ pub struct Stack {
 
 impl DivergenceModel for Stack {
     fn compile(&self, function: &mut Function, is_kernel: bool) {
+        // Even as written, lanes must have rejoined by the time that they meet.
+        function.breaks_at_side_exits = function.blocks.iter().any(Block::has_meeting);
         if self.markers {
             add_markers(function, is_kernel, ["ssy", "sync"]);
         }

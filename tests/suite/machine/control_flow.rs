@@ -343,3 +343,24 @@ fn the_halves_of_a_wide_warp_meet_at_barriers_of_their_own() {
         assert_eq!(data, (0..128).map(|t| t ^ 64).collect::<Vec<_>>(), "{model}");
     }
 }
+
+#[test]
+fn lanes_that_store_and_return_from_a_divergent_loop_have_done_so_before_the_rest_pass_a_barrier() {
+    let body = "mov.u32 %r1, 0; and.b32 %r2, %t, 3; L: setp.eq.u32 %p0, %t, 6; @%p0 bra OUT;
+        add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, %r2; @%p1 bra L;
+        bar.sync 0; ld.global.u32 %r3, [%data+24]; st.global.u32 [%mine], %r3; bra END;
+        OUT: st.global.u32 [%mine], 9; END:";
+    for (model, optimize) in MODELS.into_iter().flat_map(|model| [(model, false), (model, true)]) {
+        let bench = Bench::on("a100").set("divergence", model).set("compiler.optimize", optimize);
+        assert_eq!(bench.words(64).run(body, 1, 64).data, [9; 64], "{model}, {optimize}");
+    }
+}
+
+#[test]
+fn the_halves_of_a_wide_warp_can_hand_a_turn_down_a_chain_of_barriers() {
+    let body = "shr.u32 %r1, %t, 5; setp.gt.u32 %p0, %r1, 0; @%p0 bar.sync %r1, 64;
+        atom.global.add.u32 %r2, [%data+512], 1; shr.u32 %r2, %r2, 5; st.global.u32 [%mine], %r2;
+        add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 4; @%p0 bar.arrive %r1, 64;";
+    let data = Bench::on("a100").set("warp_size", 64).run(body, 1, 128).data;
+    assert_eq!(data[..128], (0..128).map(|t| t / 32).collect::<Vec<_>>());
+}
