@@ -16,7 +16,10 @@ warpsim() {
 warpsim run "$@"
 if [ -d "$results/bottlenecks" ] && command -v chromium > /dev/null; then
     warpsim explain "$root/scenarios/bottlenecks.toml" --set limit=divergence
-    chromium --headless --no-sandbox --hide-scrollbars --window-size=1300,1975 \
-        --screenshot="$results/bottlenecks/explain.png" "$results/bottlenecks/report.html"
+    options=(--headless --disable-background-networking --user-data-dir="$results/profile")
+    # Chromium does not start as root with its sandbox on.
+    [ "$(id -u)" -ne 0 ] || options+=(--no-sandbox)
+    chromium "${options[@]}" --hide-scrollbars --window-size=1300,1975 \
+        --screenshot="$results/bottlenecks/explain.png" "$results/bottlenecks/report.html" 2> /dev/null
 fi
 cp "$results"/*/*.png "$root/plots/"

@@ -31,7 +31,7 @@ mod diagnostic;
 mod engine;
 mod exec;
 mod expr;
-#[doc(hidden)]
+#[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod gpu;
 mod memory;

@@ -95,7 +95,8 @@ impl Origin {
 }
 
 impl Expr {
-    /// Parses text that is in no file, such as a `--set` value. Errors quote the text.
+    /// Parses text that is in no file. Errors quote the text.
+    #[cfg(any(test, fuzzing))]
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         Self::from_origin(Origin { text: text.into(), file: None })
     }

@@ -6,7 +6,7 @@
 use bevy_ecs::prelude::*;
 
 use super::LINE_BYTES;
-use super::spread::spread;
+use super::spread::{scramble, spread};
 use super::tags::SECTOR_BYTES;
 use crate::config::GpuConfig;
 use crate::engine::{Server, Ticks, ticks_in};
@@ -91,19 +91,17 @@ impl DramChannel {
         // Rounded up, so that the peak is never passed.
         let sector = ticks(f64::from(SECTOR_BYTES) / gbps) + 1;
         let refresh_interval = ticks(config.dram_refresh_interval_ns);
-        // Banks take turns to refresh, and each channel starts its round at a different one.
-        let first = spread(number * config.dram_banks, config.dram_banks).0;
-        let bank = |bank| {
-            let turn = Ticks::from((bank + first) % config.dram_banks);
-            Bank {
-                next_refresh: refresh_interval * turn / Ticks::from(config.dram_banks),
-                ..Bank::default()
-            }
+        // Banks take turns to refresh, in an order that a stream cannot fall into step with.
+        let mut order: Vec<u32> = (0..config.dram_banks).collect();
+        order.sort_by_key(|bank| scramble(number * config.dram_banks + bank + 1));
+        let bank = |turn: u32| Bank {
+            next_refresh: refresh_interval * Ticks::from(turn) / Ticks::from(config.dram_banks),
+            ..Bank::default()
         };
         Self {
             bus: Server::default(),
             activations: Server::default(),
-            banks: (0..config.dram_banks).map(bank).collect(),
+            banks: order.into_iter().map(bank).collect(),
             writes: Vec::new(),
             reading: false,
             written: 0,

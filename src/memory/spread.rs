@@ -10,7 +10,7 @@ pub fn spread(index: u32, bins: u32) -> (u32, u32) {
 }
 
 #[inline]
-fn scramble(value: u32) -> u32 {
+pub fn scramble(value: u32) -> u32 {
     let mixed = value.wrapping_mul(0x9e37_79b1);
     (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b)
 }
