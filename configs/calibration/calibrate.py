@@ -65,7 +65,7 @@ class Model:
         return flatten(tomllib.loads((self.configs / f"{name}.toml").read_text()))
 
     def keys(self, name: str) -> Keys:
-        own, inherited = self.own_keys(name), {}
+        own, inherited = self.own_keys(name), Keys()
         bases = own.pop("extends", [])
         for base in [bases] if isinstance(bases, str) else bases:
             inherited |= self.keys(base)
