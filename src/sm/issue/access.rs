@@ -173,9 +173,9 @@ impl Core<'_, '_> {
     #[inline]
     fn send_lines(&mut self, cost: &Cost, global_lines: usize, at: Cycle) -> u32 {
         let (ticket, mut replies) = (self.lsu.next_ticket(), 0);
-        let is_awaited = !cost.writes.is_empty()
-            || !matches!(cost.role, Role::Store | Role::Atomic)
-            || self.kernel.code.config.dispatch_waits_for_stores;
+        // Even an atomic with no result is awaited, or a kernel would end with its updates queued.
+        let is_awaited =
+            cost.role != Role::Store || self.kernel.code.config.dispatch_waits_for_stores;
         for (index, access) in self.scratch.coalescer.lines.iter().enumerate() {
             let kind = match cost.role {
                 Role::Store => Kind::Write,

@@ -148,14 +148,16 @@ fn full_miss_entries_push_back_on_the_warps() {
 }
 
 #[test]
-fn atomics_on_one_address_take_turns_in_l2() {
-    let run = Bench::on("v100").set("l2.atomic_interval", 2).set("compiler.optimize", false).run(
+fn atomics_on_one_address_take_turns_in_l2_whether_or_not_they_return() {
+    let bench = Bench::on("v100").set("l2.atomic_interval", 2).set("compiler.optimize", false);
+    for body in [
         "atom.global.add.u32 %r1, [%data], 1; st.global.u32 [%data+128], %r1;",
-        80,
-        256,
-    );
-    assert_eq!(run.data[0], 80 * 256);
-    assert_near(run.get("cycles"), 2.0 * 80.0 * 256.0, 0.03);
+        "red.global.add.u32 [%data], 1;",
+    ] {
+        let run = bench.run(body, 80, 256);
+        assert_eq!(run.data[0], 80 * 256);
+        assert_near(run.get("cycles"), 2.0 * 80.0 * 256.0, 0.03);
+    }
 }
 
 #[test]
