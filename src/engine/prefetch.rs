@@ -10,7 +10,8 @@ const MOST_BYTES: usize = 8192;
 pub fn prefetch<T: ?Sized>(value: &T) {
     let (start, bytes) =
         (std::ptr::from_ref(value).cast::<i8>(), size_of_val(value).min(MOST_BYTES));
-    let skew = start.addr() % HOST_LINE_BYTES;
+    let is_aligned = align_of_val(value) >= HOST_LINE_BYTES;
+    let skew = if is_aligned { 0 } else { start.addr() % HOST_LINE_BYTES };
     for offset in (0..bytes + skew).step_by(HOST_LINE_BYTES) {
         prefetch_line(start.wrapping_sub(skew).wrapping_add(offset));
     }

@@ -1,5 +1,6 @@
 //! A compiled kernel bound to one launch: its constants are values and its registers are rows.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -9,7 +10,7 @@ use super::registers::{GROUP, Input, Layout, Place};
 use super::{BufferId, Device, WarpPaths};
 use crate::arith::{AluKind, AluOp, Type};
 use crate::config::GpuConfig;
-use crate::program::{Entry, Inst, Lowered, Module, Op, Operand, Pc, Program, Space};
+use crate::program::{Entry, Inst, Lowered, Module, Op, Operand, Pc, Program, Reg, Space};
 
 /// A kernel, lowered and linked for one GPU.
 pub struct Compiled {
@@ -146,6 +147,15 @@ impl Code {
 
     pub fn warps_per_block(&self) -> u32 {
         self.geometry.threads_per_block().div_ceil(self.config.warp_size)
+    }
+
+    /// Where `reg` lies among a warp's rows; a predicate has none.
+    pub fn rows_of(&self, reg: Reg) -> Range<u32> {
+        match self.layout.place(reg) {
+            Place::Pred(_) => 0..0,
+            Place::Narrow(first) => first..first + self.layout.groups,
+            Place::Wide(first) => first..first + 2 * self.layout.groups,
+        }
     }
 
     /// The instruction at `pc`, unless it is arithmetic.

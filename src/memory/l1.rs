@@ -1,5 +1,7 @@
 //! An SM's sectored, write-through L1, and its table of accesses in flight.
 
+use std::ops::Range;
+
 use bevy_ecs::prelude::*;
 
 use super::interconnect::Kind;
@@ -205,6 +207,14 @@ impl L1 {
         prefetch(&*self.unused);
         if port.entries_due().len() >= BUSY {
             self.tags.prefetch_all();
+        }
+    }
+
+    /// Asks the host's cache for what a read of `addresses` will look up.
+    #[inline]
+    pub fn prefetch_sets(&self, addresses: Range<u64>) {
+        for address in addresses.step_by(LINE_BYTES as usize) {
+            self.tags.prefetch(self.tags.set_of((address / u64::from(LINE_BYTES)) as u32));
         }
     }
 

@@ -46,6 +46,8 @@ pub struct Cost {
     pub more_reads: Box<[u32]>,
     pub writes: Box<[u32]>,
     pub guard: u32,
+    /// The rows that hold its operands.
+    pub rows: Box<[u32]>,
 }
 
 /// The key that leaves this GPU without the hardware for `class`.
@@ -91,6 +93,11 @@ pub fn costs(code: &Code) -> Vec<Cost> {
             more_reads: reads.collect(),
             writes: inst.results.iter().copied().map(entry).collect(),
             guard: inst.guard.map_or(0, |guard| entry(guard.pred)),
+            rows: inst
+                .reads()
+                .chain(inst.results.iter().copied())
+                .flat_map(|reg| code.rows_of(reg))
+                .collect(),
         }
     };
     program.insts.iter().zip(before).map(cost).collect()

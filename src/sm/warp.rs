@@ -9,6 +9,9 @@ use crate::engine::{Cycle, prefetch};
 use crate::exec::{Code, LaneMask, Pause, WarpState};
 use crate::stats::Stall;
 
+/// Of more rows of registers than this, a window is unlikely to use most.
+const FEW_ROWS: usize = 20;
+
 /// A cycle, and the stall of waiting for it. Packed, so that one `max` finds the last of several.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ready(u64);
@@ -214,14 +217,21 @@ impl Warp {
 
     #[inline]
     pub(super) fn prefetch(&self) {
-        /// Of more registers than this, a window is unlikely to use most.
-        const FEW_ROWS: usize = 20;
         prefetch(&*self.scoreboard);
         let (rows, predicates, paths) = self.state.storage();
         prefetch(predicates);
         prefetch(paths);
         if rows.len() <= FEW_ROWS {
             prefetch(rows);
+        }
+    }
+
+    /// Asks for the registers of one instruction, if [`Self::prefetch`] has not asked for all.
+    #[inline(always)]
+    pub(super) fn prefetch_operands(&self, cost: &Cost) {
+        let (rows, ..) = self.state.storage();
+        if rows.len() > FEW_ROWS {
+            cost.rows.iter().for_each(|&row| prefetch(&rows[row as usize]));
         }
     }
 }

@@ -8,7 +8,7 @@ mod spaces;
 use super::code::Operation;
 use super::registers::{GROUP, Input};
 use super::warp::Outcome;
-use super::{Context, LaneMask, WarpState, lanes_of};
+use super::{Code, Context, Device, LaneMask, WarpState, lanes_of};
 use crate::program::Op;
 
 /// Where the lanes of one instruction went.
@@ -77,6 +77,21 @@ fn put_little_endian(bytes: &mut [u8], value: u64) {
 }
 
 impl WarpState {
+    /// The global memory that the next instruction touches and its physical address, on the guess
+    /// that the lanes take neighbouring elements.
+    #[inline]
+    pub fn likely_span<'a>(
+        &self,
+        code: &Code,
+        device: &'a mut Device,
+    ) -> Option<(&'a mut [u8], u64)> {
+        let operation = code.operation(self.path.pc)?;
+        let (Op::Load(access) | Op::Store(access)) = &operation.op else { return None };
+        let base = self.registers.get(operation.inputs[0], lanes_of(self.path.lanes).next()?);
+        let bytes = access.bytes().min(8) * code.config.warp_size;
+        device.span(base.wrapping_add_signed(access.offset), bytes.into())
+    }
+
     pub(super) fn access(
         &mut self,
         operation: &Operation,

@@ -239,7 +239,7 @@ impl Core<'_, '_> {
             self.counters.missed_load_cycles += ready - ticket.issued;
         }
         match warp.awaiting {
-            Awaiting::Reply => self.schedule(place, Ready::new(now, Stall::LongScoreboard)),
+            Awaiting::Reply => self.schedule(place, Ready::new(now, Stall::LongScoreboard), now),
             Awaiting::Drain => self.retire_if_drained(place, now),
             Awaiting::Nothing => {}
         }

@@ -1,7 +1,7 @@
 //! The issue of one instruction: charge the wait, execute under the mask, set the next wake time.
 
 use super::Core;
-use crate::engine::Cycle;
+use crate::engine::{Cycle, prefetch};
 use crate::exec::{Context, Effect, Failure, LaneMask, Status};
 use crate::sm::cost::Role;
 use crate::sm::pipe::PipeKind;
@@ -36,7 +36,7 @@ impl Core<'_, '_> {
         }
         // Most instructions are arithmetic in the middle of a path, and need nothing more.
         if !self.log.enabled && warp.copies.is_none() && warp.state.step_arithmetic(&kernel.code) {
-            self.schedule(place, Ready::default());
+            self.schedule(place, Ready::default(), now);
             return Ok(());
         }
         self.execute(place, waits, now)
@@ -98,7 +98,7 @@ impl Core<'_, '_> {
         }
         let block = warp.block as usize;
         match warp.state.status() {
-            Status::Running => self.schedule(place, Ready::default()),
+            Status::Running => self.schedule(place, Ready::default(), now),
             Status::AtBarrier => {
                 self.schedulers[usize::from(warp.scheduler)].set_at_barrier(warp.seat.into(), true)
             }
@@ -150,7 +150,7 @@ impl Core<'_, '_> {
 
     /// Works out when a warp can issue its next instruction, no earlier than `floor`.
     #[inline(always)]
-    pub(super) fn schedule(&mut self, place: usize, floor: Ready) {
+    pub(super) fn schedule(&mut self, place: usize, floor: Ready, now: Cycle) {
         let (warp, config) = (&mut *self.warps[place], &self.kernel.code.config);
         let mut floor = floor.max(warp.held);
         if warp.in_flight > 0 || warp.copies.is_some() {
@@ -164,10 +164,23 @@ impl Core<'_, '_> {
         let cost = &self.kernel.costs[warp.state.pc() as usize];
         warp.operands = warp.operands_ready(cost, config.alu_guard_latency.into()).max(floor);
         warp.awaiting = Awaiting::Nothing;
+        if self.is_cold {
+            warp.prefetch_operands(cost);
+            if cost.leaves_sm
+                && let Some((bytes, address)) =
+                    warp.state.likely_span(&self.kernel.code, self.device)
+            {
+                prefetch(bytes);
+                if matches!(cost.role, Role::Load(_)) {
+                    self.l1.prefetch_sets(address..address + bytes.len() as u64);
+                }
+            }
+        }
         self.schedulers[usize::from(warp.scheduler)].wake_at(
             warp.seat.into(),
             warp.operands.cycle(),
             cost,
+            now,
         );
     }
 }

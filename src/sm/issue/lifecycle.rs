@@ -25,7 +25,7 @@ impl Core<'_, '_> {
             (warp.charged_until, warp.held, warp.copies) =
                 (start, Ready::new(start, Stall::Wait), None);
             self.schedulers[usize::from(warp.scheduler)].arrive(warp.seat.into());
-            self.schedule(place, Ready::default());
+            self.schedule(place, Ready::default(), now);
         }
     }
 
@@ -41,7 +41,7 @@ impl Core<'_, '_> {
             }
             warp.held = Ready::new(leaves, Stall::Barrier);
             self.schedulers[usize::from(warp.scheduler)].set_at_barrier(warp.seat.into(), false);
-            self.schedule(place, Ready::default());
+            self.schedule(place, Ready::default(), now);
             leaves += Cycle::from(code.config.barrier_warp_interval);
         }
         self.blocks[block].state.released = released;

@@ -7,6 +7,7 @@ mod lifecycle;
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
+use multiversion::multiversion;
 use smallvec::SmallVec;
 
 use super::coalesce::Coalescer;
@@ -125,15 +126,22 @@ pub(super) fn issue_instructions(
             stride: kernel.code.config.schedulers() as usize,
         };
         awake.push(number as u32);
-        match core.run_until(clock.end) {
+        match run_until(&mut core, clock.end) {
             Ok(next) => *wake = next,
             Err(failure) => return effects.progress.failure = Some(*failure),
         }
     }
 }
 
+/// The schedulers work on masks, and baseline x86-64 lacks the instructions for that.
+#[multiversion(targets("x86_64+bmi1+bmi2+lzcnt+popcnt"))]
+fn run_until(core: &mut Core<'_, '_>, end: Cycle) -> Result<Cycle, Box<Failure>> {
+    core.run_until(end)
+}
+
 impl Core<'_, '_> {
     /// Runs up to `end`, and says when the SM next has something to do.
+    #[inline(always)]
     fn run_until(&mut self, end: Cycle) -> Result<Cycle, Box<Failure>> {
         self.port.open_window(end);
         if self.is_cold {
@@ -182,7 +190,7 @@ impl Core<'_, '_> {
         tickets().for_each(prefetch);
         let mut places = tickets().fold(0u64, |places, ticket| places | 1 << (ticket.warp % 64));
         for (number, scheduler) in self.schedulers.iter().enumerate() {
-            lanes_of(scheduler.unblocked())
+            lanes_of(scheduler.lively())
                 .for_each(|seat| places |= 1 << ((seat * self.stride + number) % 64));
         }
         let per_block = self.kernel.code.warps_per_block();

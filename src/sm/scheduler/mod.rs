@@ -1,5 +1,6 @@
 //! Warp schedulers: the bookkeeping that all share, and the policies chosen by `gpu.scheduler`.
 
+mod alarms;
 mod greedy;
 mod lrr;
 mod random;

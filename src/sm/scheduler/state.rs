@@ -2,6 +2,7 @@
 
 use bevy_ecs::prelude::*;
 
+use super::alarms::Alarms;
 use super::{WarpScheduler, Warps};
 use crate::engine::{Cycle, NEVER, prefetch};
 use crate::exec::lanes_of;
@@ -35,9 +36,8 @@ pub struct Scheduler {
     pub next: Cycle,
     /// Warps that have their operands.
     ready: u64,
-    /// Warps that are due at a known time, the first at `next_due`.
-    sleeping: u64,
-    next_due: Cycle,
+    /// Warps that are due at a known time.
+    alarms: Alarms,
     /// Warps by the pipe of their next instruction.
     wanting: [u64; PipeKind::ALL.len()],
     /// Warps whose next instruction may need a miss entry.
@@ -56,8 +56,7 @@ impl Scheduler {
         Self {
             next: NEVER,
             ready: 0,
-            sleeping: 0,
-            next_due: NEVER,
+            alarms: Alarms::default(),
             wanting: Default::default(),
             leaving_sm: 0,
             entrances: Default::default(),
@@ -72,27 +71,20 @@ impl Scheduler {
 
     /// The warp in `seat` will be ready for an instruction of this cost at `wake`.
     #[inline(always)]
-    pub fn wake_at(&mut self, seat: usize, wake: Cycle, cost: &Cost) {
+    pub fn wake_at(&mut self, seat: usize, wake: Cycle, cost: &Cost, now: Cycle) {
         let (pipe, leaves_sm) = (cost.pipe, cost.leaves_sm);
         let due = wake.max(self.entrances[pipe as usize].opens);
         self.seats[seat] = Seat { wake, due, closed_at_wake: 0, pipe, leaves_sm };
-        self.sleeping |= 1 << seat;
+        self.alarms.set(seat, due, now);
         self.wanting[pipe as usize] |= 1 << seat;
         self.leaving_sm |= u64::from(leaves_sm) << seat;
-        self.next_due = self.next_due.min(due);
         self.next = self.next.min(due);
     }
 
     #[inline(always)]
     fn wake_due(&mut self, now: Cycle, gate: &Gate) {
-        let (mut woken, mut next_due) = (0, NEVER);
-        for seat in lanes_of(self.sleeping) {
-            let due = self.seats[seat].due;
-            woken |= u64::from(due <= now) << seat;
-            next_due = next_due.min(if due <= now { NEVER } else { due });
-        }
-        (self.sleeping, self.ready, self.next_due) =
-            (self.sleeping & !woken, self.ready | woken, next_due);
+        let woken = self.alarms.ring(now, |seat| self.seats[seat].due);
+        self.ready |= woken;
         for seat in lanes_of(woken) {
             let seat = &mut self.seats[seat];
             let at_gate = if seat.leaves_sm { gate.closed_before(now) } else { 0 };
@@ -120,7 +112,7 @@ impl Scheduler {
     /// Asks the policy for a warp to issue in this cycle. With none, sleeps until that may change.
     #[inline(always)]
     pub fn pick(&mut self, now: Cycle, gate: &Gate) -> Option<Pick> {
-        if now >= self.next_due {
+        if now >= self.alarms.next {
             self.wake_due(now, gate);
         }
         let (ready, retry) = self.issuable(now, gate);
@@ -128,7 +120,7 @@ impl Scheduler {
             Warps { ready, unblocked: self.unblocked() & self.allowed, by_age: &self.by_age };
         let picked = if ready == 0 { None } else { self.policy.pick(&warps) };
         let Some(seat) = picked.filter(|&seat| warps.is_ready(seat)) else {
-            self.next = retry.min(self.next_due);
+            self.next = retry.min(self.alarms.next);
             return None;
         };
         let (others, Seat { wake, closed_at_wake, pipe, leaves_sm, .. }) =
@@ -136,7 +128,7 @@ impl Scheduler {
         self.ready &= others;
         self.wanting[pipe as usize] &= others;
         self.leaving_sm &= others;
-        self.next = if self.ready == 0 { self.next_due } else { now + 1 };
+        self.next = if self.ready == 0 { self.alarms.next } else { now + 1 };
         let at_gate = if leaves_sm { gate.closed_before(now) } else { 0 };
         let closed = self.entrances[pipe as usize].closed_before(now).wrapping_add(at_gate);
         Some(Pick { seat, throttled: closed.wrapping_sub(closed_at_wake).min(now - wake) })
@@ -147,14 +139,20 @@ impl Scheduler {
     pub fn close(&mut self, pipe: PipeKind, now: Cycle, opens: Cycle) {
         self.entrances[pipe as usize].close_until(now, opens);
         if self.ready & !self.wanting[pipe as usize] == 0 {
-            self.next = self.next.max(opens).min(self.next_due);
+            self.next = self.next.max(opens).min(self.alarms.next);
         }
     }
 
     /// The warps that are ready, or will be at a known time.
     #[inline]
     pub fn unblocked(&self) -> u64 {
-        self.ready | self.sleeping
+        self.ready | self.alarms.sleeping
+    }
+
+    /// The warps that may issue before anything reaches the SM.
+    #[inline]
+    pub fn lively(&self) -> u64 {
+        if self.unblocked() == 0 { 0 } else { self.unblocked() | self.at_barrier }
     }
 
     #[inline]
