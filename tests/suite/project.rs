@@ -1,17 +1,10 @@
 //! The project's own rules: the direction of imports, the docs' links, and the examples.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-}
-
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
-}
+use crate::support::{files_under, root};
 
 #[test]
 fn a_module_imports_only_from_those_above_it_on_the_architecture_page() {
@@ -51,19 +44,24 @@ fn every_link_in_the_docs_leads_to_a_file() {
     }
 }
 
+fn example(name: &str) -> Command {
+    Command::new(Path::new(env!("CARGO_BIN_EXE_warpsim")).with_file_name("examples").join(name))
+}
+
+#[test]
+fn a_program_with_plugins_completes_its_own_name() {
+    let script = example("scheduler").args(["completions", "fish"]).output().unwrap().stdout;
+    assert!(String::from_utf8_lossy(&script).contains("complete -c scheduler "));
+}
+
 /// Runs the command in an example's first lines, and gives its results by column.
 fn run_example(name: &str, with_its_design: bool) -> Vec<(String, String)> {
     let source = fs::read_to_string(root().join(format!("examples/{name}.rs"))).unwrap();
     let command = source.split_once(" -- ").unwrap().1.split('`').next().unwrap();
     let arguments = command.split(' ').take(if with_its_design { usize::MAX } else { 2 });
-    let program = Path::new(env!("CARGO_BIN_EXE_warpsim")).with_file_name("examples").join(name);
     let out = tempfile::tempdir().unwrap();
-    let ran = Command::new(program)
-        .current_dir(root())
-        .args(arguments)
-        .arg("--out")
-        .arg(out.path())
-        .output();
+    let ran =
+        example(name).current_dir(root()).args(arguments).arg("--out").arg(out.path()).output();
     let ran = ran.expect("a plain `cargo test` builds the examples");
     assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
     let results =

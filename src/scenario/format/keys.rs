@@ -44,7 +44,7 @@ pub enum Shape {
 
 use Shape::{Choice, Either, Flag, Formula, List, Map, Nested, Table, Text};
 
-const TEXTS: Shape = Either(&[Text, List(&Text)]);
+pub const TEXTS: Shape = Either(&[Text, List(&Text)]);
 const FORMULAS: Shape = Either(&[Formula, List(&Formula)]);
 const SETTING: Shape = Either(&[Formula, Flag, Nested]);
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::keys::{SCENARIO, SECTIONS, Section, Shape};
+use super::keys::{SCENARIO, SECTIONS, Section, Shape, TEXTS};
 use crate::config::{Domain, Key};
 
 const DIALECT: &str = "http://json-schema.org/draft-07/schema#";
@@ -23,8 +23,11 @@ pub fn scenario_schema() -> Value {
 
 pub fn gpu_schema() -> Value {
     let mut schema = json!({ "$schema": DIALECT, "title": "warpsim GPU", "type": "object" });
-    let extends = "A preset or a GPU file that gives the keys left out here.";
-    schema["properties"]["extends"] = json!({ "type": "string", "description": extends });
+    let extends = "The presets or GPU files that give the keys left out here; a later one wins.";
+    schema["properties"]["extends"] = shape_schema(&TEXTS);
+    schema["properties"]["extends"]["description"] = json!(extends);
+    schema["properties"]["format"] =
+        json!({ "enum": [1], "description": "The version of this format." });
     for key in Key::all() {
         let mut table = &mut schema;
         for part in key.name.split('.') {

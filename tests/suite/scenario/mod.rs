@@ -4,6 +4,7 @@ mod commands;
 mod cuda;
 mod refusals;
 mod resume;
+mod schemas;
 mod slurm;
 mod steps;
 mod studies;
