@@ -52,7 +52,7 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     for &index in &entries {
         let entry = &module.entries[index];
         terminal::print(describe(entry))?;
-        let registers = variant.registers.get(&entry.name).copied();
+        let registers = variant.usage.get(&entry.name).map(|usage| usage.registers);
         match simulator.compile(&module, &entry.name, &config, registers) {
             Ok(kernel) => {
                 runnable += 1;

@@ -10,6 +10,7 @@ use super::save::save;
 use super::{Outcome, terminal};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::report::{Comparison, Errors, Pairing, Table, file_stem};
+use crate::scenario;
 
 const MOST_ROWS_SHOWN: usize = 60;
 
@@ -70,7 +71,8 @@ pub fn run(args: &Args) -> Outcome {
         return Err(Diagnostic::new(message).help(run_first));
     }
     let mark = args.decimal_mark.as_ref().and_then(|mark| mark.chars().next());
-    let comparison = Comparison::new(&results, &Source::read(&args.measured)?, &args.column, mark)?;
+    let (constants, measured) = (scenario::constants_beside(&file), Source::read(&args.measured)?);
+    let comparison = Comparison::new(&results, &constants, &measured, &args.column, mark)?;
     comparison.warnings.iter().for_each(terminal::warn);
     terminal::print(format!("{}\n", comparison.table.to_terminal(MOST_ROWS_SHOWN)))?;
 

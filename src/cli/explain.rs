@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use super::options::{self, Out, Sets};
 use super::save::save;
 use super::{Outcome, terminal};
-use crate::diagnostic::unwritable;
+use crate::diagnostic::{Diagnostic, unwritable};
 use crate::gpu::Simulator;
 use crate::report::{self, PAGE_EVENTS, Summary};
 use crate::scenario::Profiled;
@@ -66,7 +66,7 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     let record = Record { sm: args.sm, cycles: args.cycles.clone(), max_events };
 
     let spinner = super::run::progress_bar(1);
-    let Profiled { profile, failure } = scenario.profile(&record)?;
+    let Profiled { profile, failure, warnings } = scenario.profile(&record)?;
     let Some(profile) = profile else {
         drop(spinner);
         failure.iter().for_each(terminal::note);
@@ -80,7 +80,8 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     let sources = args.scenario.parent().unwrap_or(Path::new(""));
     let (title, gpu) = (scenario.first_title(), scenario.first_gpu());
     let mut summary = Summary::new(&title, &gpu, &profile, focus, &speedups, sources);
-    failure.iter().for_each(|failure| summary.warn(failure));
+    warnings.iter().for_each(|warning| summary.warn("Take care", warning));
+    failure.iter().for_each(|failure| summary.warn("The results are wrong", failure));
     terminal::print(&summary)?;
     let (page, lines) =
         (report::page(&summary, kernel, &record)?, report::lines_table(&profile, sources));
@@ -92,6 +93,7 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
         })?;
         kernel.trace_gap(&record).iter().for_each(terminal::warn);
     }
+    warnings.iter().for_each(|warning| terminal::warn(&Diagnostic::new(warning)));
     failure.iter().for_each(terminal::note);
     Ok(if failure.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

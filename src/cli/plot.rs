@@ -25,6 +25,7 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     for path in &args.scenarios {
         let folder = args.out.folder(path);
         let drawn = scenario::redraw(simulator, path, &folder)?;
+        drawn.warnings.iter().for_each(terminal::warn);
         drawn.files.iter().try_for_each(|name| terminal::print(folder.0.join(name).display()))?;
         failures.extend(drawn.failures);
     }

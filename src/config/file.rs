@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::presets::{PARTS, PRESETS};
 use super::{GpuConfig, Key, Setting};
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Diagnostic, Source, closest};
 
 /// The most files that one GPU is read from, which also ends a cycle.
 const MAX_FILES: usize = 32;
@@ -102,8 +102,23 @@ fn find(name: &str, path: &Path) -> Result<Arc<Source>, Diagnostic> {
     if path.is_file() || name.contains(['.', '/', '\\']) {
         return Source::read(path);
     }
-    Err(Diagnostic::new(format!("`{name}` is neither a GPU preset nor a file"))
-        .suggest(name, PRESETS.iter().map(|(name, _)| name)))
+    Err(unknown_preset(name))
+}
+
+/// Offers every variant of the nearest card, as the nearest name may be the wrong variant.
+fn unknown_preset(given: &str) -> Diagnostic {
+    let error = Diagnostic::new(format!("`{given}` is neither a GPU preset nor a file"));
+    let mut names: Vec<&str> = PRESETS.iter().map(|&(name, _)| name).collect();
+    names.sort_unstable();
+    let mut spellings = std::iter::once(given).chain(given.split([' ', '-', '_']));
+    let Some(nearest) = spellings.find_map(|spelling| closest(spelling, &names)) else {
+        return error.suggest(given, names);
+    };
+    let variants = names.iter().filter(|name| name.split('-').next() == nearest.split('-').next());
+    let described = variants.filter_map(|name| {
+        Some(format!("`{name}` ({})", GpuConfig::load(name, Path::new("")).ok()?.description))
+    });
+    error.help(format!("did you mean {}?", described.collect::<Vec<_>>().join(" or ")))
 }
 
 fn setting(value: &Spanned<DeValue<'_>>) -> Result<Setting, Diagnostic> {
@@ -150,7 +165,9 @@ mod tests {
                 "extends = 'a100'\nsms = 2.5",
                 "a.toml:2: `gpu.sms` cannot be `2.5`; it takes a whole",
             ),
-            ("extends = 'a1000'", "did you mean `a100`?"),
+            ("extends = 'a1000'", "did you mean `a100` ("),
+            ("extends = 'A100-80GB'", "`a100` (NVIDIA A100 SXM4 80 GB) or `a100-40gb` ("),
+            ("extends = 'NVIDIA H100 80GB HBM3'", "`h100` (NVIDIA H100 SXM5)"),
             ("extends = 'a.toml'", "extends itself"),
             ("sms = 4", "does not give clock_mhz"),
         ] {

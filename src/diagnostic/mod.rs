@@ -52,6 +52,13 @@ impl Diagnostic {
         self
     }
 
+    /// Adds a line to what [`Self::help`] says.
+    #[must_use]
+    pub(crate) fn more_help(mut self, remedy: &str) -> Self {
+        let earlier = self.0.help.take().map(|help| help + "\n").unwrap_or_default();
+        self.help(earlier + remedy)
+    }
+
     /// Suggests the name in `known` that is closest to `given`, or else lists a few.
     #[must_use]
     pub(crate) fn suggest<S: AsRef<str>>(

@@ -56,6 +56,7 @@ impl Formula {
         seed: u64,
         buffer: &str,
     ) -> Result<Self, Diagnostic> {
+        expr.check_indices()?;
         let root = fold(expr.root(), &Evaluator { expr, scope, index: 0 }, seed, buffer);
         Ok(Self { expr: expr.clone(), root })
     }
@@ -119,11 +120,6 @@ fn fold(node: &Node, evaluator: &Evaluator<'_>, seed: u64, buffer: &str) -> Node
         kind if operands.iter().all(fixed) => {
             let folded = Node { kind: kind.clone(), operands, span: node.span.clone() };
             return leaf(evaluator.value(&folded).map_or_else(Kind::Failed, Kind::Constant));
-        }
-        Kind::Name(name, _) => {
-            let error = Diagnostic::new(format!("the index into `{name}` cannot depend on `i`"))
-                .help("repeat that buffer's expression here, or use a .npy file");
-            return leaf(Kind::Failed(evaluator.expr.place(error, node.span.clone())));
         }
         Kind::Choose => match &operands[0].kind {
             Kind::Constant(condition) if let Some(holds) = condition.truth() => {

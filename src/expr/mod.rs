@@ -152,6 +152,25 @@ impl Expr {
         self.root().any(|kind| matches!(kind, Kind::Random(..)))
     }
 
+    /// Refuses `buffer[index]` with an index that changes from one element to the next.
+    pub fn check_indices(&self) -> Result<(), Diagnostic> {
+        let varies = |kind: &Kind| match kind {
+            Kind::Name(name, Role::Value) => name == "i",
+            kind => matches!(kind, Kind::Random(..)),
+        };
+        let mut first = None;
+        self.root().walk(&mut |node| match &node.kind {
+            Kind::Name(name, Role::Element) if node.any(varies) => {
+                _ = first.get_or_insert((name, &node.span))
+            }
+            _ => {}
+        });
+        let Some((name, span)) = first else { return Ok(()) };
+        let error = Diagnostic::new(format!("the index into `{name}` cannot depend on `i`"))
+            .help("repeat that buffer's expression here, or use a .npy file");
+        Err(self.place(error, span.clone()))
+    }
+
     /// Points `error` at `span` of this expression's text, unless it has a place already.
     pub fn place(&self, error: Diagnostic, span: Span) -> Diagnostic {
         match (&self.root().kind, &self.0.0.file) {

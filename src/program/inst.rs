@@ -86,6 +86,15 @@ pub struct Origin {
     pub source: Option<(u32, u32)>,
 }
 
+impl Origin {
+    /// The CUDA line as `file:line`, given the module's `.file` directives.
+    pub fn source_place(self, files: &[(u32, String)]) -> Option<String> {
+        let (file, line) = self.source.filter(|&(_, line)| line > 0)?;
+        let (_, path) = files.iter().find(|(number, _)| *number == file)?;
+        Some(format!("{}:{line}", path.rsplit(['/', '\\']).next()?))
+    }
+}
+
 /// An instruction. Every register that it reads or writes is in `guard`, `sources` or `results`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inst {

@@ -29,6 +29,8 @@ pub struct Entry {
     pub shared_bytes: u32,
     /// The name, offset and size of each static shared variable.
     pub shared_variables: Vec<(String, u32, u32)>,
+    /// Whether it uses an `extern __shared__` array.
+    pub has_dynamic_shared: bool,
     /// `.maxntid`, multiplied out.
     pub max_threads: Option<u32>,
     /// `.reqntid`.

@@ -8,7 +8,7 @@ mod number;
 mod plot;
 mod table;
 
-pub use compare::{Comparison, Errors, Pairing};
+pub use compare::{Comparison, Constant, Errors, Pairing};
 pub use csv_file::{CsvReader, CsvWriter, column_name};
 pub use explain::{
     KernelProfile, PAGE_EVENTS, Profile, Speedups, Summary, WhatIf, lines_table, page, write_trace,

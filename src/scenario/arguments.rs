@@ -7,7 +7,7 @@ use crate::data::Element;
 use crate::diagnostic::Diagnostic;
 use crate::expr::{self, Role, Scope, Value};
 use crate::gpu::Launch;
-use crate::program::{Entry, Parameter};
+use crate::program::{Entry, Parameter, plain_name};
 
 const POINTER_BYTES: usize = 8;
 
@@ -16,7 +16,8 @@ pub fn check(step: &LaunchStep, entry: &Entry, point: &Point<'_>) -> Result<(), 
     let (wanted, given) = (entry.parameters.len(), step.args.len());
     if wanted != given {
         let types: Vec<String> = entry.parameters.iter().map(describe).collect();
-        let message = format!("`{}` takes {wanted} arguments, but `args` has {given}", entry.name);
+        let name = plain_name(&entry.name);
+        let message = format!("`{name}` takes {wanted} arguments, but `args` has {given}");
         let error = step.args_place.error(message);
         return Err(error.help(format!("its parameters are ({})", types.join(", "))));
     }

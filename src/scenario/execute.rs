@@ -2,14 +2,15 @@
 
 use std::cell::RefCell;
 
-use super::arguments;
 use super::format::{Action, Formula, Step};
 use super::job::{Compiled, Job, MAX_STEPS, invalid};
 use super::memory::Memory;
 use super::record::{Packed, Record, Status, StepRecord};
+use super::{arguments, spills};
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, Value};
 use crate::gpu::{Failure, FailureKind};
+use crate::program::plain_name;
 use crate::report::Profile;
 use crate::stats::Stats;
 
@@ -36,7 +37,8 @@ struct Context {
 impl<'a> Execution<'a> {
     /// With a `profile`, the launches that count are added to it and no buffer is saved.
     pub fn run(job: &'a Job<'a>, compiled: &'a Compiled, profile: Option<&'a mut Profile>) -> Self {
-        let (record, totals) = (Record::default(), Stats::default());
+        let record = Record { warnings: spills::warnings(job, compiled), ..Record::default() };
+        let totals = Stats::default();
         let mut execution = Self { job, compiled, record, totals, profile, passes: 0 };
         if let Err(failure) = execution.run_to_end() {
             execution.record.fail(failure);
@@ -122,7 +124,8 @@ impl<'a> Execution<'a> {
                 let kernel = self.compiled.kernels[launch.index].as_ref();
                 let kernel = kernel.expect("only a step that never runs has no kernel");
                 let name = launch.kernel.as_ref().map(|name| point.expand(name)).transpose();
-                let name = name.map_err(refused)?.unwrap_or_else(|| kernel.entry().name.clone());
+                let name =
+                    name.map_err(refused)?.unwrap_or_else(|| plain_name(&kernel.entry().name));
                 let launch = arguments::launch(launch, kernel.entry(), point, memory);
                 let launch = launch.map_err(refused)?;
                 let stats = memory.gpu.launch(kernel, &launch);
@@ -146,7 +149,7 @@ impl<'a> Execution<'a> {
                 (names(&[*buffer]), None)
             }
             Action::Swap(first, second) => {
-                memory.swap(*first, *second).map_err(refused)?;
+                memory.swap(*first, *second);
                 (names(&[*first, *second]), None)
             }
             Action::Flush => {

@@ -7,13 +7,13 @@ use super::Scenario;
 use super::digest::Digest;
 use super::format::{Action, Buffer, GPU, LaunchStep, MAX_CYCLES, Step, WORKLOAD};
 use super::kernels::Variant;
-use super::names::ITER;
 use super::point::Point;
+use super::rehearsal::Rehearsal;
 use super::{arguments, execute, host};
 use crate::config::{GpuConfig, Key};
 use crate::data::Element;
 use crate::diagnostic::Diagnostic;
-use crate::expr::{Expr, Role, Scope, Value};
+use crate::expr::Scope;
 use crate::gpu::{Failure, FailureKind, Gpu, Kernel, Options};
 use crate::program::Module;
 
@@ -108,7 +108,7 @@ impl<'s> Job<'s> {
             ..Options::default()
         };
         let mut launches: Vec<(&LaunchStep, Arc<Variant>)> = Vec::new();
-        for step in point.workload.steps_where(&|step| repeats(step, &point) != Some(0)) {
+        for step in unskipped_steps(&point) {
             let Action::Launch(launch) = &step.action else { continue };
             let variant = scenario.kernels.variant(&point, launch);
             let variant = variant.map_err(Input::Launch(launch.index).blame())?;
@@ -156,7 +156,7 @@ impl<'s> Job<'s> {
         saves.all(|save| self.point.save_path(save).is_ok_and(|path| path.is_file()))
     }
 
-    /// Compiles the kernels and sizes the buffers.
+    /// Compiles the kernels, sizes the buffers and tries their contents.
     pub fn compile(&self) -> Result<Compiled, Problem> {
         let point = &self.point;
         let mut kernels = vec![None; point.workload.launches];
@@ -173,7 +173,10 @@ impl<'s> Job<'s> {
             kernels[step.index] = Some(kernel.map_err(Input::Launch(step.index).blame())?);
         }
         let shapes = point.workload.buffers.iter().map(|buffer| self.shape(buffer));
-        Ok(Compiled { kernels, buffers: shapes.collect::<Result<_, _>>()? })
+        let compiled = Compiled { kernels, buffers: shapes.collect::<Result<_, _>>()? };
+        let rehearsal = Rehearsal { point, compiled: &compiled };
+        rehearsal.check_buffers(&unskipped_steps(point)).map_err(Input::Buffers.blame())?;
+        Ok(compiled)
     }
 
     fn shape(&self, buffer: &Buffer) -> Result<Shape, Problem> {
@@ -250,37 +253,11 @@ pub fn invalid(error: &Diagnostic) -> Failure {
     Failure { kind: FailureKind::Invalid, message: error.one_line() }
 }
 
+fn unskipped_steps<'s>(point: &Point<'s>) -> Vec<&'s Step> {
+    point.workload.steps_where(&|step| repeats(step, point) != Some(0))
+}
+
 /// How often `step` runs, if that is known before the point does.
 fn repeats(step: &Step, point: &Point<'_>) -> Option<u64> {
     step.repeat.as_ref().map_or(Some(1), |repeat| repeat.count(point).ok())
-}
-
-/// The names of a step when there is no device: every buffer is at one made-up address.
-struct Rehearsal<'a> {
-    point: &'a Point<'a>,
-    compiled: &'a Compiled,
-}
-
-impl Rehearsal<'_> {
-    const ADDRESS: u64 = 1 << 40;
-
-    fn can_evaluate(expr: &Expr) -> bool {
-        expr.names().iter().all(|used| used.role != Role::Element && used.name != ITER)
-    }
-}
-
-impl Scope for Rehearsal<'_> {
-    fn value(&self, name: &str) -> Result<Value, Diagnostic> {
-        match self.point.workload.buffer_index(name) {
-            Some(_) => Ok(Self::ADDRESS.into()),
-            None => self.point.value(name),
-        }
-    }
-
-    fn length(&self, buffer: &str) -> Result<u64, Diagnostic> {
-        match self.point.workload.buffer_index(buffer) {
-            Some(index) => Ok(self.compiled.buffers[index].len),
-            None => self.point.length(buffer),
-        }
-    }
 }

@@ -7,7 +7,7 @@ use super::format::{Buffer, Contents, Formula};
 use super::job::{Shape, invalid};
 use super::names::ITER;
 use super::point::Point;
-use crate::data::{self, Element, Expected, Npy, Tolerance};
+use crate::data::{self, Element, Expected, Npy};
 use crate::diagnostic::{Diagnostic, unwritable};
 use crate::expr::{self, Scope, Value};
 use crate::gpu::{BufferId, Failure, Gpu};
@@ -107,15 +107,8 @@ impl<'a> Memory<'a> {
         Ok(())
     }
 
-    pub fn swap(&mut self, first: usize, second: usize) -> Result<(), Diagnostic> {
-        let [a, b] =
-            [first, second].map(|index| (self.slots[index].element, self.slots[index].bytes));
-        if a != b {
-            let [a, b] = [first, second].map(|index| &self.buffer(index).name.text);
-            return Err(Diagnostic::new(format!("`{a}` and `{b}` differ in type or length")));
-        }
+    pub fn swap(&mut self, first: usize, second: usize) {
         self.slots.swap(first, second);
-        Ok(())
     }
 
     /// A message for each buffer that does not hold what it is expected to.
@@ -129,19 +122,12 @@ impl<'a> Memory<'a> {
                 Bound::List(values) => Expected::List(values),
                 Bound::File(file) => Expected::File(file),
             };
-            let limit =
-                |formula: &Option<Formula>| formula.as_ref().map(|f| self.tolerance(f)).transpose();
-            let tolerance = Tolerance { rtol: limit(&buffer.rtol)?, atol: limit(&buffer.atol)? };
+            let tolerance = self.point.tolerance(buffer)?;
             let (name, element) = (&buffer.name, self.slots[index].element);
             let outcome = data::check(&name.text, self.bytes(index), element, expected, tolerance);
             messages.extend(outcome.map_err(|error| name.place.locate(error))?);
         }
         Ok(messages)
-    }
-
-    fn tolerance(&self, formula: &Formula) -> Result<f64, Diagnostic> {
-        let real = formula.expr.evaluate(self.point)?.real().filter(|&real| real >= 0.0);
-        real.ok_or_else(|| formula.place.error("a tolerance is a number from 0 up"))
     }
 
     /// Writes the buffers that have a `save`. A file is replaced whole or not at all.

@@ -22,10 +22,12 @@ mod point;
 mod preflight;
 mod profile;
 mod record;
+mod rehearsal;
 mod results;
 mod runner;
 mod session;
 mod shard;
+mod spills;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -44,7 +46,7 @@ use self::point::Point;
 pub use self::profile::Profiled;
 pub use self::record::Status;
 use self::results::Columns;
-pub use self::results::{Drawn, Tally};
+pub use self::results::{Drawn, Tally, constants_beside};
 pub use self::runner::Progress;
 pub use self::session::{Folder, Session};
 pub use self::shard::Shard;
@@ -141,6 +143,7 @@ impl Scenario {
         scenario.combinations = scenario.select(size)?;
         scenario.warnings = preflight::check(&scenario, used)?;
         scenario.warnings.extend(names::idle_comparisons(&scenario.document));
+        scenario.warnings.extend(preflight::idle_tolerances(&scenario.document));
         Ok(scenario)
     }
 
@@ -219,5 +222,5 @@ pub fn redraw(simulator: &Simulator, path: &Path, folder: &Folder) -> Result<Dra
     results.metadata().map_err(|error| {
         unreadable(&results, &error).help("run or merge the scenario first, with the same --out")
     })?;
-    results::draw(&document, &folder.0).map_err(|error| unwritable(&folder.0, &error))
+    results::redraw(&document, &folder.0).map_err(|error| unwritable(&folder.0, &error))
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::format::{
     Action, Buffer, Contents, Document, Formula, GPU, Place, SEED, Step, Text, Workload,
+    hint_at_inner_quotes,
 };
 use super::point::POINT;
 use crate::config::Key;
@@ -123,7 +124,10 @@ impl Names<'_> {
     fn contents(&mut self, contents: &Contents, in_loop: bool) -> Result<(), Diagnostic> {
         let stage = |per_element| Stage::Device { in_loop, per_element };
         match contents {
-            Contents::Formula(formula) => self.formula(formula, stage(true)),
+            Contents::Formula(formula) => {
+                self.formula(formula, stage(true))?;
+                formula.expr.check_indices()
+            }
             Contents::List(values) => values.iter().try_for_each(|v| self.formula(v, stage(false))),
             Contents::File(file) => self.text(file, &[]),
         }
@@ -138,7 +142,9 @@ impl Names<'_> {
                 let mut texts = launch.kernel.iter().chain([&launch.file]).chain(&launch.flags);
                 texts.try_for_each(|text| self.text(text, &[]))?;
                 launch.registers.iter().try_for_each(|count| self.count(count, Stage::Setup))?;
-                launch.defines.iter().try_for_each(|(_, own)| self.formula(own, Stage::Setup))?;
+                for (_, value) in &launch.defines {
+                    self.formula(value, Stage::Setup).map_err(hint_at_inner_quotes)?;
+                }
                 launch.counts().try_for_each(|count| self.count(count, device(in_loop)))?;
                 launch.formulas().try_for_each(|formula| self.formula(formula, device(in_loop)))
             }

@@ -13,7 +13,7 @@ use super::format::{
 };
 use super::record::Status;
 use crate::config::{Domain, GpuConfig, Key, Setting};
-use crate::data::{Element, Npy};
+use crate::data::{Element, Npy, Tolerance};
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, Value};
 
@@ -152,6 +152,16 @@ impl<'s> Point<'s> {
             (None, Some(file)) => Ok(self.array(file)?.element),
             (None, None) => unreachable!("a buffer with no file is refused without a type"),
         }
+    }
+
+    pub fn tolerance(&self, buffer: &Buffer) -> Result<Tolerance, Diagnostic> {
+        let limit = |formula: &Formula| {
+            let real = formula.expr.evaluate(self)?.real().filter(|&real| real >= 0.0);
+            real.ok_or_else(|| formula.place.error("a tolerance is a number from 0 up"))
+        };
+        let [rtol, atol] =
+            [&buffer.rtol, &buffer.atol].map(|own| own.as_ref().map(limit).transpose());
+        Ok(Tolerance { rtol: rtol?, atol: atol? })
     }
 
     /// How many elements `contents` has, unless it is an expression.

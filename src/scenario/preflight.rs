@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Scenario;
-use super::format::{Action, Buffer, GPU, MAX_CYCLES, SEED, Text, Workload, unknown_setting};
+use super::format::{
+    Action, Buffer, Document, GPU, MAX_CYCLES, SEED, Text, Workload, unknown_setting,
+};
 use super::job::{Input, Job, Problem};
 use super::point::{Point, setting};
 use crate::config::{Domain, GpuConfig};
@@ -49,6 +51,16 @@ pub fn check(
             && ![SEED, MAX_CYCLES].contains(&name.as_str())
     });
     Ok(unused.map(|(name, own)| own.place.error(format!("nothing uses `{name}`"))).collect())
+}
+
+/// Warns of each tolerance with nothing to apply to, as the buffer looks checked and is not.
+pub fn idle_tolerances(document: &Document) -> impl Iterator<Item = Diagnostic> {
+    let buffers = document.workloads.values().flat_map(|workload| &workload.buffers);
+    buffers.filter(|buffer| buffer.expect.is_none()).filter_map(|buffer| {
+        let tolerance = buffer.rtol.as_ref().or(buffer.atol.as_ref())?;
+        let message = format!("`{}` has a tolerance, but is not checked", buffer.name.text);
+        Some(tolerance.place.error(message).help("add `expect` or `expect_file`"))
+    })
 }
 
 /// A GPU or a policy that does not exist is a misspelling, even if only some points name it.

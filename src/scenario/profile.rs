@@ -18,6 +18,8 @@ pub struct Profiled {
     pub profile: Option<Profile>,
     /// A line that says how it failed, if it did.
     pub failure: Option<String>,
+    /// Why its figures may mislead.
+    pub warnings: Vec<String>,
 }
 
 impl Scenario {
@@ -48,10 +50,11 @@ impl Scenario {
             }
             options.record = Some(record.clone());
         }
-        let (Record { status, error, .. }, profile) = run(job, &Budget::for_jobs(1));
+        let (Record { status, error, warnings, .. }, profile) = run(job, &Budget::for_jobs(1));
         Ok(Profiled {
             profile: status.ran_to_end().then_some(profile),
             failure: (status != Status::Ok).then(|| self.point(0).failure(status, &error)),
+            warnings,
         })
     }
 

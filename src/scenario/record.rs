@@ -45,6 +45,8 @@ impl fmt::Display for Status {
 pub struct Record {
     pub status: Status,
     pub error: String,
+    /// Why its figures may mislead.
+    pub warnings: Vec<String>,
     /// The built-in metrics over the steps that count.
     pub totals: Packed,
     pub steps: Vec<StepRecord>,

@@ -8,7 +8,7 @@ use crate::exec::code::Operation;
 use crate::exec::registers::Input;
 use crate::exec::warp::Outcome;
 use crate::exec::{Context, Failure, LaneMask, WarpState, lanes_of};
-use crate::program::{Access, Op, Space};
+use crate::program::{Access, Op, Space, plain_name};
 
 /// The widest access: eight 32-bit elements, or four of 64.
 const WIDEST: usize = 32;
@@ -212,7 +212,7 @@ impl WarpState {
                     .filter(|(_, start, _)| i64::from(*start) <= offset.into())
                     .max_by_key(|v| v.1);
                 let from = nearest.map_or_else(String::new, |(name, start, _)| {
-                    format!(" (`{name}` starts at {start})")
+                    format!(" (`{}` starts at {start})", plain_name(name))
                 });
                 format!(
                     "offset {offset} of shared memory, which has {} bytes{from}",
@@ -237,6 +237,12 @@ impl WarpState {
         let problem = match () {
             () if !request.is_aligned() => format!("misaligned, as it needs a multiple of {align}"),
             () if !request.is_allowed() => "not allowed in that space".into(),
+            () if request.space == Space::Shared
+                && offset >= 0
+                && cx.code.kernel.entry.has_dynamic_shared =>
+            {
+                "out of bounds; the launch's `shared_bytes` sizes `extern __shared__` arrays".into()
+            }
             () => "out of bounds".into(),
         };
         let verb = ["loads", "stores", "atomically updates"][request.intent as usize];

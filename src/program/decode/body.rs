@@ -13,7 +13,7 @@ use super::types::Layout;
 use super::{Decoded, decoder, refuse};
 use crate::arith::Type;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::{Entry, Guard, Inst, Op, Operand, Origin, Reg, Slot};
+use crate::program::{Entry, Guard, Inst, Op, Operand, Origin, Reg, Slot, plain_name};
 use crate::ptx::{Declaration, Position, Statement};
 
 /// A function's errors are listed up to this many.
@@ -65,7 +65,7 @@ pub fn define(
     }
     for statement in &written.body {
         if body.definition.errors.len() == MAX_ERRORS {
-            let message = format!("the rest of `{}` is not checked", written.name);
+            let message = format!("the rest of `{}` is not checked", plain_name(written.name));
             body.record(refuse(message, format!("fix these {MAX_ERRORS} lines")), &written.span);
             break;
         }
@@ -105,7 +105,12 @@ impl<'a> Body<'_, 'a> {
             }
             Statement::Instruction(instruction) => {
                 self.origin.ptx_line = self.symbols.source.line_of(instruction.span.start);
-                let outcome = decoder::decode(self, instruction);
+                let outcome = decoder::decode(self, instruction).map_err(|error| {
+                    match self.origin.source_place(self.symbols.files) {
+                        Some(place) => error.context(&place),
+                        None => error,
+                    }
+                });
                 self.record(outcome, &instruction.span);
                 self.guard = None;
             }

@@ -74,6 +74,7 @@ impl Code {
         entry.shared_bytes = static_bytes;
         for (variable, address) in addresses {
             let SharedVariable { name, layout, dynamic } = &self.shared[variable as usize];
+            entry.has_dynamic_shared |= dynamic;
             if !dynamic {
                 entry.shared_variables.push((name.clone(), address, layout.bytes as u32));
             }

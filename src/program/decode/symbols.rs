@@ -57,6 +57,8 @@ pub struct SharedVariable {
 
 pub struct Symbols<'a> {
     pub source: &'a Arc<Source>,
+    /// The `.file` directives.
+    pub files: &'a [(u32, String)],
     pub names: HashMap<Cow<'a, str>, Symbol>,
     /// Each function once: its definition if it has one.
     pub functions: Vec<&'a ptx::Function<'a>>,
@@ -75,6 +77,7 @@ impl<'a> Symbols<'a> {
     pub fn new(source: &'a Arc<Source>, file: &'a ptx::File<'a>) -> Decoded<Self> {
         let mut symbols = Self {
             source,
+            files: &file.files,
             names: HashMap::new(),
             functions: Vec::new(),
             address_taken: BTreeSet::new(),

@@ -1,7 +1,7 @@
 //! Decides which measured column stands for which column of the results.
 
-use super::Pairing;
 use super::sheet::{Sheet, number};
+use super::{Constant, Pairing};
 use crate::diagnostic::Diagnostic;
 use crate::report::Table;
 
@@ -12,6 +12,8 @@ const UNNAMED: (&str, &str) = ("measured", "predicted");
 pub struct Join {
     pub keys: Vec<(usize, usize)>,
     pub metrics: Vec<(usize, usize)>,
+    /// The same for the scenario's constants.
+    pub constants: Vec<(usize, usize)>,
 }
 
 /// Only the letters and digits, so that "Time (ns)" is `time_ns` and "GB/s" is `gbps`.
@@ -22,7 +24,7 @@ fn simplified(name: &str) -> String {
 
 /// The column of the results that a header names.
 fn named(results: &Table, header: &str) -> Option<usize> {
-    let whole = simplified(header);
+    let whole = Some(simplified(header)).filter(|whole| !whole.is_empty())?;
     let without_unit = simplified(header.split(['(', '[']).next()?);
     let spellings =
         [whole.clone(), whole.replace(UNNAMED.0, ""), format!("gpu{whole}"), without_unit];
@@ -41,7 +43,15 @@ pub fn is_header(results: &Table, pairings: &[Pairing], cell: &str) -> bool {
 
 impl Join {
     /// The columns of the results before `status` identify a point, and the rest are metrics.
-    pub fn new(results: &Table, sheet: &Sheet, pairings: &[Pairing]) -> Result<Self, Diagnostic> {
+    pub fn new(
+        results: &Table,
+        constants: &[Constant],
+        sheet: &Sheet,
+        pairings: &[Pairing],
+    ) -> Result<Self, Diagnostic> {
+        // A constant pairs as an axis does, and goes first as a plot may have made it a column too.
+        let names = constants.iter().map(|(name, _)| name).chain(&results.columns);
+        let results = &Table { columns: names.cloned().collect(), rows: Vec::new() };
         let status = results.column("status")?;
         let mut pairs: Vec<(usize, usize)> = Vec::new();
         let mut unplaced = None;
@@ -89,8 +99,11 @@ impl Join {
             let only = spare.first().filter(|_| spare.len() == 1);
             pairs.push((column, *unnamed.or(only).ok_or_else(|| unpaired(sheet, &spare))?));
         }
-        let (keys, metrics) = pairs.into_iter().partition(|&(column, _)| column < status);
-        Ok(Self { keys, metrics })
+        let (fixed, own): (Vec<_>, _) =
+            pairs.into_iter().partition(|pair| pair.0 < constants.len());
+        let own = own.into_iter().map(|(column, at)| (column - constants.len(), at));
+        let (keys, metrics) = own.partition(|&(column, _)| column < status - constants.len());
+        Ok(Self { keys, metrics, constants: fixed })
     }
 }
 
@@ -101,6 +114,7 @@ fn unpaired(sheet: &Sheet, spare: &[usize]) -> Diagnostic {
     };
     let header = &sheet.headers[last];
     Diagnostic::new("cannot tell which metric was measured").help(format!(
-        "name it, as in --column 'time_ns={header}'; `[metrics]` can give one in your unit"
+        "if `{header}` has a metric's unit, pass --column 'METRIC={header}'; units are not \
+         converted, so for another add a formula to `[metrics]`, as in time_us = \"time_ns / 1000\""
     ))
 }

@@ -25,6 +25,9 @@ pub struct Pairing {
     pub header: Option<String>,
 }
 
+/// A param, a string, `gpu` or a GPU key, and the value that it has at every point.
+pub type Constant = (String, Value);
+
 pub struct Comparison {
     /// A row for each metric and point that was both simulated and measured.
     pub table: Table,
@@ -47,15 +50,19 @@ struct Samples<'a> {
     simulated: bool,
 }
 
-/// How an axis value is spelt for matching: numbers to 12 digits, and text in lower case.
+/// How a setting is spelt for matching: numbers and flags to 12 digits, and text in lower case.
 fn spelling(number: Option<f64>, text: &str) -> String {
-    number.map_or_else(|| text.to_lowercase(), |number| format!("{:.11e}", number + 0.0))
+    let text = text.to_lowercase();
+    let number = number.or_else(|| text.parse::<bool>().ok().map(f64::from));
+    number.map_or(text, |number| format!("{:.11e}", number + 0.0))
 }
 
 impl Comparison {
-    /// Repeated measurements are averaged. An axis that was not measured gives a row for each value.
+    /// Repeated measurements are averaged, and those at another value of a constant are left out.
+    /// An axis that was not measured gives a row for each value.
     pub fn new(
         results: &Table,
+        constants: &[Constant],
         measured: &Arc<Source>,
         pairings: &[Pairing],
         decimal_mark: Option<char>,
@@ -74,29 +81,55 @@ impl Comparison {
                 .help("quote numbers that have commas, or separate the cells with `;`");
             return Err(at_line(error, row.line));
         }
-        let Join { keys, metrics } =
-            Join::new(results, &sheet, pairings).map_err(|e| at_line(e, sheet.header_line))?;
-        let used: Vec<usize> = keys.iter().chain(&metrics).map(|&(_, at)| at).collect();
+        let Join { keys, metrics, constants: fixed } =
+            Join::new(results, constants, &sheet, pairings)
+                .map_err(|e| at_line(e, sheet.header_line))?;
+        let used: Vec<usize> =
+            keys.iter().chain(&metrics).chain(&fixed).map(|&(_, at)| at).collect();
         let (mark, doubt) =
             decimal_mark.map_or_else(|| sheet.decimal_mark(&used), |mark| (mark, None));
 
-        let mut samples: BTreeMap<Vec<String>, Samples<'_>> = BTreeMap::new();
-        let (usable, unusable): (Vec<&Row>, Vec<&Row>) = sheet
+        let measured_at = |row: &Row, at| spelling(number(row.cell(at), mark), row.cell(at));
+        let simulated_at = |value: &Value| spelling(value.real(), &value.to_string());
+        let some_rows = |rows: Vec<&Row>, what: &str| {
+            let error =
+                Diagnostic::new(format!("{} of {} rows {what}", rows.len(), sheet.rows.len()));
+            rows.iter().map(|row| row.line).min().map(|line| at_line(error, line))
+        };
+
+        let (mut usable, unusable): (Vec<&Row>, Vec<&Row>) = sheet
             .rows
             .iter()
             .partition(|row| metrics.iter().any(|&(_, at)| number(row.cell(at), mark).is_some()));
+        let mut foreign = Vec::new();
+        for &(constant, at) in &fixed {
+            let (name, value) = &constants[constant];
+            let differs = |row: &mut &Row| {
+                !row.cell(at).is_empty() && measured_at(row, at) != simulated_at(value)
+            };
+            let why = format!("are left out, as the scenario's `{name}` is {value}");
+            let help = format!(
+                "sweep or --set `{name}` to compare them; if `{}` means something else, rename it",
+                sheet.headers[at]
+            );
+            let others = usable.extract_if(.., differs).collect();
+            foreign.extend(some_rows(others, &why).map(|warning| warning.help(help)));
+        }
+        if usable.is_empty()
+            && let Some(error) = Diagnostic::all(foreign.drain(..))
+        {
+            return Err(error);
+        }
+        let mut samples: BTreeMap<Vec<String>, Samples<'_>> = BTreeMap::new();
         for row in usable {
-            let key =
-                keys.iter().map(|&(_, at)| spelling(number(row.cell(at), mark), row.cell(at)));
+            let key = keys.iter().map(|&(_, at)| measured_at(row, at));
             let empty = Samples { rows: vec![], simulated: false };
             samples.entry(key.collect()).or_insert(empty).rows.push(row);
         }
         let mut rows = Vec::new();
         for &(metric, at) in &metrics {
             for point in results.rows.iter().filter(|point| point[status] == "ok".into()) {
-                let key = keys
-                    .iter()
-                    .map(|&(axis, _)| spelling(point[axis].real(), &point[axis].to_string()));
+                let key = keys.iter().map(|&(axis, _)| simulated_at(&point[axis]));
                 let Some(samples) = samples.get_mut(&key.collect::<Vec<_>>()) else { continue };
                 let values: Vec<f64> =
                     samples.rows.iter().filter_map(|row| number(row.cell(at), mark)).collect();
@@ -116,18 +149,12 @@ impl Comparison {
             }
         }
 
-        let left_out = |lines: Vec<u32>, why: &str| {
-            let error =
-                Diagnostic::new(format!("{} of {} rows {why}", lines.len(), sheet.rows.len()));
-            lines.into_iter().min().map(|line| at_line(error, line))
+        let rows_of = |keep: fn(&Samples<'_>) -> bool| {
+            samples.values().filter(|s| keep(s)).flat_map(|s| &s.rows).copied().collect()
         };
-        let unmatched = samples.values().filter(|s| !s.simulated).flat_map(|s| &s.rows);
-        let unmatched = left_out(
-            unmatched.map(|row| row.line).collect(),
-            "match no `ok` point with that metric",
-        );
-        let unusable =
-            left_out(unusable.iter().map(|row| row.line).collect(), "have no measured number");
+        let unmatched =
+            some_rows(rows_of(|s| !s.simulated), "match no `ok` point with that metric");
+        let unusable = some_rows(unusable, "have no measured number");
         if rows.is_empty() {
             let empty = || at_line(Diagnostic::new("there are no measurements"), sheet.header_line);
             let error = unmatched.or(unusable).unwrap_or_else(empty);
@@ -143,7 +170,13 @@ impl Comparison {
             ))
             .help(format!("if a column holds it, pass --column '{axis}=HEADER'"))
         });
-        let warnings = [doubt, unusable, unmatched].into_iter().flatten().chain(unkeyed).collect();
+        let averaged = some_rows(
+            rows_of(|s| s.simulated && s.rows.len() > 1),
+            "share a point with another, and are averaged",
+        )
+        .map(|warning| warning.help("if a column tells them apart, pass --column 'NAME=HEADER'"));
+        let warnings = [doubt, unusable, unmatched, averaged].into_iter().flatten();
+        let warnings = warnings.chain(foreign).chain(unkeyed).collect();
         let columns = [&results.columns[..status], &FIGURES.map(String::from)].concat();
         Ok(Self { table: Table { columns, rows }, warnings })
     }

@@ -26,7 +26,10 @@ fn compare(measured: &str, pairings: &[(&str, Option<&str>)]) -> Result<Comparis
         header: header.map(Into::into),
     };
     let pairings: Vec<Pairing> = pairings.iter().map(pairing).collect();
-    Comparison::new(&results, &Source::new("m.csv", measured), &pairings, None)
+    let constants =
+        [("n", 1000u64.into()), ("gpu", "a100".into()), ("gpu.l1.carve_out", true.into())];
+    let constants = constants.map(|(name, value)| (name.to_owned(), value));
+    Comparison::new(&results, &constants, &Source::new("m.csv", measured), &pairings, None)
 }
 
 fn errors(comparison: &Comparison) -> Vec<f64> {
@@ -75,4 +78,32 @@ fn unquoted_decimal_commas_are_refused_and_doubtful_ones_are_named() {
     );
     let doubtful = compare("sms;time_ns\n8;1,250\n", &[]).unwrap();
     assert_eq!(doubtful.warnings[0].message(), "`1,250` is read as 1.25");
+}
+
+#[test]
+fn rows_of_another_configuration_are_left_out_and_named() {
+    for (header, own, other) in
+        [("N", "1e3", "5"), ("GPU", "A100", "h100"), ("l1.carve_out", "TRUE", "false")]
+    {
+        let foreign = format!("{header},sms,time_ns\n{other},8,9000\n");
+        let comparison = compare(&format!("{foreign}{own},8,1250.5\n,1024,100\n"), &[]).unwrap();
+        assert_eq!(errors(&comparison), [10.0, -10.0]);
+        let [warning] = &comparison.warnings[..] else { panic!("{:?}", comparison.warnings) };
+        assert!(warning.one_line().starts_with("m.csv:2: 1 of 3 rows are left out"), "{warning}");
+        assert!(compare(&foreign, &[]).err().unwrap().message().contains("the scenario's"));
+    }
+}
+
+#[test]
+fn averaging_is_said_and_a_constant_may_be_paired_to_prevent_it() {
+    let saved = "size,sms,time_ns\n1000,8,1250.5\n5,8,1\n";
+    let averaged = compare(saved, &[]).unwrap().warnings;
+    assert_eq!(averaged[0].message(), "2 of 2 rows share a point with another, and are averaged");
+    assert_eq!(errors(&compare(saved, &[("n", Some("size"))]).unwrap()), [10.0]);
+}
+
+#[test]
+fn no_metric_is_guessed_for_a_column_that_names_none() {
+    let help = compare("sms,time_us,watts\n8,1.25,90\n", &[]).err().unwrap().one_line();
+    assert!(help.contains("[metrics]") && !help.contains("time_ns="), "{help}");
 }

@@ -90,10 +90,9 @@ impl Summary {
         }
     }
 
-    /// Says that the kernels' results were wrong, which a page that is passed on must show.
-    pub fn warn(&mut self, failure: &str) {
-        self.notes
-            .insert(0, format!("The results are wrong: {}.", shortened(failure, MAX_NAME_CHARS)));
+    /// Says why the figures cannot be trusted, which a page that is passed on must show.
+    pub fn warn(&mut self, lead: &str, reason: &str) {
+        self.notes.insert(0, format!("{lead}: {}.", shortened(reason, MAX_NAME_CHARS)));
     }
 }
 

@@ -24,7 +24,7 @@ use node::Node;
 pub use node::{Formula, Place, Text, count};
 pub use plot::{Plot, names_column};
 pub use schema::{gpu_schema, scenario_schema};
-pub use step::{Action, Argument, LaunchStep, Step};
+pub use step::{Action, Argument, LaunchStep, Step, hint_at_inner_quotes};
 pub use study::{Derived, Mean, Study};
 pub use sweep::{Sweep, stem};
 pub use workload::Workload;

@@ -75,6 +75,13 @@ pub enum Kind {
 
 impl Node {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        if matches!(extension.to_str(), Some("cu" | "ptx" | "j2")) {
+            let message = format!("`{}` holds kernels, but a scenario is needed", path.display());
+            return Err(Diagnostic::new(message).help(
+                "name it as the `file` of a [[step]] in a .toml file; `warpsim examples DIR` writes some",
+            ));
+        }
         let source = Source::read(path)?;
         let folder = path.parent().unwrap_or(Path::new("")).into();
         let file = Place { source, folder, span: 0..0 };

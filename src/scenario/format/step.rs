@@ -147,7 +147,9 @@ impl StepReader<'_> {
             registers: node.optional("registers", Node::formula)?,
             max_blocks_per_sm: node.optional("max_blocks_per_sm", Node::formula)?,
             defines: defines
-                .map(|(name, value)| Ok((name.text.clone(), number_or_flag(value)?)))
+                .map(|(name, value)| {
+                    Ok((name.text.clone(), number_or_flag(value).map_err(hint_at_inner_quotes)?))
+                })
                 .collect::<Result<_, Diagnostic>>()?,
             flags: node.optional("flags", read_flags)?.unwrap_or_default(),
         })
@@ -197,6 +199,13 @@ fn read_flags(node: &Node) -> Result<Vec<Text>, Diagnostic> {
     let Kind::Text(line) = &node.kind else { return node.texts() };
     let words = shlex::split(line).ok_or_else(|| node.place.error("a quote is not closed"))?;
     Ok(words.into_iter().map(|text| Text { text, place: node.place.clone() }).collect())
+}
+
+/// For an error in a value of `defines`, which is likely C text that was read as an expression.
+pub fn hint_at_inner_quotes(error: Diagnostic) -> Diagnostic {
+    error.more_help(
+        "a macro's value is an expression, so text goes in inner quotes: T = \"'float'\"",
+    )
 }
 
 fn number_or_flag(node: &Node) -> Result<Formula, Diagnostic> {

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use self::nvcc::Usage;
 use self::template::Template;
 use super::cache::Cache;
 use super::digest::Digest;
@@ -16,7 +17,7 @@ use crate::config::GpuConfig;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::expr::Value;
 use crate::gpu::{Kernel, Simulator};
-use crate::program::Module;
+use crate::program::{Module, plain_name};
 
 type Made<T> = Result<T, Diagnostic>;
 
@@ -32,8 +33,8 @@ pub struct Kernels {
 pub struct Variant {
     source: Arc<Source>,
     /// What ptxas gave each kernel of a `.cu` file.
-    pub registers: BTreeMap<String, u32>,
-    /// Of the name, the text and the registers.
+    pub usage: BTreeMap<String, Usage>,
+    /// Of the name, the text and the usage.
     pub digest: Digest,
     /// The names that its template reads.
     pub names: Vec<String>,
@@ -41,10 +42,10 @@ pub struct Variant {
 }
 
 impl Variant {
-    fn new(source: Arc<Source>, registers: BTreeMap<String, u32>, names: Vec<String>) -> Arc<Self> {
+    fn new(source: Arc<Source>, usage: BTreeMap<String, Usage>, names: Vec<String>) -> Arc<Self> {
         let text = Digest::of(source.text());
-        let digest = Digest::of(format!("{} {text} {registers:?}", source.file_name()));
-        Arc::new(Self { source, registers, digest, names, module: OnceLock::new() })
+        let digest = Digest::of(format!("{} {text} {usage:?}", source.file_name()));
+        Arc::new(Self { source, usage, digest, names, module: OnceLock::new() })
     }
 
     /// A `.cu` file as nvcc compiles it with no options, or else a PTX file.
@@ -58,7 +59,7 @@ impl Variant {
     fn of_cuda(path: &Path, folder: &Path, options: &[String]) -> Made<Arc<Self>> {
         let built = nvcc::compile(path, folder, options)?;
         let source = Source::new(format!("{}.ptx", path.display()), &built.ptx);
-        Ok(Self::new(source, built.registers, Vec::new()))
+        Ok(Self::new(source, built.usage, Vec::new()))
     }
 
     pub fn module(&self) -> Made<Arc<Module>> {
@@ -135,10 +136,10 @@ impl Kernels {
             (None, entries) => {
                 let (file, count) = (variant.source.file_name(), entries.len());
                 return Err(Diagnostic::new(format!("{file} has {count} kernels; set `kernel`"))
-                    .suggest("", entries.iter().map(|entry| &entry.name)));
+                    .suggest("", entries.iter().map(|entry| plain_name(&entry.name))));
             }
         };
-        let registers = registers.or(variant.registers.get(&entry.name).copied());
+        let registers = registers.or(variant.usage.get(&entry.name).map(|usage| usage.registers));
         let key = (variant.digest, entry.name.clone(), registers, config.clone());
         let compile = || simulator.compile(&module, &entry.name, config, registers);
         let kernel = self.compiled.get(key, compile)?;

@@ -18,9 +18,17 @@ const ARCHITECTURE: &str = "-arch=sm_80";
 pub struct Built {
     pub ptx: String,
     /// By the kernel's mangled name.
-    pub registers: BTreeMap<String, u32>,
+    pub usage: BTreeMap<String, Usage>,
     /// The digest of the source and of each header that is not the system's.
     sources: BTreeMap<PathBuf, String>,
+}
+
+/// What ptxas reports of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub registers: u32,
+    /// The bytes of its spill stores, with those of the functions that it calls.
+    pub spilled_bytes: u64,
 }
 
 /// Paths in `options` are relative to `folder`.
@@ -133,7 +141,7 @@ impl Invocation<'_> {
         let sources = headers.chain([self.file.to_owned()]).filter_map(digest);
         Ok(Built {
             ptx: String::from_utf8_lossy(&ptx).into_owned(),
-            registers: register_counts(log),
+            usage: usage(log),
             sources: sources.map(|(digest, path)| (path, digest)).collect(),
         })
     }
@@ -157,11 +165,13 @@ fn prerequisites(rule: &str) -> Vec<String> {
 }
 
 /// Reads the report of `ptxas -v`.
-fn register_counts(log: &str) -> BTreeMap<String, u32> {
+fn usage(log: &str) -> BTreeMap<String, Usage> {
     let count = |report: &str| {
         let (name, rest) = report.split_once('\'')?;
         let (used, _) = rest.split_once("Used ")?.1.split_once(" register")?;
-        Some((name.to_owned(), used.parse().ok()?))
+        let stores = rest.split(", ").filter_map(|part| part.strip_suffix(" bytes spill stores"));
+        let spilled_bytes = stores.filter_map(|bytes| bytes.parse::<u64>().ok()).sum();
+        Some((name.to_owned(), Usage { registers: used.parse().ok()?, spilled_bytes }))
     };
     log.split("Compiling entry function '").skip(1).filter_map(count).collect()
 }
@@ -171,13 +181,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_kernel_gets_the_count_that_ptxas_reports_for_it() {
+    fn each_kernel_gets_the_registers_and_spills_that_ptxas_reports_for_it() {
         let log = "ptxas info    : Compiling entry function '_Z1aPf' for 'sm_80'\n\
                    ptxas info    : Function properties for _Z1aPf\n\
                    ptxas info    : Used 10 registers, used 0 barriers\n\
                    ptxas info    : Compiling entry function 'b' for 'sm_80'\n\
+                   8 bytes stack frame, 12 bytes spill stores, 16 bytes spill loads\n\
                    ptxas info    : Used 32 registers, 360 bytes cmem[0]\n";
-        assert_eq!(register_counts(log), [("_Z1aPf".into(), 10), ("b".into(), 32)].into());
+        let kernel = |name: &str, registers, spilled_bytes| {
+            (name.into(), Usage { registers, spilled_bytes })
+        };
+        assert_eq!(usage(log), [kernel("_Z1aPf", 10, 0), kernel("b", 32, 12)].into());
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use super::provenance::{self, Provenance};
+use super::provenance::{self, Provenance, RUN};
 use super::rows::Row;
 use super::summary::Summary;
 use super::{Sheet, Tally, plots};
@@ -16,7 +16,6 @@ pub const RESULTS: &str = "results.csv";
 const STEPS: &str = "steps.csv";
 const SUMMARY: &str = "summary.csv";
 const STDOUT: &str = "stdout";
-const RUN: &str = "run.json";
 
 /// Writes everything into `folder`, which this process must have locked.
 pub fn publish(
@@ -86,7 +85,7 @@ fn write(
     tally.check_axes(scenario);
     tally.trim(scenario);
     if with_plots {
-        let drawn = plots::draw(&scenario.document, folder)?;
+        let drawn = plots::draw(&scenario.document, folder, scenario.overrides.functional)?;
         files.extend(drawn.files);
         tally.warnings.extend(drawn.failures);
     }
@@ -124,8 +123,7 @@ fn write_steps(out: &mut CsvWriter<File>, row: &Row<'_>) -> io::Result<()> {
 
 /// What the last run wrote, and would be taken for this one's if it stayed.
 fn earlier_files(folder: &Path) -> Vec<String> {
-    let run = fs::read(folder.join(RUN)).unwrap_or_default();
-    let run: serde_json::Value = serde_json::from_slice(&run).unwrap_or_default();
+    let run = provenance::read(folder);
     let listed = run["files"].as_array().into_iter().flatten().filter_map(|name| name.as_str());
     let is_plot = |name: &&str| {
         (name.ends_with(".svg") || name.ends_with(".png")) && !name.contains(['/', '\\', ':'])

@@ -11,7 +11,7 @@ mod tally;
 
 pub use columns::Columns;
 pub use files::{RESULTS, publish};
-pub use plots::{Drawn, draw};
-pub use provenance::Provenance;
+pub use plots::{Drawn, redraw};
+pub use provenance::{Provenance, constants_beside};
 pub use rows::Sheet;
 pub use tally::Tally;

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 
 use super::files::RESULTS;
 use super::means::Accumulator;
+use super::provenance;
 use super::summary::INTERVAL;
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, Value};
@@ -20,13 +21,20 @@ pub struct Drawn {
     pub files: Vec<String>,
     /// Why a plot could not be drawn, as when all its points failed.
     pub failures: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// As [`draw`], from the results of an earlier run.
+pub fn redraw(document: &Document, folder: &Path) -> io::Result<Drawn> {
+    let drawn = draw(document, folder, provenance::read(folder)["functional"] == true)?;
+    Ok(Drawn { warnings: provenance::stale_metrics(document, folder), ..drawn })
 }
 
 /// Reads the results in `folder`, and writes the pictures there.
-pub fn draw(document: &Document, folder: &Path) -> io::Result<Drawn> {
+pub fn draw(document: &Document, folder: &Path, functional: bool) -> io::Result<Drawn> {
     let mut drawn = Drawn::default();
     for plot in &document.plots {
-        match picture(document, plot, &folder.join(RESULTS)) {
+        match picture(document, plot, &folder.join(RESULTS), functional) {
             Ok(Picture { svg, png }) => {
                 for (extension, bytes) in [("svg", svg.into_bytes()), ("png", png)] {
                     let name = format!("{}.{extension}", plot.name);
@@ -40,7 +48,12 @@ pub fn draw(document: &Document, folder: &Path) -> io::Result<Drawn> {
     Ok(drawn)
 }
 
-fn picture(document: &Document, plot: &Plot, results: &Path) -> Result<Picture, Diagnostic> {
+fn picture(
+    document: &Document,
+    plot: &Plot,
+    results: &Path,
+    functional: bool,
+) -> Result<Picture, Diagnostic> {
     let axes: Vec<String> =
         document.sweep.axes.iter().map(|axis| column_name(&axis.name.text)).collect();
     let table = read(plot, &axes, results)?;
@@ -78,7 +91,14 @@ fn picture(document: &Document, plot: &Plot, results: &Path) -> Result<Picture, 
     if is_input(&spec.x) {
         separate(&averaged, &mut spec, &axes)?;
     }
-    report::plot(&averaged, &spec)
+    let is_empty = |at: usize| table.rows.iter().all(|row| row[at] == Value::Missing);
+    report::plot(&averaged, &spec).map_err(|error| {
+        if functional && (0..table.columns.len()).any(is_empty) {
+            return error
+                .help("--functional computes no timing; run without it, or with --no-plots");
+        }
+        error
+    })
 }
 
 fn is_drawn(plot: &Plot, column: &str) -> bool {

@@ -1,15 +1,21 @@
 //! `run.json`: what went into a run, and the only file that varies between equal ones.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
 
 use serde_json::{Map, Value as Json, json};
 
 use super::Tally;
 use crate::config::{Key, Setting};
+use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, Value};
+use crate::report::Constant;
 use crate::scenario::Scenario;
-use crate::scenario::format::{FORMAT, GPU};
+use crate::scenario::format::{Derived, Document, FORMAT, GPU};
 use crate::scenario::job::Job;
+
+pub const RUN: &str = "run.json";
 
 /// The most values of an axis that are listed.
 const MOST_VALUES: usize = 1000;
@@ -42,6 +48,8 @@ pub fn describe(
         let values = (0..axis.len().min(MOST_VALUES)).map(|index| to_json(&axis.shown(index)));
         json!({ "name": axis.name.text, "count": axis.len(), "values": values.collect::<Json>() })
     });
+    let metrics = document.study.metrics.iter();
+    let metrics = metrics.map(|(name, metric)| (name.text.clone(), definition(document, metric)));
     json!({
         "format": FORMAT,
         "version": env!("CARGO_PKG_VERSION"),
@@ -53,6 +61,8 @@ pub fn describe(
         "inputs": inputs.collect::<Map<_, _>>(),
         "axes": axes.collect::<Json>(),
         "configurations": configurations(scenario),
+        "constants": constants(scenario),
+        "metrics": metrics.collect::<Map<_, _>>(),
         "points": tally.points(),
         "statuses": tally.counts,
         "simulated": tally.points() - provenance.reused,
@@ -60,6 +70,59 @@ pub fn describe(
         "host_seconds": provenance.seconds,
         "files": files,
     })
+}
+
+/// The `run.json` in `folder`; null if there is none that can be read.
+pub fn read(folder: &Path) -> Json {
+    serde_json::from_slice(&fs::read(folder.join(RUN)).unwrap_or_default()).unwrap_or_default()
+}
+
+/// The constants of the run that wrote the file `results`.
+pub fn constants_beside(results: &Path) -> Vec<Constant> {
+    let run = read(results.parent().unwrap_or(results));
+    let constants = run["constants"].as_object().into_iter().flatten();
+    let value = |json: &Json| json.as_f64().map(Value::from).or(json.as_str().map(Value::from));
+    constants.filter_map(|(name, json)| Some((name.clone(), value(json)?))).collect()
+}
+
+/// Warns of each metric that the run in `folder` defined otherwise.
+pub fn stale_metrics(document: &Document, folder: &Path) -> Vec<Diagnostic> {
+    let run = read(folder);
+    let metrics = document.study.metrics.iter();
+    let stale = metrics.filter(|(name, metric)| {
+        run["metrics"].get(&name.text).is_some_and(|then| *then != definition(document, metric))
+    });
+    let warning = |name: &str, metric: &Derived| {
+        let message = format!("the results hold `{name}` as it was defined when they were written");
+        let help = "`warpsim run --resume` computes it again, and simulates only what is new";
+        metric.formula.place.error(message).help(help)
+    };
+    stale.map(|(name, metric)| warning(&name.text, metric)).collect()
+}
+
+fn definition(document: &Document, metric: &Derived) -> Json {
+    let baseline = metric.baseline.iter().flat_map(|&index| &document.study.baselines[index]);
+    let baseline = baseline.map(|(axis, value)| {
+        (document.sweep.axes[*axis].name.text.clone(), to_json(&value.shown()))
+    });
+    json!({ "value": metric.formula.expr.text(), "baseline": baseline.collect::<Map<_, _>>() })
+}
+
+/// The settings that are no axis and have one value at every point.
+fn constants(scenario: &Scenario) -> Map<String, Json> {
+    const PROSE: [&str; 2] = ["description", "validation"];
+    let (Document { sweep, study, .. }, first) = (&scenario.document, scenario.point(0));
+    let keys = Key::all().iter().filter(|key| !PROSE.contains(&key.name));
+    let names = first.names().chain([GPU]).map(str::to_owned);
+    let mut constants: Vec<Constant> = names
+        .chain(keys.map(|key| format!("{GPU}.{}", key.name)))
+        .filter(|name| sweep.position(name).is_none() && study.metric_index(name).is_none())
+        .filter_map(|name| first.value(&name).ok().map(|value| (name, value)))
+        .collect();
+    for point in (1..scenario.len()).map(|number| scenario.point(number)) {
+        constants.retain(|(name, value)| point.value(name).is_ok_and(|own| own == *value));
+    }
+    constants.into_iter().map(|(name, value)| (name, to_json(&value))).collect()
 }
 
 /// Every param and GPU key at the first point of each GPU and workload; the axes give the rest.

@@ -12,6 +12,8 @@ use crate::scenario::journal::{Archive, Location};
 use crate::scenario::point::Point;
 use crate::scenario::record::{Record, Status};
 
+const PINNED_AWAY: &str = "because --set leaves the baseline out";
+
 /// The results of a sweep, or of one shard.
 pub struct Sheet<'s> {
     pub scenario: &'s Scenario,
@@ -30,7 +32,7 @@ pub struct Row<'s> {
     pub record: Record,
     /// A cell for each of [`super::Columns::figures`].
     pub figures: Vec<Value>,
-    /// Metrics that have no value, and assertions that could not be checked.
+    /// What the point warned of, metrics that have no value, and assertions that could not be checked.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -59,7 +61,7 @@ impl<'s> Sheet<'s> {
     pub fn row(&self, number: usize) -> io::Result<Option<Row<'s>>> {
         let Some(facts) = self.facts(number)? else { return Ok(None) };
         let (study, columns) = (&self.scenario.document.study, &self.scenario.columns);
-        let mut warnings = Vec::new();
+        let mut warnings: Vec<_> = facts.record.warnings.iter().map(Diagnostic::new).collect();
         let figures = columns.figures.iter().enumerate().map(|(at, name)| {
             let value = match study.metric_index(name) {
                 _ if at >= columns.first_param => {
@@ -75,6 +77,10 @@ impl<'s> Sheet<'s> {
             })
         });
         let figures = figures.collect();
+        if !self.is_shard {
+            warnings
+                .extend((0..study.metrics.len()).filter_map(|index| facts.lacks_baseline(index)));
+        }
         let mut failures = Vec::new();
         if facts.record.status == Status::Ok {
             for claim in &study.asserts {
@@ -151,16 +157,31 @@ impl<'a, 's> Facts<'a, 's> {
         self.metrics[index].get_or_init(|| derived.formula.expr.evaluate(&scope)).clone()
     }
 
-    /// The point that has the values of baseline `index`, and this one's on the other axes.
+    /// The point that has the values of baseline `index`, and this one's on the other axes; or why
+    /// the sweep has none.
+    fn baseline_number(&self, index: usize) -> Result<usize, &'static str> {
+        let pinned = self.sheet.baselines[index].as_ref().ok_or(PINNED_AWAY)?;
+        let mut indices = self.point.indices.clone();
+        pinned.iter().for_each(|&(axis, at)| indices[axis] = at);
+        self.sheet.scenario.number_of(&indices).ok_or("wherever `where` leaves the baseline out")
+    }
+
+    /// A warning if metric `index` came out empty after asking for a baseline that is no point.
+    fn lacks_baseline(&self, index: usize) -> Option<Diagnostic> {
+        let (name, derived) = &self.sheet.scenario.document.study.metrics[index];
+        let baseline = derived.baseline.filter(|&own| self.baselines[own].get().is_some())?;
+        let reason = self.baseline_number(baseline).err()?;
+        matches!(self.metrics[index].get(), Some(Ok(Value::Missing)))
+            .then(|| derived.formula.place.error(format!("`{}` is empty {reason}", name.text)))
+    }
+
     fn baseline(&self, index: usize) -> Option<&Self> {
         let find = || {
-            let Some(pinned) = &self.sheet.baselines[index] else {
-                self.excuse.set(Some("because --set leaves the baseline out"));
-                return None;
-            };
-            let mut indices = self.point.indices.clone();
-            pinned.iter().for_each(|&(axis, at)| indices[axis] = at);
-            let facts = self.sheet.facts(self.sheet.scenario.number_of(&indices)?).ok()??;
+            let number = self.baseline_number(index);
+            if number == Err(PINNED_AWAY) {
+                self.excuse.set(Some(PINNED_AWAY));
+            }
+            let facts = self.sheet.facts(number.ok()?).ok()??;
             if !facts.record.status.ran_to_end() {
                 self.excuse.set(Some("where the baseline point failed"));
                 return None;

@@ -39,7 +39,7 @@ fn each_variant_is_compiled_once_and_again_when_a_header_changes() {
 
 #[test]
 #[ignore = "needs nvcc"]
-fn the_register_count_is_that_of_ptxas() {
+fn the_register_count_is_that_of_ptxas_whose_spills_are_warned_of() {
     let desk = Desk::new();
     desk.write(
         "wide.cu",
@@ -56,4 +56,9 @@ fn the_register_count_is_that_of_ptxas() {
          sweep.most = [32, 64]",
     );
     assert_eq!(results.numbers("occupancy"), [1.0, 0.5]);
+    // From the journal, and from the cache of compiled files.
+    for command in ["run own.toml --resume", "run own.toml", "explain own.toml"] {
+        desk.expect(0, command).says("`wide` spills ").says("to fit in 32 registers");
+    }
+    assert!(!desk.expect(0, "run own.toml --set most=255").stderr.contains("spills"));
 }

@@ -7,7 +7,7 @@ use super::Desk;
 const EDITS: &[(&str, &str, &str)] = &[
     ("grid =", "gird =", "did you mean `grid`?"),
     ("title =", "titel =", "did you mean `title`?"),
-    ("\"a100\"", "\"a10\"", "did you mean `a100`?"),
+    ("\"a100\"", "\"a10\"", "did you mean `a100` ("),
     ("\"gpu.sms\"", "\"gpu.smss\"", "sms`?"),
     ("\"gpu.sms\"", "sms", "did you mean `gpu.sms`?"),
     ("\"gpu.sms\" = 2", "\"gpu.sms\" = 0", "from 1 to 1024"),
@@ -29,6 +29,13 @@ const EDITS: &[(&str, &str, &str)] = &[
     ("n = 1_000", "n = \"m\"\nm = \"n\"", "m -> n -> m"),
     ("n = 1_000", "n = \"rand()\"", "random numbers"),
     ("n = 1_000", "n = \"i\"", "only in `init`"),
+    ("\"2 * (i % 7 - 3)\"", "\"2 * x[i]\"", "cannot depend on `i`"),
+    ("\"2 * (i % 7 - 3)\"", "\"x[randint(0, n)]\"", "cannot depend on `i`"),
+    ("\"2 * (i % 7 - 3)\"", "\"n / (i - 3)\"", "at i = 3"),
+    ("init = \"i % 7 - 3\"", "init = \"gpu\"", "expected a number"),
+    ("init = \"i % 7 - 3\"", "rtol = -1", "from 0 up"),
+    ("grid =", "defines.T = \"float\"\ngrid =", "inner quotes"),
+    ("grid =", "defines.T = \"unsigned int\"\ngrid =", "inner quotes"),
     ("title = \"SAXPY\"", "format = 2", "only format 1"),
 ];
 
@@ -37,7 +44,7 @@ const EDITS: &[(&str, &str, &str)] = &[
 const ADDITIONS: &[(&str, &str)] = &[
     ("[sweep]\nthread = [1, 2]", "did you mean `threads`?"),
     ("[sweep]\nthreads = []", "at least one value"),
-    ("[sweep]\ngpu = [\"a100\", \"h10\"]", "did you mean `h100`?"),
+    ("[sweep]\ngpu = [\"a100\", \"h10\"]", "did you mean `h100` ("),
     ("[sweep]\n\"gpu.scheduler\" = [\"gto\", \"gtoo\"]", "did you mean `gto`?"),
     ("[sweep]\nn = { from = 1, to = 9, times = 1 }", "never gets from 1 to 9"),
     ("[sweep]\nn = { from = 1, to = 9, step = 0 }", "never gets from 1 to 9"),
@@ -56,6 +63,8 @@ const ADDITIONS: &[(&str, &str)] = &[
     ("[[step]]\nswap = [\"x\", \"y\"]\nflush = \"l2\"", "two actions"),
     ("[[step]]\nto_host = [\"z\"]", "no buffer `z`"),
     ("[[step]]\nflush = \"l2\"\ngrid = 1", "goes with `file`"),
+    ("[[step]]\nfill = \"x\"\nvalue = \"i & 0.5\"", "integer"),
+    ("[buffers.z]\ntype = \"f32\"\nlen = 1\n[[step]]\nswap = [\"x\", \"z\"]", "differ in type or length"),
     ("[buffers.z]\ntype = \"f23\"", "unknown element type"),
     ("[buffers.z]\nfile = \"gone.npy\"", "cannot read `gone.npy`"),
 ];
@@ -86,6 +95,7 @@ fn a_bad_override_or_a_bad_second_scenario_stops_the_first_from_running() {
     desk.expect(2, "run saxpy.toml --set threads").says("KEY=VALUE");
     desk.expect(2, "run saxpy.toml --shard 2/2").says("K from 0");
     desk.expect(2, "run saxpy.toml gahter.toml").says("did you mean `gather.toml`?");
+    desk.expect(2, "run saxpy.toml kernels.ptx").says("a scenario is needed");
     desk.expect(2, "run saxpy.toml ./saxpy.toml").says("two scenarios would write");
     assert!(!desk.path("results").exists());
 }
@@ -96,6 +106,30 @@ fn an_instruction_that_one_workload_cannot_run_refuses_the_study() {
     desk.write("odd.ptx", &desk.read("kernels.ptx").replace("ld.global.u32", "ld.astral.u32"));
     desk.edit("gather.toml", "kernels.ptx", "odd.ptx");
     desk.expect(2, "run study.toml").says("odd.ptx:").says("astral");
+}
+
+#[test]
+fn errors_name_kernels_variables_and_lines_as_the_cuda_source_does() {
+    let desk = Desk::new();
+    let ptx = ".version 8.0\n.target sm_80\n.address_size 64\n.file 1 \"src/k.cu\"
+        .extern .shared .b32 rest[];
+        .entry _Z3onev() { .shared .b32 _ZZ3onevE1s; st.shared.u32 [_ZZ3onevE1s+4], 0; }
+        .entry _Z3twov() { st.shared.u32 [rest], 0; }
+        .entry _Z5threev() {\n.loc 1 15 1\nbogus; }";
+    desk.write("k.ptx", ptx);
+    for (keys, code, words) in [
+        ("", 2, "one, two, three"),
+        ("kernel = 'one'\nargs = [1]", 2, "`one` takes 0"),
+        ("kernel = 'one'", 1, "::s` starts at 0"),
+        ("kernel = 'two'", 1, "`shared_bytes`"),
+        ("kernel = 'three'", 2, "k.cu:15: "),
+    ] {
+        desk.write(
+            "k.toml",
+            &format!("gpu = 'a100'\n[[step]]\nfile = 'k.ptx'\ngrid = 1\nblock = 1\n{keys}"),
+        );
+        assert!(!desk.expect(code, "run k.toml").says(words).stderr.contains("`_Z"));
+    }
 }
 
 #[test]

@@ -149,6 +149,61 @@ fn an_unused_param_and_an_idle_axis_are_warned_of() {
 }
 
 #[test]
+fn a_tolerance_with_nothing_expected_is_warned_of() {
+    let desk = Desk::new();
+    desk.edit("saxpy.toml", "init =", "atol = 0.1\ninit =");
+    desk.expect(0, "run saxpy.toml --dry-run").says("`x` has a tolerance, but is not checked");
+}
+
+#[test]
+fn a_metric_whose_baseline_is_left_out_is_warned_of() {
+    let desk = Desk::new();
+    desk.append(
+        "saxpy.toml",
+        "[sweep]\nn = [64, 128]\n[metrics]\ngain = 'baseline(cycles) / cycles'",
+    );
+    desk.append("saxpy.toml", "[study]\nbaseline.n = 64");
+    assert!(!desk.expect(0, "run saxpy.toml --shard 1/2").stderr.contains("warning"));
+    desk.expect(0, "run saxpy.toml --set n=128").says("`gain` is empty because --set");
+    desk.append("saxpy.toml", "where = 'n > 64'");
+    desk.expect(0, "run saxpy.toml").says("`gain` is empty wherever `where`");
+}
+
+#[test]
+fn plot_says_when_a_metric_or_its_baseline_has_changed_since_the_run() {
+    let desk = Desk::new();
+    desk.expect(0, "run study.toml --no-plots");
+    assert_eq!(desk.expect(0, "plot study.toml").stderr, "");
+    for (old, new) in [("/ time_ns", "/ time_ns / 2"), ("design = \"small\"", "design = \"large\"")]
+    {
+        desk.edit("study.toml", old, new);
+        desk.expect(0, "plot study.toml").says("`speedup` as it was defined").says("--resume");
+        desk.edit("study.toml", new, old);
+    }
+}
+
+#[test]
+fn a_plot_of_times_blames_functional_for_their_absence() {
+    let desk = Desk::new();
+    desk.append("saxpy.toml", "[[plot]]\nx = 'n'\ny = 'time_ns'");
+    desk.expect(0, "run saxpy.toml --functional").says("computes no timing");
+    desk.expect(2, "plot saxpy.toml").says("computes no timing");
+}
+
+#[test]
+fn compare_keeps_to_the_settings_that_no_axis_changes() {
+    let desk = Desk::new();
+    desk.edit("saxpy.toml", "n = 1_000", "n = '4 * threads'\nspare = 7");
+    desk.append("saxpy.toml", "[sweep]\nthreads = [32, 64]");
+    desk.expect(0, "run saxpy.toml");
+    let rows = "32,128,7,2,A100,1\n64,256,7,2,A100,2\n64,256,8,2,A100,9\n64,256,7,3,A100,9\n64,256,7,2,H100,9";
+    desk.write("m.csv", &format!("threads,n,spare,SMs,GPU,time_ns\n{rows}"));
+    let ran = desk.expect(0, "compare saxpy.toml m.csv --no-plots");
+    ran.says("`spare` is 7").says("`gpu.sms` is 2").says("`gpu` is a100");
+    assert_eq!(desk.csv("results/saxpy/compare.csv").numbers("measured"), [1.0, 2.0]);
+}
+
+#[test]
 fn a_comparison_with_text_that_the_axis_never_has_is_warned_of() {
     let desk = Desk::new();
     desk.edit("study.toml", "!= 'small'", "!= 'smal'");

@@ -1,0 +1,93 @@
+//! Evaluates what a point's steps will, with nothing allocated, so that errors show before a run.
+
+use super::format::{Action, Contents, Step};
+use super::job::Compiled;
+use super::names::ITER;
+use super::point::Point;
+use crate::diagnostic::Diagnostic;
+use crate::expr::{self, Expr, Role, Scope, Value};
+
+/// How many elements at the start of a buffer are tried, besides its last.
+const TRIED: u64 = 64;
+
+/// The names of a step when there is no device: every buffer is at one made-up address.
+pub struct Rehearsal<'a> {
+    pub point: &'a Point<'a>,
+    pub compiled: &'a Compiled,
+}
+
+impl Rehearsal<'_> {
+    const ADDRESS: u64 = 1 << 40;
+
+    pub fn can_evaluate(expr: &Expr) -> bool {
+        expr.names().iter().all(|used| used.role != Role::Element && used.name != ITER)
+    }
+
+    /// Tries the buffers' contents and tolerances, and the fills and swaps among `steps`.
+    pub fn check_buffers(&self, steps: &[&Step]) -> Result<(), Diagnostic> {
+        for (index, buffer) in self.point.workload.buffers.iter().enumerate() {
+            buffer
+                .init
+                .iter()
+                .chain(&buffer.expect)
+                .try_for_each(|own| self.contents(index, own))?;
+            self.point.tolerance(buffer)?;
+        }
+        steps.iter().try_for_each(|step| match &step.action {
+            Action::Fill(buffer, contents) => self.contents(*buffer, contents),
+            Action::Swap(first, second) => {
+                self.swap([*first, *second]).map_err(|e| step.place.locate(e))
+            }
+            _ => Ok(()),
+        })
+    }
+
+    fn name(&self, buffer: usize) -> &str {
+        &self.point.workload.buffers[buffer].name.text
+    }
+
+    fn contents(&self, buffer: usize, contents: &Contents) -> Result<(), Diagnostic> {
+        match contents {
+            Contents::Formula(formula) if Self::can_evaluate(&formula.expr) => {
+                let bound = formula.expr.bind(self, self.point.seed()?, self.name(buffer))?;
+                let len = self.compiled.buffers[buffer].len;
+                for index in (0..len.min(TRIED)).chain(len.checked_sub(1)) {
+                    let number = bound.at(index).and_then(|value| expr::number(&value));
+                    number.map_err(|error| formula.place.locate(error))?;
+                }
+            }
+            Contents::List(items) => {
+                for item in items.iter().filter(|item| Self::can_evaluate(&item.expr)) {
+                    expr::number(&item.expr.evaluate(self)?).map_err(|e| item.place.locate(e))?;
+                }
+            }
+            Contents::Formula(_) | Contents::File(_) => {}
+        }
+        Ok(())
+    }
+
+    fn swap(&self, buffers: [usize; 2]) -> Result<(), Diagnostic> {
+        let [a, b] = buffers.map(|index| &self.compiled.buffers[index]);
+        if (a.element, a.len) == (b.element, b.len) {
+            return Ok(());
+        }
+        let [a, b] = buffers.map(|index| self.name(index));
+        Err(Diagnostic::new(format!("`{a}` and `{b}` differ in type or length")))
+    }
+}
+
+impl Scope for Rehearsal<'_> {
+    fn value(&self, name: &str) -> Result<Value, Diagnostic> {
+        match self.point.workload.buffer_index(name) {
+            Some(_) => Ok(Self::ADDRESS.into()),
+            None => self.point.value(name),
+        }
+    }
+
+    fn length(&self, buffer: &str) -> Result<u64, Diagnostic> {
+        match self.point.workload.buffer_index(buffer) {
+            Some(index) => Ok(self.compiled.buffers[index].len),
+            None => self.point.length(buffer),
+        }
+    }
+}
