@@ -1,5 +1,6 @@
 //! Why a kernel is slow: in the terminal, on a page, by line and as a trace.
 
+mod accesses;
 mod lines;
 mod listing;
 mod page;

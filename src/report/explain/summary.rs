@@ -71,12 +71,13 @@ impl Summary {
         let stall = |&(stall, share): &(Stall, f64)| {
             Gauge::new(stall.name(), share, &stall.meaning().replace('`', ""))
         };
+        let findings = verdict::findings(kernel, &lines, speedups);
         Self {
             title: shortened(title, MAX_NAME_CHARS),
             subject: subject(kernel, gpu),
-            findings: verdict::findings(kernel, speedups),
             occupancy: occupancy(kernel),
-            latency_hiding: latency_hiding(kernel),
+            latency_hiding: latency_hiding(kernel, &findings),
+            findings,
             notes: notes.into_iter().flatten().collect(),
             units: kernel
                 .units()
@@ -140,9 +141,14 @@ fn occupancy(kernel: &KernelProfile) -> String {
     format!("{room} {}.{}", listed(fit.limiters().map(name).collect()), remedy.unwrap_or_default())
 }
 
-fn latency_hiding(kernel: &KernelProfile) -> String {
-    let needed = counted(kernel.warps_needed().round().max(1.0) as u64, "warp");
+fn latency_hiding(kernel: &KernelProfile, findings: &[Finding]) -> String {
     let has = rounded(kernel.resident_warps(), 2);
+    if findings.iter().any(|finding| finding.cause == verdict::ATOMICS) {
+        return format!(
+            "An SM has {has} on average, and more would only wait for the same atomics."
+        );
+    }
+    let needed = counted(kernel.warps_needed().round().max(1.0) as u64, "warp");
     let beyond = match kernel.warps_needed().round() > f64::from(kernel.config.max_warps()) {
         true => format!(" It cannot hold more than {}.", kernel.config.max_warps()),
         false => String::new(),

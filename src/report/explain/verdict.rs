@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
+use super::accesses::{Accesses, SECTOR_BYTES, Total};
+use super::lines::Lines;
 use super::profile::{KernelProfile, ratio};
 use super::what_if::{Speedups, WhatIf};
 use super::words::{counted, grouped, percent, size, unit_name};
-use crate::program::Op;
 use crate::report::number::rounded;
 use crate::stats::{Stall, Unit};
 
@@ -13,6 +14,10 @@ use crate::stats::{Stall, Unit};
 const SATURATED: f64 = 0.7;
 /// A what-if that gains this much has found a cause.
 const GAIN: f64 = 1.25;
+
+/// The cause for which more warps would only lengthen a queue.
+pub const ATOMICS: &str = "global atomics";
+const MEMORY_QUEUES: &str = "queues in the memory system";
 
 #[derive(Serialize)]
 pub struct Finding {
@@ -26,9 +31,13 @@ fn finding(cause: &str, evidence: String, advice: &str) -> Option<Finding> {
     Some(Finding { cause: cause.into(), evidence, advice: advice.into() })
 }
 
-pub fn findings(kernel: &KernelProfile, speedups: &Speedups) -> Vec<Finding> {
+pub fn findings(kernel: &KernelProfile, lines: &Lines, speedups: &Speedups) -> Vec<Finding> {
     let busiest = kernel.units().first().copied().unwrap_or((Unit::Issue, 0.0));
-    let facts = Facts { kernel, speedups, busiest };
+    let facts = Facts { kernel, accesses: Accesses { kernel, lines }, speedups, busiest };
+    // The other rules would take the wait for one address for latency, or for idle SMs.
+    if let Some(atomics) = facts.atomics() {
+        return vec![atomics];
+    }
     let rules = [
         Facts::bank_conflicts,
         Facts::bandwidth,
@@ -43,13 +52,14 @@ pub fn findings(kernel: &KernelProfile, speedups: &Speedups) -> Vec<Finding> {
     let few_blocks = facts.too_few_blocks();
     // The few SMs that do work may be saturated, and are then waiting for nothing.
     if found.is_empty() && (few_blocks.is_none() || busiest.1 < SATURATED * kernel.active_share()) {
-        found.extend(facts.latency());
+        found.extend(facts.waiting());
     }
     few_blocks.into_iter().chain(found).collect()
 }
 
 struct Facts<'a> {
     kernel: &'a KernelProfile,
+    accesses: Accesses<'a>,
     speedups: &'a Speedups,
     busiest: (Unit, f64),
 }
@@ -63,6 +73,39 @@ impl Facts<'_> {
         let (unit, share) = self.busiest;
         // A short kernel spends much of its time filling the DRAM's queues.
         share >= SATURATED || unit == Unit::Dram && self.speedup(WhatIf::TwiceTheDram) >= GAIN
+    }
+
+    /// No figure tells which addresses were updated, so this rules the other causes out.
+    fn atomics(&self) -> Option<Finding> {
+        let (kernel, config, counters) =
+            (self.kernel, &self.kernel.config, &self.kernel.stats.counters);
+        let Total { amount: updates, place } = self.accesses.global_updates()?;
+        // The share of the time that the updates would take at one address, each a read and a write.
+        let turn = config.l2_atomic_interval.max(2.0 * SECTOR_BYTES as f64 / config.l2_slice_bytes);
+        let in_turn = turn * ratio(updates, kernel.cycles());
+        // The share that the loads would take if they queued for nothing.
+        let loading = ratio(counters.missed_loads, kernel.warp_cycles())
+            * kernel.miss_latencies().0
+            * kernel.active_share();
+        let outnumber_the_rest = updates >= self.accesses.global_sectors();
+        let are_to_blame = match (self.is_saturated(), self.busiest.0) {
+            (true, Unit::L2 | Unit::Interconnect) => outnumber_the_rest,
+            (true, _) => false,
+            (false, _) => {
+                self.speedup(WhatIf::IdealMemory) >= 2.0
+                    && loading < 0.5
+                    && (outnumber_the_rest || self.accesses.scatter().is_none())
+            }
+        };
+        if in_turn < 0.5 || !are_to_blame {
+            return None;
+        }
+        let evidence = format!(
+            "They make {}, most at {place}, and L2 applies those to one address one at a time.",
+            counted(updates, "update")
+        );
+        let advice = "Combine values within each warp and block before one atomic, or spread the updates over more addresses.";
+        finding(ATOMICS, evidence, advice)
     }
 
     fn too_few_blocks(&self) -> Option<Finding> {
@@ -83,34 +126,43 @@ impl Facts<'_> {
         if speedup < GAIN {
             return None;
         }
+        let kinds = [
+            (
+                false,
+                "accesses",
+                "Pad shared rows by one word, or let neighbouring lanes use neighbouring words.",
+            ),
+            (
+                true,
+                "atomics",
+                "Lanes that update one word take turns: combine their values with shuffles first, or spread them over more words.",
+            ),
+        ];
+        let kinds = kinds.into_iter().filter_map(|(of_atomics, noun, advice)| {
+            Some((self.accesses.conflicts(of_atomics)?, noun, advice))
+        });
+        let (Total { place, .. }, noun, advice) = kinds.max_by_key(|(total, ..)| total.amount)?;
         let extra = rounded(ratio(counters.shared_bank_conflicts, counters.shared_requests), 2);
         let evidence = format!(
             "Conflicts add {extra} passes to the average shared access, and without them it \
-             runs {speedup:.1} times as fast."
+             runs {speedup:.1} times as fast. The {noun} at {place} have the most."
         );
-        let advice =
-            "Pad shared rows by one word, or let neighbouring lanes use neighbouring words.";
         finding("shared-memory bank conflicts", evidence, advice)
     }
 
-    /// Sectors for each global request, if they are far more than a coalesced one needs.
-    fn scatter(&self) -> Option<f64> {
-        let (mut requests, mut sectors, mut fewest) = (0, 0, 0);
-        for (inst, figures) in self.kernel.instructions() {
-            let (Op::Load(access) | Op::Store(access)) = &inst.op else { continue };
-            if figures.global_requests > 0 {
-                requests += figures.global_requests;
-                sectors += figures.global_sectors;
-                fewest += (figures.executed_lanes * u64::from(access.bytes()) / 32)
-                    .max(figures.global_requests);
-            }
-        }
-        (ratio(sectors, fewest) >= 2.0).then(|| ratio(sectors, requests))
-    }
-
-    /// `advice`, unless the accesses are scattered, which then comes first.
+    /// `advice`, unless the accesses are mostly local or are scattered, which then comes first.
     fn memory_finding(&self, cause: &str, evidence: String, advice: &str) -> Option<Finding> {
-        let Some(sectors) = self.scatter() else { return finding(cause, evidence, advice) };
+        if let Some(Total { amount, place }) = self.accesses.heavy_local_bytes() {
+            let evidence = format!(
+                "{evidence} Most accesses are to local memory: {}, most at {place}.",
+                size(amount)
+            );
+            let advice = "Keep a thread's arrays out of local memory: index them only with constants, so that they stay in registers, or shrink them, or use shared memory.";
+            return finding(cause, evidence, advice);
+        }
+        let Some(sectors) = self.accesses.scatter() else {
+            return finding(cause, evidence, advice);
+        };
         let evidence =
             format!("{evidence} Accesses are scattered: {sectors:.1} sectors a request.");
         finding(cause, evidence, "Coalesce: let neighbouring lanes access neighbouring addresses.")
@@ -128,11 +180,18 @@ impl Facts<'_> {
         let counters = &self.kernel.stats.counters;
         let bytes = match unit {
             Unit::Dram => counters.dram_read_bytes + counters.dram_write_bytes,
-            _ => 32 * (counters.l2_read_sectors + counters.l2_write_sectors),
+            _ => SECTOR_BYTES * (counters.l2_read_sectors + counters.l2_write_sectors),
         };
         let rate = rounded(bytes as f64 / self.kernel.stats.timed.time_ns, 3);
+        let overhead = match unit {
+            Unit::Dram => format!(
+                " Its own overheads keep it below its nominal {} GB/s.",
+                self.kernel.config.dram_gbps
+            ),
+            _ => String::new(),
+        };
         let evidence = format!(
-            "The {} is at {} of its peak, moving {} at {rate} GB/s.",
+            "The {} is busy {} of the time, and moves {} at {rate} GB/s.{overhead}",
             unit_name(unit),
             percent(share),
             size(bytes)
@@ -156,7 +215,7 @@ impl Facts<'_> {
         );
         let advice =
             "Spread accesses and atomics over more addresses, and keep a warp's close together.";
-        self.memory_finding("queues in the memory system", evidence, advice)
+        self.memory_finding(MEMORY_QUEUES, evidence, advice)
     }
 
     fn divergence(&self) -> Option<Finding> {
@@ -181,9 +240,13 @@ impl Facts<'_> {
         let name = unit_name(unit);
         let verb = if unit == Unit::Issue { "are at {} of their" } else { "is at {} of its" };
         let evidence = format!("The {name} {} peak.", verb.replace("{}", &percent(share)));
-        let cause = format!("the {name}");
+        self.unit_finding(unit, evidence).filter(|_| self.is_saturated())
+    }
+
+    /// `None` for a unit outside the SMs.
+    fn unit_finding(&self, unit: Unit, evidence: String) -> Option<Finding> {
+        let cause = format!("the {}", unit_name(unit));
         let advice = match unit {
-            _ if !self.is_saturated() => return None,
             Unit::Dram | Unit::L2 | Unit::Interconnect => return None,
             Unit::LoadStore => {
                 let advice =
@@ -260,18 +323,52 @@ impl Facts<'_> {
         )
     }
 
-    fn latency(&self) -> Option<Finding> {
+    /// When no unit is saturated, the largest stall names the cause.
+    fn waiting(&self) -> Option<Finding> {
         let kernel = self.kernel;
         let waits = |(stall, _): &(Stall, f64)| {
             !matches!(stall, Stall::Selected | Stall::NotSelected | Stall::Barrier)
         };
         let (stall, share) = kernel.stalls().into_iter().find(waits).unwrap_or((Stall::Wait, 0.0));
+        let evidence = |awaited: &str| {
+            format!(
+                "Warps spend {} of their time waiting for {awaited} ({}), and no unit averages above {} of its peak.",
+                percent(share),
+                stall.name(),
+                percent(self.busiest.1)
+            )
+        };
+        // A throttle is a unit that is busy, if only in bursts, and more warps would not help it.
+        match stall {
+            Stall::MathPipeThrottle => {
+                use Unit::{Fp32, Fp64, Half, Int, Scalar, Sfu};
+                let is_pipe = |&(unit, _): &(Unit, f64)| {
+                    matches!(unit, Fp32 | Int | Fp64 | Sfu | Half | Scalar)
+                };
+                let (pipe, _) = kernel.units().into_iter().find(is_pipe)?;
+                self.unit_finding(pipe, evidence("a busy pipe"))
+            }
+            Stall::MioThrottle => self.unit_finding(Unit::LoadStore, evidence("room in its queue")),
+            Stall::LgThrottle => {
+                let evidence = evidence("room in the queue of global and local accesses");
+                self.memory_finding(
+                    MEMORY_QUEUES,
+                    evidence,
+                    "Use fewer, wider accesses such as float4.",
+                )
+            }
+            _ => self.latency(stall, evidence),
+        }
+    }
+
+    fn latency(&self, stall: Stall, evidence: impl Fn(&str) -> String) -> Option<Finding> {
+        let kernel = self.kernel;
         let (cause, awaited, remedy) = match stall {
-            Stall::LongScoreboard | Stall::LgThrottle => {
+            Stall::LongScoreboard => {
                 ("memory latency", "global memory", "more independent loads in each thread")
             }
             Stall::Drain => ("memory latency", "their last stores", "more work in each thread"),
-            Stall::ShortScoreboard | Stall::MioThrottle => (
+            Stall::ShortScoreboard => (
                 "instruction latency",
                 "shared memory and special functions",
                 "more independent work in each thread",
@@ -287,13 +384,10 @@ impl Facts<'_> {
                 "more independent work in each thread",
             ),
         };
-        let evidence = format!(
-            "Warps spend {} of their time waiting for {awaited} ({}), and no unit is above {} of its peak.",
-            percent(share),
-            stall.name(),
-            percent(self.busiest.1)
-        );
         let advice = match (self.speedup(WhatIf::TwiceTheWarps) >= GAIN, kernel.fits_at_once()) {
+            _ if kernel.resident_warps() >= kernel.warps_needed().round() => {
+                format!("Use {remedy}.")
+            }
             (_, true) if kernel.resident_warps() < 0.7 * f64::from(kernel.config.max_warps()) => {
                 format!("Launch more threads, or use {remedy}.")
             }
@@ -306,10 +400,8 @@ impl Facts<'_> {
             _ => format!("Use {remedy}."),
         };
         match stall {
-            Stall::LongScoreboard | Stall::LgThrottle => {
-                self.memory_finding(cause, evidence, &advice)
-            }
-            _ => finding(cause, evidence, &advice),
+            Stall::LongScoreboard => self.memory_finding(cause, evidence(awaited), &advice),
+            _ => finding(cause, evidence(awaited), &advice),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! `warpsim explain`, on a scenario with a kernel for each usual bottleneck.
 
+mod advice;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -103,6 +105,7 @@ fn a_large_copy_is_bound_by_dram_and_gains_from_more_of_it_alone() {
     let explained = bound_by("DRAM bandwidth", "bandwidth", &options);
     assert!(explained.number_after("twice the DRAM bandwidth") > 1.6);
     assert!(explained.number_after("twice the ALUs") < 1.1);
+    assert!(explained.text.contains("DRAM is busy") && explained.number_after("nominal") == 150.0);
 }
 
 #[test]
