@@ -29,11 +29,10 @@ impl Compiled {
     pub fn place(&self, pc: Pc) -> String {
         let Some(inst) = self.program.insts.get(pc as usize) else { return "the end".into() };
         let ptx = format!("{}:{}", self.module.source.file_name(), inst.origin.ptx_line);
-        let source = inst.origin.source.filter(|&(_, line)| line > 0).and_then(|(file, line)| {
-            let (_, path) = self.module.files.iter().find(|(number, _)| *number == file)?;
-            Some(format!("{ptx} ({}:{line})", path.rsplit(['/', '\\']).next()?))
-        });
-        source.unwrap_or(ptx)
+        match inst.origin.source_place(&self.module.files) {
+            Some(source) => format!("{ptx} ({source})"),
+            None => ptx,
+        }
     }
 
     /// The stack that a thread needs without recursion or `alloca`, at most.

@@ -9,7 +9,7 @@ use crate::config::GpuConfig;
 use crate::engine::Machine;
 use crate::exec::{Code, Device};
 use crate::memory;
-use crate::program::Module;
+use crate::program::{Module, plain_name};
 use crate::sm::DeviceMemory;
 use crate::stats::{Record, Stats};
 
@@ -104,8 +104,10 @@ impl Gpu {
         {
             return Ok(buffers.clone());
         }
-        let buffers =
-            module.variables.iter().map(|variable| self.allocate(&variable.name, variable.bytes));
+        let buffers = module
+            .variables
+            .iter()
+            .map(|variable| self.allocate(&plain_name(&variable.name), variable.bytes));
         let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
         for (variable, &buffer) in module.variables.iter().zip(&buffers) {
             let bytes = self.bytes_mut(buffer);

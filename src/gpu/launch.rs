@@ -4,6 +4,7 @@ use super::{Failure, FailureKind, Kernel};
 use crate::config::{BlockNeeds, GpuConfig, Limiter, Occupancy};
 use crate::exec::Geometry;
 use crate::program::address::{BANK_NCTAID, BANK_NTID, BANK_PARAMS};
+use crate::program::plain_name;
 
 /// CUDA's limits (CUDA Programming Guide).
 const MAX_GRID: [u64; 3] = [(1 << 31) - 1, 65535, 65535];
@@ -127,7 +128,7 @@ impl Launch {
     }
 
     fn check_arguments(&self, kernel: &Kernel) -> Result<(), Failure> {
-        let (name, parameters) = (&kernel.entry().name, &kernel.entry().parameters);
+        let (name, parameters) = (plain_name(&kernel.entry().name), &kernel.entry().parameters);
         if parameters.len() != self.arguments.len() {
             return invalid(format!(
                 "`{name}` takes {} arguments, not {}",

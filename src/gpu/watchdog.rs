@@ -8,6 +8,7 @@ use super::dispatch::Dispatcher;
 use super::{Failure, FailureKind};
 use crate::engine::{Agenda, Clock, Cycle, NEVER, Stage, Step, advance_clock};
 use crate::exec::{Code, Device, Status, WarpState, find_deadlock};
+use crate::program::plain_name;
 use crate::sm::{Block, DeviceMemory, Progress, RunningKernel, Sm, Warp};
 use crate::stats::Counters;
 
@@ -107,7 +108,7 @@ impl Watchdog {
             "if it is meant to run that long, raise `max_cycles` at the top of the scenario";
         Failure::new(
             FailureKind::Timeout,
-            format!("`{}` {reason}{place}; {remedy}", code.kernel.entry.name),
+            format!("`{}` {reason}{place}; {remedy}", plain_name(&code.kernel.entry.name)),
         )
     }
 }
