@@ -10,6 +10,17 @@ use crate::exec::registers::{GROUP, Input, Place, Registers};
 use crate::exec::{Context, LaneMask, WarpState, lanes_of};
 use crate::program::{Access, Op};
 
+/// Half a row, which is a row of a 16 x 16 block.
+const HALF: usize = GROUP / 2;
+
+/// How the addresses go on from lane to lane within each half of a row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Pattern {
+    Same,
+    Neighbours,
+    Other,
+}
+
 #[derive(Clone, Copy, Debug)]
 struct Survey {
     lowest: u64,
@@ -18,6 +29,8 @@ struct Survey {
     bits: u64,
     /// The active lanes are neighbours, and so are their addresses.
     dense: bool,
+    /// It holds for the rows whose lanes are all active.
+    pattern: Pattern,
 }
 
 /// Works out each lane's address. Idle lanes get that of the first active one.
@@ -59,7 +72,29 @@ fn survey(
         }
     }
     let run = lanes >> first_lane;
-    Survey { lowest, highest, bits, dense: off_line == 0 && run & run.wrapping_add(1) == 0 }
+    let dense = off_line == 0 && run & run.wrapping_add(1) == 0;
+    let pattern = match () {
+        () if lowest == highest => Pattern::Same,
+        () if dense => Pattern::Neighbours,
+        () => pattern_of(addresses[..1 + usize::from(lanes >> GROUP != 0)].as_flattened(), step),
+    };
+    Survey { lowest, highest, bits, dense, pattern }
+}
+
+#[inline(always)]
+fn pattern_of(addresses: &[u64], step: u32) -> Pattern {
+    let (mut off_first, mut off_line) = (0, 0);
+    for half in addresses.as_chunks::<HALF>().0 {
+        for (lane, address) in half.iter().enumerate() {
+            off_first |= address ^ half[0];
+            off_line |= address ^ half[0].wrapping_add((lane as u64) << step);
+        }
+    }
+    match (off_first, off_line) {
+        (0, _) => Pattern::Same,
+        (_, 0) => Pattern::Neighbours,
+        _ => Pattern::Other,
+    }
 }
 
 /// One element of one group of lanes.
@@ -68,10 +103,7 @@ struct Element<'a> {
     addresses: &'a [u64; GROUP],
     /// The address of the element in the lane that is lowest in memory.
     lowest: u64,
-    /// The whole row is one run of memory.
-    contiguous: bool,
-    /// Every lane has the same address.
-    broadcast: bool,
+    pattern: Pattern,
 }
 
 impl Element<'_> {
@@ -88,14 +120,14 @@ impl Element<'_> {
         let read =
             |lane| bytemuck::pod_read_unaligned(&cells[(self.offset(lane) / SIZE).min(last)]);
         if self.active != u32::MAX {
-            lanes_of(self.active.into()).for_each(|lane| row[lane] = read(lane));
-        } else if self.contiguous {
-            bytemuck::cast_slice_mut(row).copy_from_slice(&span[self.offset(0)..][..SIZE * GROUP]);
-        } else if self.broadcast {
-            *row = [read(0); GROUP];
-        } else {
-            for (lane, value) in row.iter_mut().enumerate() {
-                *value = read(lane);
+            return lanes_of(self.active.into()).for_each(|lane| row[lane] = read(lane));
+        }
+        for (half, first) in row.as_chunks_mut::<HALF>().0.iter_mut().zip([0, HALF]) {
+            match self.pattern {
+                Pattern::Same => *half = [read(first); HALF],
+                Pattern::Neighbours => bytemuck::cast_slice_mut(half)
+                    .copy_from_slice(&span[self.offset(first)..][..SIZE * HALF]),
+                Pattern::Other => (0..HALF).for_each(|lane| half[lane] = read(first + lane)),
             }
         }
     }
@@ -103,9 +135,12 @@ impl Element<'_> {
     #[inline(always)]
     fn store<T: Pod>(&self, span: &mut [u8], row: &[T; GROUP]) {
         let size = size_of::<T>();
-        if self.contiguous && self.active == u32::MAX {
-            return span[self.offset(0)..][..size * GROUP]
-                .copy_from_slice(bytemuck::cast_slice(row));
+        if self.pattern == Pattern::Neighbours && self.active == u32::MAX {
+            for (half, first) in row.as_chunks::<HALF>().0.iter().zip([0, HALF]) {
+                span[self.offset(first)..][..size * HALF]
+                    .copy_from_slice(bytemuck::cast_slice(half));
+            }
+            return;
         }
         for lane in lanes_of(self.active.into()) {
             span[self.offset(lane)..][..size].copy_from_slice(bytemuck::bytes_of(&row[lane]));
@@ -144,16 +179,14 @@ impl WarpState {
         (touched.extent, touched.solid) = (Some((start, length)), survey.dense || length == bytes);
 
         let size = access.ty.bytes() as usize;
+        let pattern = match survey.pattern {
+            // The other elements of their vectors lie between.
+            Pattern::Neighbours if access.elements > 1 => Pattern::Other,
+            pattern => pattern,
+        };
         for (group, addresses) in touched.addresses.iter().enumerate() {
             let active = (lanes >> (group * GROUP)) as u32;
-            let contiguous = survey.dense && access.elements == 1;
-            let element = Element {
-                active,
-                addresses,
-                lowest: survey.lowest,
-                contiguous,
-                broadcast: length == bytes,
-            };
+            let element = Element { active, addresses, lowest: survey.lowest, pattern };
             for index in (0..access.elements as usize).take_while(|_| active != 0) {
                 let (span, registers) = (&mut span[index * size..], &mut self.registers);
                 if is_store {

@@ -184,14 +184,13 @@ fn blend<W: Word>(
 ) {
     let old: &mut [W] = bytemuck::cast_slice_mut(&mut registers.rows[W::rows(index, group)]);
     let old: &mut [W; GROUP] = old.try_into().expect("the rows hold one group");
-    if mask == u32::MAX {
-        return *old = *new;
-    }
-    // Blending in a copy spares the loop a check for overlap, and keeps `new` in registers.
-    let mut blended = *old;
-    for lane in 0..GROUP {
-        let active = if mask & LANE_BITS[lane] == 0 { W::ZERO } else { W::ONES };
-        blended[lane] = choose(active, new[lane], blended[lane]);
+    // With one store at the end, the row stays in the host's registers throughout.
+    let mut blended = *new;
+    if mask != u32::MAX {
+        for lane in 0..GROUP {
+            let active = if mask & LANE_BITS[lane] == 0 { W::ZERO } else { W::ONES };
+            blended[lane] = choose(active, blended[lane], old[lane]);
+        }
     }
     *old = blended;
 }

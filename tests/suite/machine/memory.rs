@@ -186,3 +186,24 @@ fn an_asynchronous_copy_hides_its_latency_until_it_is_awaited() {
     let work = "add.f32 %f1, %f1, %f2;".repeat(75);
     assert_near(cycles([copy, wait, &work]) - cycles([copy, &work, wait]), 300.0, 0.05);
 }
+
+#[test]
+fn each_lane_reaches_its_own_word_whatever_the_pattern_in_each_half_warp() {
+    for (warp_size, step, gap) in [32, 64].into_iter().flat_map(|warp_size| {
+        [(0, 0), (0, 5), (1, 0), (1, 16), (1, 40), (2, 1)].map(|(step, gap)| (warp_size, step, gap))
+    }) {
+        let index = |thread: u32| thread % 16 * step + thread / 16 * gap;
+        let body = format!(
+            "st.global.u32 [%mine], %t; st.global.u32 [%mine+256], 7; bar.sync 0;
+            and.b32 %r1, %t, 15; shr.u32 %r2, %t, 4; mul.lo.u32 %r1, %r1, {step};
+            mad.lo.u32 %r1, %r2, {gap}, %r1; mad.wide.u32 %rd1, %r1, 4, %data;
+            ld.global.u32 %r3, [%rd1]; st.global.u32 [%mine+1024], %r3; st.global.u32 [%rd1+2048], %r1;"
+        );
+        let data = Bench::on("v100").set("warp_size", warp_size).run(&body, 1, 64).data;
+        for thread in 0..64 {
+            let word = index(thread) as usize;
+            assert_eq!(data[256 + thread as usize], data[word], "step {step}, gap {gap}");
+            assert_eq!(data[512 + word], index(thread), "step {step}, gap {gap}");
+        }
+    }
+}
