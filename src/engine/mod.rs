@@ -4,6 +4,7 @@ mod clock;
 mod prefetch;
 mod registry;
 mod server;
+mod siblings;
 
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
@@ -13,6 +14,7 @@ pub use clock::{Agenda, Clock, Cycle, NEVER, advance_clock};
 pub use prefetch::prefetch;
 pub use registry::{PolicyContext, Registry};
 pub use server::{Server, Ticks, cycle_of, ticks_at, ticks_in};
+pub use siblings::{Siblings, column, despawn_all};
 
 use crate::config::GpuConfig;
 

@@ -129,14 +129,13 @@ impl Residents<'_, '_> {
     }
 
     fn warps_of<'a>(&'a self, sm: &'a Sm) -> impl Iterator<Item = &'a WarpState> {
-        sm.warps.iter().filter_map(|&warp| Some(&self.warps.get(warp).ok()?.state))
+        sm.warps.of(&self.warps).iter().map(|warp| &warp.state)
     }
 
     fn deadlock(&self, device: &mut Device, budget: u64) -> Option<Failure> {
         let per_block = self.kernel.code.warps_per_block() as usize;
         let blocks = self.sms().flat_map(|sm| {
-            let blocks =
-                sm.blocks.iter().filter_map(|&block| self.blocks.get(block).ok()).enumerate();
+            let blocks = sm.blocks.of(&self.blocks).iter().enumerate();
             blocks.map(move |(place, block)| {
                 (&block.state, self.warps_of(sm).skip(place * per_block).take(per_block).collect())
             })

@@ -3,7 +3,6 @@
 
 use std::collections::VecDeque;
 
-use bevy_ecs::entity::EntityIndexSet;
 use bevy_ecs::prelude::*;
 use bytemuck::Zeroable;
 
@@ -13,7 +12,9 @@ use super::spread::spread;
 use super::tags::{SECTOR_BYTES, count_sectors, sectors_where};
 use super::{LINE_BYTES, Lookup, Replacement, Tags};
 use crate::config::GpuConfig;
-use crate::engine::{Cycle, Server, Ticks, cycle_of, prefetch, ticks_at, ticks_in};
+use crate::engine::{
+    Cycle, Server, Siblings, Ticks, column, cycle_of, prefetch, ticks_at, ticks_in,
+};
 use crate::stats::Counters;
 
 #[derive(Clone, Copy, Debug, Zeroable)]
@@ -46,11 +47,15 @@ impl L2Slice {
     }
 }
 
+#[derive(Resource)]
+pub(super) struct MemoryParts {
+    pub slices: Siblings<L2Slice>,
+    pub channels: Siblings<DramChannel>,
+}
+
 /// Which slice and channel an address belongs to, and the link between the halves.
 #[derive(Resource)]
 pub(super) struct MemoryMap {
-    pub slices: EntityIndexSet,
-    pub channels: EntityIndexSet,
     dram: DramMap,
     /// 1 if L2 is split, else 0.
     half_mask: u32,
@@ -68,8 +73,6 @@ impl MemoryMap {
     pub fn new(config: &GpuConfig) -> Self {
         let sector_at = |bytes_a_cycle| ticks_in(f64::from(SECTOR_BYTES) / bytes_a_cycle);
         Self {
-            slices: EntityIndexSet::new(),
-            channels: EntityIndexSet::new(),
             dram: DramMap::new(config),
             half_mask: config.l2_halves - 1,
             slices_per_half: config.l2_slices / config.l2_halves,
@@ -87,6 +90,7 @@ pub(super) fn serve_requests(
     mut traffic: ResMut<Traffic>,
     mut map: ResMut<MemoryMap>,
     mut counters: ResMut<Counters>,
+    parts: Res<MemoryParts>,
     mut slices: Query<&mut L2Slice>,
     mut channels: Query<&mut DramChannel>,
 ) {
@@ -96,10 +100,8 @@ pub(super) fn serve_requests(
     if requests.is_empty() {
         return;
     }
-    let slices =
-        slices.iter_many_unique_mut(&map.slices).unwrapped().map(Mut::into_inner).collect();
-    let channels =
-        channels.iter_many_unique_mut(&map.channels).unwrapped().map(Mut::into_inner).collect();
+    let slices = parts.slices.of_mut(column(&mut slices));
+    let channels = parts.channels.of_mut(column(&mut channels));
     let mut l2 = L2 { map: &mut map, counters: &mut counters, slices, channels };
     let mut ahead = requests.iter();
     let mut routes: VecDeque<Route> =
@@ -126,8 +128,8 @@ struct Route {
 struct L2<'a> {
     map: &'a mut MemoryMap,
     counters: &'a mut Counters,
-    slices: Vec<&'a mut L2Slice>,
-    channels: Vec<&'a mut DramChannel>,
+    slices: &'a mut [L2Slice],
+    channels: &'a mut [DramChannel],
 }
 
 impl L2<'_> {
@@ -220,7 +222,7 @@ impl L2<'_> {
         }
         self.counters.l2_hit_sectors -= u64::from(count_sectors(missing));
         let (fetched, room) = self.read_dram(request.line, missing, now);
-        let slice = &mut *self.slices[slice];
+        let slice = &mut self.slices[slice];
         slice.server.free = slice.server.free.max(room);
         let line = &mut slice.lines[slot];
         (line.valid, line.ready) = (line.valid | missing, line.ready.max(fetched));
@@ -238,7 +240,7 @@ impl L2<'_> {
         duration: Ticks,
     ) -> (usize, usize, Ticks) {
         let number = self.slice_in(half, route);
-        let slice = &mut *self.slices[number];
+        let slice = &mut self.slices[number];
         slice.busy += duration;
         let served = slice.server.reserve(now, duration);
         let (slot, evicted) = match slice.tags.claim_in(line, route.set) {
@@ -267,7 +269,7 @@ impl L2<'_> {
     fn read_dram(&mut self, line: u32, sectors: u8, now: Ticks) -> (Ticks, Ticks) {
         self.counters.dram_read_bytes += u64::from(count_sectors(sectors) * SECTOR_BYTES);
         let (channel, place) = self.map.dram.locate(line);
-        let channel = &mut *self.channels[channel as usize];
+        let channel = &mut self.channels[channel as usize];
         (channel.read(now, place, count_sectors(sectors)), channel.room())
     }
 

@@ -19,7 +19,7 @@ pub use l1::L1;
 pub use replacement::{Lru, Replacement};
 pub use tags::{LINE_BYTES, LineAccess, Lookup, Tags};
 
-use crate::engine::{Machine, PolicyContext, Registry, Stage, Step, Ticks};
+use crate::engine::{Machine, PolicyContext, Registry, Siblings, Stage, Step, Ticks, despawn_all};
 
 pub struct MemoryPlugin;
 
@@ -35,9 +35,8 @@ impl Plugin for MemoryPlugin {
 
 /// Makes the L2 slices and DRAM channels, empty, in place of any earlier ones.
 pub fn start_cold(world: &mut World) {
-    if let Some(old) = world.remove_resource::<l2::MemoryMap>() {
-        old.slices.iter().chain(&old.channels).for_each(|&entity| _ = world.despawn(entity));
-    }
+    despawn_all::<l2::L2Slice>(world);
+    despawn_all::<dram::DramChannel>(world);
     let (Machine { config, seed }, policies) =
         (world.resource(), world.resource::<Registry<dyn Replacement>>());
     let policy =
@@ -46,10 +45,13 @@ pub fn start_cold(world: &mut World) {
         (0..config.l2_slices as usize).map(|n| l2::L2Slice::new(config, policy(n))).collect();
     let channels: Vec<_> =
         (0..config.dram_channels).map(|n| dram::DramChannel::new(config, n)).collect();
-    let mut map = l2::MemoryMap::new(config);
-    map.slices = world.spawn_batch(slices).collect();
-    map.channels = world.spawn_batch(channels).collect();
+    let map = l2::MemoryMap::new(config);
+    let parts = l2::MemoryParts {
+        slices: Siblings::spawn(world, slices.into_iter()),
+        channels: Siblings::spawn(world, channels.into_iter()),
+    };
     world.insert_resource(map);
+    world.insert_resource(parts);
 }
 
 /// How long the average L2 slice and DRAM channel have worked since this was last asked.

@@ -3,26 +3,27 @@
 
 use std::collections::VecDeque;
 
-use bevy_ecs::entity::EntityIndexSet;
 use bevy_ecs::prelude::*;
 
 use super::cost::{Cost, costs};
 use super::pipe::PipeKind;
 use super::scheduler::Scheduler;
 use super::{LoadStoreUnit, Pipe, Warp, WarpScheduler};
-use crate::engine::{Agenda, Cycle, Machine, NEVER, PolicyContext, Registry, Server};
+use crate::engine::{
+    Agenda, Cycle, Machine, NEVER, PolicyContext, Registry, Server, Siblings, despawn_all,
+};
 use crate::exec::{BlockState, Code, Device, Failure};
 use crate::memory::{L1, Port, Replacement};
 
 #[derive(Component)]
 pub struct Sm {
     pub(super) number: u32,
-    pub(super) schedulers: EntityIndexSet,
+    pub(super) schedulers: Siblings<Scheduler>,
     /// By [`PipeKind`].
-    pub(super) pipes: EntityIndexSet,
-    pub blocks: EntityIndexSet,
+    pub(super) pipes: Siblings<Pipe>,
+    pub blocks: Siblings<Block>,
     /// Block by block. Warp `n` stays on scheduler `n % schedulers`.
-    pub warps: EntityIndexSet,
+    pub warps: Siblings<Warp>,
     /// Blocks on their way here: when each starts, its place, and its number in the grid.
     pub arrivals: VecDeque<(Cycle, u32, u64)>,
     pub(super) warp_starter: Server,
@@ -77,9 +78,11 @@ pub struct Progress {
 
 /// Replaces the SMs with as many as `code` needs, each with up to `blocks_per_sm` places.
 pub fn build_sms(world: &mut World, code: Code, blocks_per_sm: u32, l1_bytes: u32) {
-    type Parts = Or<(With<Sm>, With<Scheduler>, With<Pipe>, With<Block>, With<Warp>)>;
-    let old: Vec<Entity> = world.query_filtered::<Entity, Parts>().iter(world).collect();
-    old.into_iter().rev().for_each(|entity| _ = world.despawn(entity));
+    despawn_all::<Sm>(world);
+    despawn_all::<Scheduler>(world);
+    despawn_all::<Pipe>(world);
+    despawn_all::<Block>(world);
+    despawn_all::<Warp>(world);
 
     let (config, seed) = (&code.config, world.resource::<Machine>().seed);
     let scheduling = world.resource::<Registry<dyn WarpScheduler>>().clone();
@@ -101,12 +104,13 @@ pub fn build_sms(world: &mut World, code: Code, blocks_per_sm: u32, l1_bytes: u3
         };
         let sm = Sm {
             number,
-            schedulers: world
-                .spawn_batch((0..config.schedulers().min(warps)).map(scheduler))
-                .collect(),
-            pipes: world.spawn_batch(PipeKind::ALL.map(|kind| Pipe::new(kind, config))).collect(),
-            blocks: world.spawn_batch((0..places).map(|_| Block::default())).collect(),
-            warps: world.spawn_batch((0..warps).map(|n| Warp::new(&code, n))).collect(),
+            schedulers: Siblings::spawn(world, (0..config.schedulers().min(warps)).map(scheduler)),
+            pipes: Siblings::spawn(
+                world,
+                PipeKind::ALL.into_iter().map(|kind| Pipe::new(kind, config)),
+            ),
+            blocks: Siblings::spawn(world, (0..places).map(|_| Block::default())),
+            warps: Siblings::spawn(world, (0..warps).map(|n| Warp::new(&code, n))),
             arrivals: VecDeque::new(),
             warp_starter: Server::default(),
             resident_blocks: 0,

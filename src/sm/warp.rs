@@ -163,9 +163,13 @@ impl Warp {
         let first_path = self.state.lanes();
         loop {
             let cost = &costs[self.state.pc() as usize];
-            let entries = cost.reads.iter().chain(&cost.more_reads).chain(&cost.writes);
+            let pending_of = |entries: &[u32]| {
+                entries
+                    .iter()
+                    .fold(0, |lanes, &entry| lanes | self.scoreboard[entry as usize].pending)
+            };
             let pending =
-                entries.fold(0, |lanes, &entry| lanes | self.scoreboard[entry as usize].pending);
+                pending_of(&cost.reads) | pending_of(&cost.more_reads) | pending_of(&cost.writes);
             // A warp has one scoreboard, unless its paths are to overlap their loads.
             if pending & if switches { self.state.lanes() } else { LaneMask::MAX } == 0 {
                 return Some(Ready::new(landed, Stall::LongScoreboard));

@@ -5,14 +5,13 @@ use crate::engine::{Cycle, Ticks, ticks_at};
 use crate::exec::lanes_of;
 use crate::memory::{Kind, LINE_BYTES};
 use crate::program::{Caching, Pc};
-
 use crate::sm::cost::{Cost, Role};
 use crate::sm::load_store::Ticket;
 use crate::sm::pipe::PipeKind;
 use crate::sm::warp::{Awaiting, Ready};
 use crate::stats::Stall;
 
-impl Core<'_, '_> {
+impl Core<'_> {
     /// Times the access that `scratch.touched` describes. A generic one may be in several spaces.
     pub(super) fn access(&mut self, place: usize, pc: Pc, now: Cycle) {
         let (cost, touched) = (&self.kernel.costs[pc as usize], &self.scratch.touched);
@@ -112,7 +111,7 @@ impl Core<'_, '_> {
         let replies =
             if config.ideal_memory { 0 } else { self.send_lines(cost, global_lines, looked_up) };
 
-        let (warp, ready) = (&mut *self.warps[place], looked_up + Cycle::from(config.l1_latency));
+        let (warp, ready) = (&mut self.warps[place], looked_up + Cycle::from(config.l1_latency));
         warp.drained = warp.drained.max(looked_up);
         if !matches!(cost.role, Role::Load(_)) {
             warp.drained = warp.drained.max(self.port.drained());
@@ -224,7 +223,7 @@ impl Core<'_, '_> {
     fn complete(&mut self, ticket: &Ticket, now: Cycle) {
         let (place, cost) = (ticket.warp as usize, &self.kernel.costs[ticket.pc as usize]);
         let ready = ticket.ready.max(now + Cycle::from(self.kernel.code.config.l1_latency));
-        let warp = &mut *self.warps[place];
+        let warp = &mut self.warps[place];
         warp.in_flight -= 1;
         warp.produce(cost, Ready::new(ready, Stall::LongScoreboard));
         cost.writes

@@ -9,7 +9,7 @@ use crate::sm::scheduler::Pick;
 use crate::sm::warp::{Awaiting, Ready};
 use crate::stats::{IssueEvent, Stall};
 
-impl Core<'_, '_> {
+impl Core<'_> {
     #[inline(always)]
     pub(super) fn issue(
         &mut self,
@@ -18,7 +18,7 @@ impl Core<'_, '_> {
         now: Cycle,
     ) -> Result<(), Box<Failure>> {
         let (place, kernel) = (pick.seat * self.stride + scheduler, self.kernel);
-        let warp = &mut *self.warps[place];
+        let warp = &mut self.warps[place];
         let cost = &kernel.costs[warp.state.pc() as usize];
         let waits = warp.charge_wait(cost, pick.throttled, now);
         for (stall, cycles) in waits {
@@ -51,7 +51,7 @@ impl Core<'_, '_> {
     ) -> Result<(), Box<Failure>> {
         let (code, pc) = (&self.kernel.code, self.warps[place].state.pc());
         let cost = &self.kernel.costs[pc as usize];
-        let warp = &mut *self.warps[place];
+        let warp = &mut self.warps[place];
         let (lanes, executed) = (warp.state.lanes(), warp.state.guarded_lanes(code));
         let block = &mut self.blocks[warp.block as usize].state;
         let touched = &mut self.scratch.touched;
@@ -87,7 +87,7 @@ impl Core<'_, '_> {
 
         self.apply(effect, place, pc, executed, now);
 
-        let warp = &mut *self.warps[place];
+        let warp = &mut self.warps[place];
         if warp.state.pc() != pc + 1 {
             let redirected = warp.held.cycle() + Cycle::from(code.config.branch_taken_latency);
             warp.held = Ready::new(redirected, Stall::BranchResolving);
@@ -114,7 +114,7 @@ impl Core<'_, '_> {
     #[inline]
     fn apply(&mut self, effect: Effect, place: usize, pc: u32, executed: LaneMask, now: Cycle) {
         let (config, cost) = (&self.kernel.code.config, &self.kernel.costs[pc as usize]);
-        let warp = &mut *self.warps[place];
+        let warp = &mut self.warps[place];
         let after = |nanoseconds, stall| {
             Ready::new(now + 1 + config.cycles_in(nanoseconds) as Cycle, stall)
         };
@@ -151,7 +151,7 @@ impl Core<'_, '_> {
     /// Works out when a warp can issue its next instruction, no earlier than `floor`.
     #[inline(always)]
     pub(super) fn schedule(&mut self, place: usize, floor: Ready, now: Cycle) {
-        let (warp, config) = (&mut *self.warps[place], &self.kernel.code.config);
+        let (warp, config) = (&mut self.warps[place], &self.kernel.code.config);
         let mut floor = floor.max(warp.held);
         if warp.in_flight > 0 || warp.copies.is_some() {
             let Some(landed) =

@@ -6,7 +6,7 @@ use crate::sm::Finished;
 use crate::sm::warp::{Awaiting, Ready};
 use crate::stats::{RetireEvent, Stall};
 
-impl Core<'_, '_> {
+impl Core<'_> {
     pub(super) fn start_block(&mut self, now: Cycle) {
         let Some((_, place, number)) = self.sm.arrivals.pop_front() else { return };
         let code = &self.kernel.code;
@@ -14,13 +14,13 @@ impl Core<'_, '_> {
             self.sm.counted_until = self.sm.counted_until.max(now);
         }
         self.sm.resident_blocks += 1;
-        let (block, warps) = (&mut *self.blocks[place as usize], code.warps_per_block());
+        let (block, warps) = (&mut self.blocks[place as usize], code.warps_per_block());
         block.state.start(code, number, self.sm.number);
         block.resident_warps = warps;
         let interval = ticks_in(code.config.dispatch_warp_interval);
         for place in (place * warps..(place + 1) * warps).map(|place| place as usize) {
             let start = cycle_of(self.sm.warp_starter.reserve(ticks_at(now), interval));
-            let warp = &mut *self.warps[place];
+            let warp = &mut self.warps[place];
             warp.state.start(code);
             (warp.charged_until, warp.held, warp.copies) =
                 (start, Ready::new(start, Stall::Wait), None);
@@ -35,7 +35,7 @@ impl Core<'_, '_> {
         let mut leaves = now + Cycle::from(code.config.barrier_latency);
         for release in released.drain(..) {
             let place = block * code.warps_per_block() as usize + release.warp as usize;
-            let warp = &mut *self.warps[place];
+            let warp = &mut self.warps[place];
             if !warp.state.leave_barrier(code, release) {
                 continue;
             }
@@ -48,7 +48,7 @@ impl Core<'_, '_> {
     }
 
     pub(super) fn exit(&mut self, place: usize, now: Cycle) {
-        let warp = &mut *self.warps[place];
+        let warp = &mut self.warps[place];
         self.schedulers[usize::from(warp.scheduler)].depart(warp.seat.into());
         warp.awaiting = Awaiting::Drain;
         self.retire_if_drained(place, now + 1);
@@ -57,7 +57,7 @@ impl Core<'_, '_> {
     /// Retires a warp that has exited, at `now` or once its stores have left, unless it still
     /// waits for a reply.
     pub(super) fn retire_if_drained(&mut self, place: usize, now: Cycle) {
-        let warp = &mut *self.warps[place];
+        let warp = &mut self.warps[place];
         if warp.in_flight > 0 {
             return;
         }
@@ -71,7 +71,7 @@ impl Core<'_, '_> {
         if self.log.enabled {
             self.log.retired.push(RetireEvent { pc: warp.state.pc(), drain_cycles });
         }
-        let block = &mut *self.blocks[warp.block as usize];
+        let block = &mut self.blocks[warp.block as usize];
         block.last_retirement = block.last_retirement.max(retired);
         block.resident_warps -= 1;
         if block.resident_warps == 0 {

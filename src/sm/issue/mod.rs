@@ -8,13 +8,11 @@ mod lifecycle;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use multiversion::multiversion;
-use smallvec::SmallVec;
 
 use super::coalesce::Coalescer;
-
 use super::scheduler::Scheduler;
 use super::{Block, DeviceMemory, LoadStoreUnit, Pipe, Progress, RunningKernel, Sm, Warp};
-use crate::engine::{Agenda, Clock, Cycle, NEVER, prefetch};
+use crate::engine::{Agenda, Clock, Cycle, NEVER, column, prefetch};
 use crate::exec::{Device, Failure, Touched, lanes_of};
 use crate::memory::{L1, Port};
 use crate::stats::{Counters, IssueLog};
@@ -49,15 +47,15 @@ pub(super) struct Scratch {
 }
 
 /// One SM, borrowed for a window.
-struct Core<'a, 'parts> {
+struct Core<'a> {
     sm: &'a mut Sm,
     lsu: &'a mut LoadStoreUnit,
     l1: &'a mut L1,
     port: &'a mut Port,
-    schedulers: &'a mut [&'parts mut Scheduler],
-    pipes: &'a mut [&'parts mut Pipe],
-    blocks: &'a mut [&'parts mut Block],
-    warps: &'a mut [&'parts mut Warp],
+    schedulers: &'a mut [Scheduler],
+    pipes: &'a mut [Pipe],
+    blocks: &'a mut [Block],
+    warps: &'a mut [Warp],
     kernel: &'a RunningKernel,
     device: &'a mut Device,
     counters: &'a mut Counters,
@@ -86,35 +84,29 @@ pub(super) fn issue_instructions(
     awake.clear();
     effects.log.issued.clear();
     effects.log.retired.clear();
+    let (schedulers, pipes) = (column(&mut parts.schedulers), column(&mut parts.pipes));
+    let (blocks, warps) = (column(&mut parts.blocks), column(&mut parts.warps));
     for (number, wake) in wake.iter_mut().enumerate().filter(|(_, wake)| **wake < clock.end) {
         let Ok((sm, lsu, l1, port)) = parts.sms.get_mut(sms[number]) else { continue };
         prefetch(&*sm);
         prefetch(&*lsu);
         prefetch(&*l1);
         prefetch(&*port);
-        macro_rules! borrow {
-            ($part:ident, $usual:literal) => {{
-                let borrowed = parts.$part.iter_many_unique_mut(&sm.$part).unwrapped();
-                let mut view = SmallVec::<[_; $usual]>::new();
-                borrowed.for_each(|part| view.push(part.into_inner()));
-                view
-            }};
-        }
-        let (mut schedulers, mut pipes) = (borrow!(schedulers, 4), borrow!(pipes, 8));
+        let (schedulers, pipes) = (sm.schedulers.of_mut(schedulers), sm.pipes.of_mut(pipes));
+        let (blocks, warps) = (sm.blocks.of_mut(blocks), sm.warps.of_mut(warps));
         if is_cold {
-            schedulers.iter().for_each(|scheduler| prefetch(&**scheduler));
-            pipes.iter().for_each(|pipe| prefetch(&**pipe));
+            prefetch(&*schedulers);
+            prefetch(&*pipes);
         }
-        let (mut blocks, mut warps) = (borrow!(blocks, 32), borrow!(warps, 64));
         let mut core = Core {
             sm: sm.into_inner(),
             lsu: lsu.into_inner(),
             l1: l1.into_inner(),
             port: port.into_inner(),
-            schedulers: &mut schedulers,
-            pipes: &mut pipes,
-            blocks: &mut blocks,
-            warps: &mut warps,
+            schedulers,
+            pipes,
+            blocks,
+            warps,
             kernel: &kernel,
             device: &mut effects.device.0,
             counters: &mut effects.counters,
@@ -135,11 +127,11 @@ pub(super) fn issue_instructions(
 
 /// The schedulers work on masks, and baseline x86-64 lacks the instructions for that.
 #[multiversion(targets("x86_64+bmi1+bmi2+lzcnt+popcnt"))]
-fn run_until(core: &mut Core<'_, '_>, end: Cycle) -> Result<Cycle, Box<Failure>> {
+fn run_until(core: &mut Core<'_>, end: Cycle) -> Result<Cycle, Box<Failure>> {
     core.run_until(end)
 }
 
-impl Core<'_, '_> {
+impl Core<'_> {
     /// Runs up to `end`, and says when the SM next has something to do.
     #[inline(always)]
     fn run_until(&mut self, end: Cycle) -> Result<Cycle, Box<Failure>> {
@@ -198,7 +190,7 @@ impl Core<'_, '_> {
             (block * per_block..(block + 1) * per_block)
                 .for_each(|place| places |= 1 << (place % 64));
         }
-        lanes_of(places).for_each(|place| prefetch(&*self.warps[place]));
+        lanes_of(places).for_each(|place| prefetch(&self.warps[place]));
         lanes_of(places).for_each(|place| self.warps[place].prefetch());
     }
 }
