@@ -13,21 +13,17 @@ fn lanes_of_group(group: usize) -> LaneMask {
 
 impl WarpState {
     /// The barrier and thread count that `wait` names, unless it is at a warp-wide instruction.
+    #[inline(always)]
     pub(super) fn barrier_of(&self, wait: Wait, code: &Code) -> Option<(BarrierKind, u32, u32)> {
         let (operation, lane) = (wait.operation(code), wait.lanes.trailing_zeros() as usize);
         let Op::Barrier(kind) = operation.op else { return None };
-        let [barrier, threads] =
-            [0, 1].map(|i| self.registers.get(operation.inputs[i], lane) as u32);
-        Some((kind, barrier, threads))
+        let input = |number: usize| self.registers.get(operation.inputs[number], lane) as u32;
+        Some((kind, input(0), input(1)))
     }
 
     pub(super) fn come_to_barrier(&mut self, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome {
         let pc = self.path.pc;
-        for lanes in [0, 1]
-            .map(|group| lanes & lanes_of_group(group))
-            .into_iter()
-            .filter(|&lanes| lanes != 0)
-        {
+        for lanes in (0..2).map(|group| lanes & lanes_of_group(group)).filter(|&lanes| lanes != 0) {
             let wait = Wait { pc, lanes, path: self.path.lanes, has_arrived: false };
             self.check_barrier(wait, cx)?;
             self.waits.push(wait);

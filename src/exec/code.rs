@@ -158,6 +158,7 @@ impl Code {
     }
 
     /// The instruction at `pc`, unless it is arithmetic.
+    #[inline]
     pub(super) fn operation(&self, pc: Pc) -> Option<&Operation> {
         match &self.insts[pc as usize].action {
             Action::Other(operation) => Some(operation),

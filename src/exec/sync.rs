@@ -20,6 +20,7 @@ pub(super) struct Wait {
 }
 
 impl Wait {
+    #[inline]
     pub fn operation(self, code: &Code) -> &Operation {
         code.operation(self.pc).expect("only barriers and collectives are waited at")
     }
