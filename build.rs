@@ -15,8 +15,9 @@ fn main() -> io::Result<()> {
     let mut examples = String::new();
     for file in files_under("scenarios")? {
         let name = file.strip_prefix("scenarios").map_err(io::Error::other)?;
-        let path = std::path::absolute(&file)?;
-        writeln!(examples, "({name:?}, include_bytes!({path:?})),").map_err(io::Error::other)?;
+        // Not an absolute path: this output outlives a move of the checkout.
+        let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/", {file:?})"#);
+        writeln!(examples, "({name:?}, include_bytes!({path})),").map_err(io::Error::other)?;
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
     fs::write(out.join("examples.rs"), format!("&[{examples}]"))
