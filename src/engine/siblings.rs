@@ -1,5 +1,6 @@
-//! Entities of one kind, such as an SM's warps. They are spawned together and never change their components, so
-//! they are neighbours in one table, and are borrowed as a slice without looking each one up.
+//! Entities of one kind, such as an SM's warps. They are spawned together and never change their
+//! components, so they are neighbours in one table, and are borrowed as a slice without looking
+//! each one up.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -35,7 +36,8 @@ impl<T: Component<Mutability = Mutable>> Siblings<T> {
     }
 }
 
-/// All the entities of one kind. Nothing watches them for changes, so none is marked.
+/// All the entities of one kind, in the order that they were spawned. Nothing watches them for
+/// changes, so none is marked.
 pub fn column<'a, T: Component<Mutability = Mutable>>(
     query: &'a mut Query<'_, '_, &mut T>,
 ) -> &'a mut [T] {

@@ -12,9 +12,7 @@ use super::spread::spread;
 use super::tags::{SECTOR_BYTES, count_sectors, sectors_where};
 use super::{LINE_BYTES, Lookup, Replacement, Tags};
 use crate::config::GpuConfig;
-use crate::engine::{
-    Cycle, Server, Siblings, Ticks, column, cycle_of, prefetch, ticks_at, ticks_in,
-};
+use crate::engine::{Cycle, Server, Ticks, column, cycle_of, prefetch, ticks_at, ticks_in};
 use crate::stats::Counters;
 
 #[derive(Clone, Copy, Debug, Zeroable)]
@@ -45,12 +43,6 @@ impl L2Slice {
             busy: 0,
         }
     }
-}
-
-#[derive(Resource)]
-pub(super) struct MemoryParts {
-    pub slices: Siblings<L2Slice>,
-    pub channels: Siblings<DramChannel>,
 }
 
 /// Which slice and channel an address belongs to, and the link between the halves.
@@ -90,7 +82,6 @@ pub(super) fn serve_requests(
     mut traffic: ResMut<Traffic>,
     mut map: ResMut<MemoryMap>,
     mut counters: ResMut<Counters>,
-    parts: Res<MemoryParts>,
     mut slices: Query<&mut L2Slice>,
     mut channels: Query<&mut DramChannel>,
 ) {
@@ -100,8 +91,7 @@ pub(super) fn serve_requests(
     if requests.is_empty() {
         return;
     }
-    let slices = parts.slices.of_mut(column(&mut slices));
-    let channels = parts.channels.of_mut(column(&mut channels));
+    let (slices, channels) = (column(&mut slices), column(&mut channels));
     let mut l2 = L2 { map: &mut map, counters: &mut counters, slices, channels };
     let mut ahead = requests.iter();
     let mut routes: VecDeque<Route> =

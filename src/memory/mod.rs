@@ -17,9 +17,9 @@ use bevy_ecs::prelude::*;
 pub use interconnect::{Kind, Port};
 pub use l1::L1;
 pub use replacement::{Lru, Replacement};
-pub use tags::{LINE_BYTES, LineAccess, Lookup, Tags};
+pub use tags::{LINE_BYTES, LineAccess, Lookup, SECTOR_BYTES, Tags};
 
-use crate::engine::{Machine, PolicyContext, Registry, Siblings, Stage, Step, Ticks, despawn_all};
+use crate::engine::{Machine, PolicyContext, Registry, Stage, Step, Ticks, despawn_all};
 
 pub struct MemoryPlugin;
 
@@ -46,12 +46,9 @@ pub fn start_cold(world: &mut World) {
     let channels: Vec<_> =
         (0..config.dram_channels).map(|n| dram::DramChannel::new(config, n)).collect();
     let map = l2::MemoryMap::new(config);
-    let parts = l2::MemoryParts {
-        slices: Siblings::spawn(world, slices.into_iter()),
-        channels: Siblings::spawn(world, channels.into_iter()),
-    };
+    world.spawn_batch(slices);
+    world.spawn_batch(channels);
     world.insert_resource(map);
-    world.insert_resource(parts);
 }
 
 /// How long the average L2 slice and DRAM channel have worked since this was last asked.

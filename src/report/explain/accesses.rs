@@ -7,7 +7,7 @@ use super::profile::{KernelProfile, ratio};
 use crate::program::{Inst, Op, Space};
 use crate::stats::InstructionFigures;
 
-pub const SECTOR_BYTES: u64 = 32;
+pub const SECTOR_BYTES: u64 = crate::memory::SECTOR_BYTES as u64;
 
 /// An amount, summed over the instructions.
 pub struct Total {

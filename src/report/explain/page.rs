@@ -3,6 +3,7 @@
 use minijinja::Environment;
 use serde_json::{Value as Json, json};
 
+use super::accesses::SECTOR_BYTES;
 use super::listing::Listing;
 use super::profile::{KernelProfile, ratio};
 use super::roofline::Roofline;
@@ -80,7 +81,6 @@ pub fn page(
 
 /// The traffic and the hit rate at each level of memory.
 fn levels(kernel: &KernelProfile) -> [Json; 3] {
-    const SECTOR_BYTES: u64 = 32;
     let counters = &kernel.stats.counters;
     let level = |name, read: u64, written: u64, hits: Option<u64>| {
         let hit_rate =

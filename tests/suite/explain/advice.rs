@@ -65,8 +65,7 @@ fn traffic_from_a_local_array_is_named() {
 fn atomics_on_one_address_are_the_cause_but_one_after_a_chain_of_loads_is_not() {
     let step = "grid = 16\nblock = 256";
     for atomic in ["red.global.add.f32 [%a], %f0;", "atom.global.add.f32 %f1, [%a], %f0;"] {
-        let keys = ["sms=16", "dispatch.waits_for_stores=true"];
-        let text = explained(&(strided(0) + atomic), step, &keys);
+        let text = explained(&(strided(0) + atomic), step, &["sms=16"]);
         assert_says(&text, &["bound by global atomics. They make 4,096 updates"]);
     }
     let chain = "ld.global.cg.u32 %r1, [%a]; mad.wide.u32 %a, %r1, 4, %a;".repeat(20);
