@@ -8,6 +8,7 @@ mod gallery;
 mod instructions;
 mod lowering;
 mod machine;
+mod pinned;
 mod project;
 mod scenario;
 mod support;
