@@ -2,6 +2,7 @@
 
 mod device;
 mod dispatch;
+mod extend;
 mod functional;
 mod kernel;
 mod launch;
@@ -10,8 +11,9 @@ mod timed;
 mod watchdog;
 
 pub use device::{Gpu, Options};
+pub use extend::Extend;
 pub use kernel::Kernel;
 pub use launch::Launch;
-pub use simulator::{Extend, Simulator};
+pub use simulator::Simulator;
 
 pub use crate::exec::{BufferId, Failure, FailureKind};
