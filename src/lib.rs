@@ -56,6 +56,7 @@ pub mod plugin {
     pub use bevy_app::App;
     pub use {bevy_app, bevy_ecs};
 
+    pub use crate::config::GpuKey;
     pub use crate::engine::{Clock, Cycle, PolicyContext, Stage, Step};
     pub use crate::exec::{DivergenceModel, LaneMask, Path, Pause, WarpPaths, Way};
     pub use crate::gpu::Extend;

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::{Outcome, REFUSED, terminal};
-use crate::config::GpuConfig;
 use crate::diagnostic::Diagnostic;
 use crate::gpu::{Kernel, Simulator};
 use crate::program::{Entry, demangled};
@@ -30,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
-    let config = GpuConfig::load(&args.gpu, Path::new(""))?;
+    let config = simulator.load_gpu(&args.gpu, Path::new(""))?;
     simulator.check(&config)?;
     if args.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("j2")) {
         return Err(Diagnostic::new("a template is PTX only once a scenario fills it in")

@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use comfy_table::{Table, presets};
 
 use super::{Outcome, terminal};
-use crate::config::{GpuConfig, Key, PRESETS, Setting};
+use crate::config::{Declaration, GpuConfig, Key, PRESETS, Setting};
 use crate::diagnostic::Diagnostic;
+use crate::gpu::Simulator;
 
 /// List the GPU presets, or print every key of one GPU
 #[derive(clap::Args)]
@@ -17,15 +18,20 @@ pub struct Args {
     gpu: Option<String>,
 }
 
-pub fn run(args: &Args) -> Outcome {
-    terminal::print(match &args.gpu {
-        Some(name) => as_file(&GpuConfig::load(name, Path::new(""))?),
-        None => list()?,
-    })?;
+pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
+    terminal::print(describe(args.gpu.as_deref(), simulator)?)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn list() -> Result<String, Diagnostic> {
+pub(super) fn describe(gpu: Option<&str>, simulator: &Simulator) -> Result<String, Diagnostic> {
+    Ok(match (gpu, simulator.keys()?.declarations()) {
+        (Some(name), _) => as_file(&simulator.load_gpu(name, Path::new(""))?),
+        (None, []) => list_presets()?,
+        (None, declarations) => format!("{}\n\n{}", list_presets()?, list_keys(declarations)),
+    })
+}
+
+fn list_presets() -> Result<String, Diagnostic> {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
     table.set_header([
@@ -56,13 +62,27 @@ fn list() -> Result<String, Diagnostic> {
     Ok(table.trim_fmt())
 }
 
+fn list_keys(declarations: &[Declaration]) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_header(["plugin key", "unit", "values", "default", "meaning"]);
+    for Declaration { key, default } in declarations {
+        let (values, default) = (key.domain.to_string(), default.to_string());
+        table.add_row([key.name, key.unit, &values, &default, key.meaning]);
+    }
+    table.trim_fmt()
+}
+
 fn as_file(config: &GpuConfig) -> String {
-    let line = |key: &Key| {
-        let value = match config.get(key.name)? {
+    let line = |(key, value): (&Key, Setting)| {
+        let value = match value {
             Setting::Text(text) => toml::Value::String(text).to_string(),
+            // Written out, it would be read as an integer that is too large.
+            Setting::Real(real) if real.abs() >= i64::MAX as f64 => format!("{real:e}"),
             other => other.to_string(),
         };
-        Some(format!("{:40} # {}. {}", format!("{} = {value}", key.name), key.unit, key.meaning))
+        let comment = format!("{}. {}", key.unit, key.meaning);
+        format!("{:40} # {}", format!("{} = {value}", key.name), comment.trim_end())
     };
-    Key::all().iter().filter_map(line).collect::<Vec<_>>().join("\n")
+    config.settings().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -15,6 +15,8 @@ mod save;
 mod schema;
 mod submit;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 use std::process::ExitCode;
@@ -63,43 +65,25 @@ enum Command {
 /// }
 /// ```
 pub fn main(simulator: Simulator) -> ExitCode {
-    let outcome = match CommandLine::parse().command {
-        Command::Run(args) => run::run(&args, &simulator),
-        Command::Explain(args) => explain::run(&args, &simulator),
-        Command::Plot(args) => plot::run(&args, &simulator),
-        Command::Check(args) => check::run(&args, &simulator),
-        Command::Compare(args) => compare::run(&args),
-        Command::Submit(args) => submit::run(&args, &simulator),
-        Command::Merge(args) => merge::run(&args, &simulator),
-        Command::Schema(args) => schema::run(&args),
-        Command::Occupancy(args) => occupancy::run(&args),
-        Command::Gpus(args) => gpus::run(&args),
-        Command::Examples(args) => examples::run(&args),
-        Command::Completions(args) => completions::run(&args),
-    };
-    outcome.unwrap_or_else(|refusal| {
+    dispatch(CommandLine::parse().command, &simulator).unwrap_or_else(|refusal| {
         terminal::error(&refusal);
         ExitCode::from(REFUSED)
     })
 }
 
-#[cfg(test)]
-mod tests {
-    use clap::CommandFactory;
-
-    use super::*;
-
-    #[test]
-    fn every_subcommand_has_an_example_that_parses() {
-        for command in CommandLine::command().get_subcommands() {
-            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            let start = format!("warpsim {}", command.get_name());
-            let examples: Vec<&str> = help.lines().filter(|line| line.contains(&start)).collect();
-            assert!(!examples.is_empty(), "`{start} --help` has no example");
-            for example in examples {
-                let words = shlex::split(example.split(['>', '|']).next().unwrap()).unwrap();
-                assert!(CommandLine::try_parse_from(words).is_ok(), "{example}");
-            }
-        }
+fn dispatch(command: Command, simulator: &Simulator) -> Outcome {
+    match command {
+        Command::Run(args) => run::run(&args, simulator),
+        Command::Explain(args) => explain::run(&args, simulator),
+        Command::Plot(args) => plot::run(&args, simulator),
+        Command::Check(args) => check::run(&args, simulator),
+        Command::Compare(args) => compare::run(&args),
+        Command::Submit(args) => submit::run(&args, simulator),
+        Command::Merge(args) => merge::run(&args, simulator),
+        Command::Schema(args) => schema::run(&args, simulator),
+        Command::Occupancy(args) => occupancy::run(&args, simulator),
+        Command::Gpus(args) => gpus::run(&args, simulator),
+        Command::Examples(args) => examples::run(&args),
+        Command::Completions(args) => completions::run(&args),
     }
 }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::{Outcome, terminal};
 use crate::config::{BlockNeeds, GpuConfig, Limiter, Occupancy};
+use crate::gpu::Simulator;
 
 /// Say how many blocks an SM holds, what limits them, and what to change
 #[derive(clap::Args)]
@@ -29,8 +30,8 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args) -> Outcome {
-    let config = GpuConfig::load(&args.gpu, Path::new(""))?;
+pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
+    let config = simulator.load_gpu(&args.gpu, Path::new(""))?;
     config.validate()?;
     let needs = BlockNeeds {
         threads: args.threads,

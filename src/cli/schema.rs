@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use super::{Outcome, terminal};
+use crate::gpu::Simulator;
 use crate::scenario::{gpu_schema, scenario_schema};
 
 /// Print a JSON Schema, with which an editor completes and checks your files
@@ -23,10 +24,11 @@ enum Kind {
     Gpu,
 }
 
-pub fn run(args: &Args) -> Outcome {
+pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
+    let keys = simulator.keys()?;
     let schema = match args.kind {
-        Kind::Scenario => scenario_schema(),
-        Kind::Gpu => gpu_schema(),
+        Kind::Scenario => scenario_schema(keys),
+        Kind::Gpu => gpu_schema(keys),
     };
     terminal::print(format_args!("{schema:#}"))?;
     Ok(ExitCode::SUCCESS)

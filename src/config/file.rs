@@ -8,20 +8,29 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::presets::{PARTS, PRESETS};
-use super::{GpuConfig, Key, Setting};
+use super::{GpuConfig, KeyTable, Setting, table};
 use crate::diagnostic::{Diagnostic, Source, closest};
 
 /// The most files that one GPU is read from, which also ends a cycle.
 const MAX_FILES: usize = 32;
 
 impl GpuConfig {
-    /// A preset in any letter case, or a GPU file whose path is relative to `folder`.
+    /// A preset in any letter case, or a GPU file whose path is relative to `folder`. It knows the
+    /// built-in keys; [`Simulator::load_gpu`](crate::Simulator::load_gpu) adds those of plugins.
     pub fn load(name: &str, folder: &Path) -> Result<Self, Diagnostic> {
-        let mut reader = Reader { config: Self::blank(), given: BTreeSet::new(), files: 0 };
+        Self::load_with(&KeyTable::default(), name, folder)
+    }
+
+    pub(crate) fn load_with(
+        keys: &KeyTable,
+        name: &str,
+        folder: &Path,
+    ) -> Result<Self, Diagnostic> {
+        let mut reader = Reader { config: Self::blank(keys), given: BTreeSet::new(), files: 0 };
         reader.read("parts/common", folder)?;
         reader.read(name, folder)?;
-        let keys = Key::all().iter().map(|key| key.name);
-        let missing: Vec<&str> = keys.filter(|&key| !reader.given.contains(key)).collect();
+        let required = table::built_in().map(|key| key.name);
+        let missing: Vec<&str> = required.filter(|&key| !reader.given.contains(key)).collect();
         if missing.is_empty() {
             return Ok(reader.config);
         }
@@ -81,7 +90,7 @@ impl Reader {
                     return Err(error.help("upgrade warpsim").at(source, value.span()));
                 }
                 _ => {
-                    Key::find(bare).map_err(|error| error.at(source, key.span()))?;
+                    self.config.keys().find(bare).map_err(|error| error.at(source, key.span()))?;
                     setting(value)
                         .and_then(|value| self.config.set(bare, value))
                         .map_err(|error| error.at(source, value.span()))?;

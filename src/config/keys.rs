@@ -1,6 +1,9 @@
-//! Every key of a GPU file: its name, type, range, unit and meaning.
+//! Every built-in key of a GPU file: its name, type, range, unit and meaning.
 
-use super::setting::{Domain, Key, Stored};
+use std::collections::BTreeMap;
+
+use super::KeyTable;
+use super::setting::{Domain, Field, Key, Setting, Stored};
 
 macro_rules! domain {
     (u32 $min:literal $max:literal) => {
@@ -25,19 +28,30 @@ macro_rules! keys {
         #[derive(Clone, Debug, PartialEq)]
         pub struct GpuConfig {
             $(pub(crate) $field: $ty,)*
+            pub(super) key_table: KeyTable,
+            pub(super) plugin_values: BTreeMap<&'static str, Setting>,
         }
 
         impl GpuConfig {
-            pub(super) fn blank() -> Self {
-                Self { $($field: $ty::default(),)* }
+            /// Only the plugins' keys have a value: their default.
+            pub(super) fn blank(keys: &KeyTable) -> Self {
+                let defaults =
+                    keys.declarations().iter().map(|own| (own.key.name, own.default.clone()));
+                Self {
+                    $($field: $ty::default(),)*
+                    key_table: keys.clone(),
+                    plugin_values: defaults.collect(),
+                }
             }
         }
 
-        pub(super) const KEYS: &[Key] = &[$(Key {
-            name: $name,
-            unit: $unit,
-            meaning: $meaning,
-            domain: domain!($ty $($min $max)?),
+        pub(super) const FIELDS: &[Field] = &[$(Field {
+            key: Key {
+                name: $name,
+                unit: $unit,
+                meaning: $meaning,
+                domain: domain!($ty $($min $max)?),
+            },
             read: |config| config.$field.to_owned().into(),
             write: |config, value| $ty::from_setting(value).map(|value| config.$field = value),
         },)*];

@@ -3,11 +3,15 @@
 mod file;
 mod keys;
 mod occupancy;
+mod plugin_key;
 mod presets;
 mod setting;
 mod shape;
+mod table;
 
 pub use keys::GpuConfig;
 pub use occupancy::{BlockNeeds, Limiter, Occupancy};
+pub use plugin_key::{Declaration, GpuKey};
 pub use presets::PRESETS;
 pub use setting::{Domain, Key, Setting};
+pub use table::KeyTable;

@@ -1,9 +1,10 @@
 //! Reading and writing a GPU's keys by name.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
-use super::GpuConfig;
-use super::keys::KEYS;
+use super::keys::FIELDS;
+use super::{GpuConfig, KeyTable};
 use crate::diagnostic::Diagnostic;
 
 /// The value of a GPU key.
@@ -15,6 +16,17 @@ pub enum Setting {
     Integer(i64),
     Real(f64),
     Text(String),
+}
+
+impl Setting {
+    pub(crate) fn to_json(&self) -> serde_json::Value {
+        match self {
+            Self::Bool(value) => (*value).into(),
+            Self::Integer(value) => (*value).into(),
+            Self::Real(value) => (*value).into(),
+            Self::Text(value) => value.as_str().into(),
+        }
+    }
 }
 
 impl fmt::Display for Setting {
@@ -49,6 +61,29 @@ pub enum Domain {
     Text,
 }
 
+impl Domain {
+    pub(super) fn range(self) -> Option<RangeInclusive<f64>> {
+        match self {
+            Self::Integer { min, max } => Some(min as f64..=max as f64),
+            Self::Real { min, max } => Some(min..=max),
+            Self::Bool | Self::Text => None,
+        }
+    }
+
+    /// `value` in the type of this domain, if it is one of its values.
+    pub(super) fn admit(self, value: &Setting) -> Option<Setting> {
+        if let Some(range) = self.range() {
+            f64::from_setting(value).filter(|number| range.contains(number))?;
+        }
+        match self {
+            Self::Bool => bool::from_setting(value).map(Into::into),
+            Self::Integer { .. } => u32::from_setting(value).map(Into::into),
+            Self::Real { .. } => f64::from_setting(value).map(Into::into),
+            Self::Text => String::from_setting(value).map(Into::into),
+        }
+    }
+}
+
 impl fmt::Display for Domain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -61,37 +96,25 @@ impl fmt::Display for Domain {
 }
 
 /// A key of a GPU file. Its name has no `gpu.` in front.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Key {
     pub name: &'static str,
     pub unit: &'static str,
     pub meaning: &'static str,
     pub domain: Domain,
-    pub(super) read: fn(&GpuConfig) -> Setting,
-    /// Stores the value if it has the right type.
-    pub(super) write: fn(&mut GpuConfig, &Setting) -> Option<()>,
 }
 
-impl Key {
-    pub fn all() -> &'static [Key] {
-        KEYS
-    }
+/// A built-in key, and the field of [`GpuConfig`] that holds it.
+pub(super) struct Field {
+    pub key: Key,
+    pub read: fn(&GpuConfig) -> Setting,
+    /// Stores the value if it has the right type.
+    pub write: fn(&mut GpuConfig, &Setting) -> Option<()>,
+}
 
-    /// The error suggests the nearest key.
-    pub fn find(name: &str) -> Result<&'static Key, Diagnostic> {
-        KEYS.iter().find(|key| key.name == name).ok_or_else(|| {
-            Diagnostic::new(format!("unknown GPU key `{name}`"))
-                .suggest(name, KEYS.iter().map(|key| key.name))
-        })
-    }
-
-    fn in_range(&self, value: &Setting) -> bool {
-        let range = match self.domain {
-            Domain::Integer { min, max } => min as f64..=max as f64,
-            Domain::Real { min, max } => min..=max,
-            Domain::Bool | Domain::Text => return true,
-        };
-        f64::from_setting(value).is_some_and(|value| range.contains(&value))
+impl Field {
+    fn named(name: &str) -> Option<&'static Self> {
+        FIELDS.iter().find(|field| field.key.name == name)
     }
 }
 
@@ -139,24 +162,40 @@ impl Stored for String {
 impl GpuConfig {
     /// Sets a key, named as in a GPU file, after checking its type and range.
     pub fn set(&mut self, key: &str, value: impl Into<Setting>) -> Result<(), Diagnostic> {
-        let (key, mut value) = (Key::find(key)?, value.into());
+        let (key, mut value) = (self.key_table.find(key)?, value.into());
         if let (Setting::Text(name), "policy") = (&mut value, key.unit) {
             name.make_ascii_lowercase();
         }
         let refusal = Diagnostic::new(format!("`gpu.{}` cannot be `{value}`", key.name));
-        let is_warp_size = key.name.ends_with("warp_size");
+        let is_warp_size = matches!(key.name, "warp_size" | "sm.native_warp_size");
         if is_warp_size && !matches!(u32::from_setting(&value), Some(8 | 16 | 32 | 64)) {
             return Err(refusal.help("use 8, 16, 32 or 64"));
         }
-        if key.in_range(&value) && (key.write)(self, &value).is_some() {
-            return Ok(());
+        let stored = key.domain.admit(&value).and_then(|value| self.store(key.name, value));
+        stored.ok_or_else(|| refusal.help(format!("it takes {}", key.domain)))
+    }
+
+    fn store(&mut self, name: &str, value: Setting) -> Option<()> {
+        match Field::named(name) {
+            Some(field) => (field.write)(self, &value),
+            None => self.plugin_values.get_mut(name).map(|stored| *stored = value),
         }
-        Err(refusal.help(format!("it takes {}", key.domain)))
     }
 
     /// The value of a key, named as in a GPU file.
     pub fn get(&self, key: &str) -> Option<Setting> {
-        KEYS.iter().find(|known| known.name == key).map(|key| (key.read)(self))
+        let built_in = Field::named(key).map(|field| (field.read)(self));
+        built_in.or_else(|| self.plugin_values.get(key).cloned())
+    }
+
+    /// The keys that it was loaded with.
+    pub(crate) fn keys(&self) -> &KeyTable {
+        &self.key_table
+    }
+
+    /// Every key and its value.
+    pub(crate) fn settings(&self) -> impl Iterator<Item = (&Key, Setting)> {
+        self.key_table.all().filter_map(|key| Some((key, self.get(key.name)?)))
     }
 }
 
@@ -167,7 +206,7 @@ mod tests {
     #[test]
     fn the_reference_page_lists_every_key() {
         let page = std::fs::read_to_string("docs/gpus.md").unwrap();
-        for Key { name, unit, meaning, domain, .. } in KEYS {
+        for Key { name, unit, meaning, domain } in KeyTable::default().all() {
             let values = domain
                 .to_string()
                 .replace("a whole number from ", "")

@@ -1,7 +1,11 @@
 //! What a plugin calls on its `App` to add to the model.
 
-use bevy_app::App;
+use std::borrow::BorrowMut;
 
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+
+use crate::config::{Declaration, GpuKey, Setting};
 use crate::engine::{PolicyContext, Registry};
 use crate::exec::DivergenceModel;
 use crate::memory::Replacement;
@@ -34,7 +38,22 @@ pub trait Extend {
     /// Adds a column that a system in `Stage::Observe` fills through [`CustomMetrics`], and turns
     /// on the [`IssueLog`] for it to read.
     fn add_metric(&mut self, name: &str) -> &mut Self;
+
+    /// Makes `key` a GPU key. Plugins that share a key may each add it. If it is unsound or clashes
+    /// with another, the simulator refuses to load or run anything, with an error that names it.
+    fn add_key<T: Into<Setting>>(&mut self, key: GpuKey<T>) -> &mut Self
+    where
+        Self: BorrowMut<App>,
+    {
+        let world = BorrowMut::<App>::borrow_mut(self).world_mut();
+        world.get_resource_or_init::<DeclaredKeys>().0.push(Declaration::of(key));
+        self
+    }
 }
+
+/// What [`Extend::add_key`] was given, not yet checked.
+#[derive(Resource, Default)]
+pub(super) struct DeclaredKeys(pub Vec<Declaration>);
 
 impl Extend for App {
     fn add_scheduler<S: WarpScheduler + 'static>(

@@ -1,13 +1,15 @@
 //! The built-in plugins and a researcher's own, from which devices are made.
 
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use bevy_app::{App, Plugin};
 
 use super::dispatch::DispatchPlugin;
+use super::extend::DeclaredKeys;
 use super::watchdog::WatchdogPlugin;
 use super::{Gpu, Kernel, Options};
-use crate::config::GpuConfig;
+use crate::config::{GpuConfig, KeyTable};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{EnginePlugin, PolicyContext, Registry};
 use crate::exec::DivergenceModel;
@@ -24,6 +26,7 @@ struct Catalogue {
     models: Registry<dyn DivergenceModel>,
     replacements: Registry<dyn Replacement>,
     metrics: Vec<String>,
+    keys: Result<KeyTable, Diagnostic>,
 }
 
 /// The built-in model and a researcher's plugins. It is cheap to clone, and makes a Bevy `App` for
@@ -69,17 +72,30 @@ impl Simulator {
         self.catalogue.get_or_init(|| {
             let app = self.app();
             let world = app.world();
+            let declared = world.get_resource::<DeclaredKeys>();
             Catalogue {
                 schedulers: world.resource::<Registry<_>>().clone(),
                 models: world.resource::<Registry<_>>().clone(),
                 replacements: world.resource::<Registry<_>>().clone(),
                 metrics: world.resource::<CustomMetrics>().0.keys().cloned().collect(),
+                keys: KeyTable::new(declared.map_or(&[], |keys| &keys.0)),
             }
         })
     }
 
+    /// Every GPU key, unless a plugin has declared one that is refused.
+    pub(crate) fn keys(&self) -> Result<&KeyTable, Diagnostic> {
+        self.catalogue().keys.as_ref().map_err(Clone::clone)
+    }
+
+    /// As [`GpuConfig::load`], but the file and [`GpuConfig::set`] also take the plugins' keys.
+    pub fn load_gpu(&self, name: &str, folder: &Path) -> Result<GpuConfig, Diagnostic> {
+        GpuConfig::load_with(self.keys()?, name, folder)
+    }
+
     /// Refuses keys that contradict each other, and unknown policy names.
     pub(crate) fn check(&self, config: &GpuConfig) -> Result<(), Diagnostic> {
+        self.keys()?.check_agrees(config.keys())?;
         let catalogue = self.catalogue();
         catalogue.schedulers.check("scheduler", &config.scheduler)?;
         catalogue.models.check("divergence", &config.divergence)?;

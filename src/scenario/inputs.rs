@@ -10,6 +10,7 @@ use super::format::Place;
 use crate::config::GpuConfig;
 use crate::data::Npy;
 use crate::diagnostic::{Diagnostic, unreadable};
+use crate::gpu::Simulator;
 
 #[derive(Default)]
 pub struct Inputs {
@@ -20,12 +21,17 @@ pub struct Inputs {
 
 impl Inputs {
     /// The preset or GPU file that is named at `place`.
-    pub fn gpu(&self, name: &str, place: &Place) -> Result<Arc<GpuConfig>, Diagnostic> {
+    pub fn gpu(
+        &self,
+        simulator: &Simulator,
+        name: &str,
+        place: &Place,
+    ) -> Result<Arc<GpuConfig>, Diagnostic> {
         let config = self.gpus.get((name.to_owned(), Arc::clone(&place.folder)), || {
             if place.path(name).is_file() {
                 self.digest(&place.path(name))?;
             }
-            GpuConfig::load(name, &place.folder).map(Arc::new)
+            simulator.load_gpu(name, &place.folder).map(Arc::new)
         });
         config.map_err(|error| place.locate(error))
     }

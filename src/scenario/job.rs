@@ -10,7 +10,7 @@ use super::kernels::Variant;
 use super::point::Point;
 use super::rehearsal::Rehearsal;
 use super::{arguments, execute, host};
-use crate::config::{GpuConfig, Key};
+use crate::config::GpuConfig;
 use crate::data::Element;
 use crate::diagnostic::Diagnostic;
 use crate::expr::Scope;
@@ -132,7 +132,7 @@ impl<'s> Job<'s> {
         let (point, Options { functional, seed, max_cycles, .. }) = (&self.point, &self.options);
         let mut text = format!("{functional} {seed} {max_cycles:?} {}", point.workload.canonical);
         let mut add = |part: &dyn std::fmt::Debug| write!(text, " {part:?}").unwrap_or_default();
-        Key::all().iter().for_each(|key| add(&self.config.get(key.name)));
+        self.config.settings().for_each(|(key, value)| add(&(key.name, value)));
         for name in point.names() {
             add(&(name, point.value(name)?, point.is_real_name(name)));
         }

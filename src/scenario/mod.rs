@@ -32,10 +32,11 @@ mod spills;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use self::format::Document;
+use self::format::{Definition, Document};
 pub use self::format::{gpu_schema, scenario_schema};
 use self::inputs::Inputs;
 use self::job::{Job, invalid};
@@ -50,7 +51,7 @@ pub use self::results::{Drawn, Tally, constants_beside};
 pub use self::runner::Progress;
 pub use self::session::{Folder, Session};
 pub use self::shard::Shard;
-use crate::config::Key;
+use crate::config::{GpuConfig, Key};
 use crate::diagnostic::{Diagnostic, unreadable, unwritable};
 use crate::gpu::Simulator;
 
@@ -103,7 +104,7 @@ pub struct Scenario {
     /// The combination of the axes at each point, in ascending order.
     combinations: Vec<u32>,
     /// The GPU keys that anything sets, each with its `gpu.` name.
-    set_keys: Vec<(String, &'static Key)>,
+    set_keys: Vec<(String, Key)>,
     /// The names of the simulator's metrics.
     built_in: Vec<String>,
     columns: Columns,
@@ -119,14 +120,14 @@ impl Scenario {
         path: impl AsRef<Path>,
         overrides: Overrides,
     ) -> Result<Self, Diagnostic> {
-        let document = Document::read(path.as_ref(), &overrides.sets)?;
+        let document = Document::read(path.as_ref(), &overrides.sets, simulator.keys()?)?;
         let size = document.sweep.size()?;
         let built_in = simulator.metric_names();
         let used = names::check(&document, &built_in)?;
         let axes = document.sweep.axes.iter().map(|axis| &axis.name.text);
         let set: BTreeSet<&String> =
             document.shared_definitions().map(|(name, _)| name).chain(axes).collect();
-        let key = |name: &String| Some((name.clone(), Key::find(name.strip_prefix("gpu.")?).ok()?));
+        let key = |name: &String| Some((name.clone(), document.sorts.gpu_key(name)?));
         let mut scenario = Self {
             set_keys: set.into_iter().filter_map(key).collect(),
             columns: Columns::new(&document, &built_in)?,
@@ -187,6 +188,11 @@ impl Scenario {
         Point::new(self, self.indices(number))
     }
 
+    /// The preset or GPU file that a definition of `gpu` names.
+    fn gpu(&self, definition: &Definition) -> Result<Arc<GpuConfig>, Diagnostic> {
+        self.inputs.gpu(&self.simulator, &definition.shown().to_string(), &definition.place)
+    }
+
     fn number_of(&self, indices: &[usize]) -> Option<usize> {
         self.combinations.binary_search(&(self.document.sweep.combination(indices) as u32)).ok()
     }
@@ -212,7 +218,7 @@ impl Scenario {
 /// Draws the plots of the scenario at `path` from the results in `folder`. It needs none of the
 /// kernels or data.
 pub fn redraw(simulator: &Simulator, path: &Path, folder: &Folder) -> Result<Drawn, Diagnostic> {
-    let document = Document::read(path, &[])?;
+    let document = Document::read(path, &[], simulator.keys()?)?;
     Columns::new(&document, &simulator.metric_names())?;
     if document.plots.is_empty() {
         let error = document.place.error("this scenario has no plots");

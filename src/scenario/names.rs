@@ -7,7 +7,6 @@ use super::format::{
     hint_at_inner_quotes,
 };
 use super::point::POINT;
-use crate::config::Key;
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Name, NoNames, Role};
 
@@ -90,7 +89,7 @@ impl Names<'_> {
             used.name == name && matches!(used.role, Role::Value | Role::Baseline)
         };
         for (Text { text: name, .. }, metric) in &document.study.metrics {
-            let hides = self.built_in.contains(name) || document.sorts.contains_key(name);
+            let hides = self.built_in.contains(name) || document.sorts.declared.contains_key(name);
             if !hides && metric.formula.expr.names().iter().any(|used| is_own(used, name)) {
                 return Err(metric.formula.place.error(format!("`{name}` is defined by itself")));
             }
@@ -209,8 +208,9 @@ impl Names<'_> {
 
     fn value(&mut self, name: &str, stage: Stage) -> Result<(), Diagnostic> {
         self.used.insert(name.to_owned());
+        let sorts = &self.document.sorts;
         if let Some(key) = name.strip_prefix("gpu.") {
-            return Key::find(key).map(|_| ());
+            return sorts.gpu_keys.find(key).map(|_| ());
         }
         let is_defined = |name: &str| self.workloads.iter().any(|w| self.document.defines(w, name));
         if is_defined(name) {
@@ -232,7 +232,7 @@ impl Names<'_> {
             return Ok(());
         }
         let error = Diagnostic::new(format!("unknown name `{name}`"));
-        let declared = self.document.sorts.keys().map(String::as_str).filter(|n| is_defined(n));
+        let declared = sorts.declared.keys().map(String::as_str).filter(|n| is_defined(n));
         Err(match name {
             "i" => error.help("the index `i` exists only in `init`, `expect` and `value`"),
             ITER => error.help("`iter` exists only inside a step that has a `repeat`"),
@@ -242,7 +242,9 @@ impl Names<'_> {
             _ if self.built_in.iter().any(|own| own == name) => {
                 error.help("a metric is known only in [metrics] and in an `assert`")
             }
-            _ if Key::find(name).is_ok() => error.help(format!("did you mean `gpu.{name}`?")),
+            _ if sorts.gpu_keys.get(name).is_some() => {
+                error.help(format!("did you mean `gpu.{name}`?"))
+            }
             _ => error.suggest(name, declared.chain(known)),
         })
     }

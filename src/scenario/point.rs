@@ -59,7 +59,7 @@ impl<'s> Point<'s> {
 
     /// The params and strings that have a value here.
     pub fn names(&self) -> impl Iterator<Item = &'s str> {
-        let declared = self.scenario.document.sorts.keys().map(String::as_str);
+        let declared = self.scenario.document.sorts.declared.keys().map(String::as_str);
         declared.filter(|name| self.definition(name).is_some())
     }
 
@@ -105,7 +105,7 @@ impl<'s> Point<'s> {
             let error = self.scenario.document.place.error("this scenario names no GPU");
             error.help("add gpu = \"a100\" above the first table; `warpsim gpus` lists the presets")
         })?;
-        self.scenario.inputs.gpu(&definition.shown().to_string(), &definition.place)
+        self.scenario.gpu(&definition)
     }
 
     /// Gives `key` of `config` its value at this point, if the scenario sets it.

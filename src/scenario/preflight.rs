@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Scenario;
-use super::format::{
-    Action, Buffer, Document, GPU, MAX_CYCLES, SEED, Text, Workload, unknown_setting,
-};
+use super::format::{Action, Buffer, Document, GPU, MAX_CYCLES, SEED, Text, Workload};
 use super::job::{Input, Job, Problem};
 use super::point::{Point, setting};
 use crate::config::{Domain, GpuConfig};
@@ -38,15 +36,17 @@ pub fn check(
     if let Some(name) = document.sweep.introduced.iter().find(|name| !used.contains(&name.text))
         && is_complete
     {
-        let mut declared = document.sorts.clone();
-        declared.retain(|own, _| document.sweep.introduced.iter().all(|name| name.text != *own));
-        return Err(unknown_setting(name, &declared));
+        let mut sorts = document.sorts.clone();
+        sorts
+            .declared
+            .retain(|own, _| document.sweep.introduced.iter().all(|name| name.text != *own));
+        return Err(sorts.unknown_setting(name));
     }
     let tried = trials.iter().filter(|trial| !trial.passed.is_empty());
     let own = tried.flat_map(|trial| &trial.workload.definitions);
     let declared = own.chain(document.definitions.iter().filter(|_| is_complete));
     let unused = declared.filter(|(name, _)| {
-        document.sorts.contains_key(*name)
+        document.sorts.declared.contains_key(*name)
             && !used.contains(*name)
             && ![SEED, MAX_CYCLES].contains(&name.as_str())
     });
@@ -72,7 +72,7 @@ fn check_gpus(scenario: &Scenario) -> Result<(), Diagnostic> {
             document.overrides.get(name).is_some_and(|own| !std::ptr::eq(own, definition));
         let key = scenario.set_keys.iter().find(|(own, _)| own == name).map(|(_, key)| key);
         if name == GPU && !is_hidden {
-            scenario.inputs.gpu(&definition.shown().to_string(), &definition.place)?;
+            scenario.gpu(definition)?;
         } else if let Some(key) = key.filter(|key| key.domain == Domain::Text && !is_hidden) {
             let mut config = GpuConfig::clone(&preset);
             let is_sound = scenario.simulator.check(&config).is_ok();

@@ -9,6 +9,7 @@ mod instructions;
 mod lowering;
 mod machine;
 mod pinned;
+mod plugin_keys;
 mod project;
 mod scenario;
 mod support;

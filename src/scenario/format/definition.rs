@@ -5,26 +5,10 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::node::{Formula, Kind, Node, Place, Text};
-use crate::config::{Domain, Key};
+use super::sort::{GPU, Sort};
+use crate::config::Domain;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::expr::Value;
-
-pub const GPU: &str = "gpu";
-pub const SEED: &str = "seed";
-pub const MAX_CYCLES: &str = "max_cycles";
-pub const WORKLOAD: &str = "workload";
-
-/// What a name stands for, which decides how its values are read.
-#[derive(Clone, Copy, Debug)]
-pub enum Sort {
-    Number,
-    String,
-    Gpu,
-    Key(&'static Key),
-}
-
-/// The sort of every name that the files declare.
-pub type Sorts = IndexMap<String, Sort>;
 
 #[derive(Clone, Debug)]
 pub enum Binding {
@@ -53,8 +37,8 @@ impl Definition {
                 let is_path = name.contains(['.', '/', '\\']) || node.place.path(&name).is_file();
                 text(if is_path { name } else { name.to_lowercase() })
             }
-            Sort::Key(Key { domain: Domain::Text, .. }) => text(node.text()?.text.to_lowercase()),
-            Sort::Key(Key { domain: Domain::Bool, .. }) => Binding::Flag(node.flag()?),
+            Sort::Key(Domain::Text) => text(node.text()?.text.to_lowercase()),
+            Sort::Key(Domain::Bool) => Binding::Flag(node.flag()?),
             Sort::Number | Sort::Key(_) => match &node.kind {
                 Kind::Number(value) => Binding::Fixed(value.clone()),
                 _ if matches!(sort, Sort::Number) && node.flag().is_ok() => {
@@ -88,29 +72,6 @@ impl Definition {
             }
         }
     }
-}
-
-/// The sort of a built-in or declared name; `None` for a name that nothing declares.
-pub fn sort_of(name: &Text, declared: &Sorts) -> Result<Option<Sort>, Diagnostic> {
-    if let Some(key) = name.text.strip_prefix("gpu.") {
-        return Ok(Some(Sort::Key(Key::find(key).map_err(|error| name.place.locate(error))?)));
-    }
-    Ok(match name.text.as_str() {
-        GPU => Some(Sort::Gpu),
-        WORKLOAD => Some(Sort::String),
-        SEED | MAX_CYCLES => Some(Sort::Number),
-        other => declared.get(other).copied(),
-    })
-}
-
-/// The error for a name that cannot be set.
-pub fn unknown_setting(name: &Text, declared: &Sorts) -> Diagnostic {
-    let Text { text, place } = name;
-    let error = place.error(format!("`{text}` is not a param, a string, an axis or a GPU key"));
-    if Key::find(text).is_ok() {
-        return error.help(format!("did you mean `gpu.{text}`?"));
-    }
-    error.suggest(text, declared.keys().map(String::as_str).chain([GPU, SEED, MAX_CYCLES]))
 }
 
 /// Refuses a name that an expression could not spell.

@@ -7,6 +7,7 @@ mod node;
 mod plot;
 mod range;
 mod schema;
+mod sort;
 mod step;
 mod study;
 mod sweep;
@@ -17,18 +18,21 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 pub use buffer::{Buffer, Contents};
-pub use definition::{Binding, Definition, GPU, MAX_CYCLES, SEED, WORKLOAD, unknown_setting};
-use definition::{Definitions, Sort, Sorts, flatten, read_override, sort_of};
+pub use definition::{Binding, Definition};
+use definition::{Definitions, flatten, read_override};
 pub use keys::FORMAT;
 use node::Node;
 pub use node::{Formula, Place, Text, count};
 pub use plot::{Plot, names_column};
 pub use schema::{gpu_schema, scenario_schema};
+pub use sort::{GPU, MAX_CYCLES, SEED, WORKLOAD};
+use sort::{Sort, Sorts};
 pub use step::{Action, Argument, LaunchStep, Step, hint_at_inner_quotes};
 pub use study::{Derived, Mean, Study};
 pub use sweep::{Sweep, stem};
 pub use workload::Workload;
 
+use crate::config::KeyTable;
 use crate::diagnostic::Diagnostic;
 
 /// A scenario file with its `--set` values.
@@ -42,7 +46,6 @@ pub struct Document {
     pub definitions: Definitions,
     /// By the name that the sweep gives them; or else the scenario's own, with an empty name.
     pub workloads: IndexMap<String, Workload>,
-    /// Every param, string and axis of named tables.
     pub sorts: Sorts,
     pub study: Study,
     pub plots: Vec<Plot>,
@@ -51,13 +54,13 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn read(path: &Path, overrides: &[String]) -> Result<Self, Diagnostic> {
+    pub fn read(path: &Path, overrides: &[String], keys: &KeyTable) -> Result<Self, Diagnostic> {
         let root = Node::read(path)?;
         let overrides = overrides.iter().map(|argument| read_override(argument));
         let overrides: Vec<(Text, Node)> = overrides.collect::<Result<_, _>>()?;
-        let mut sorts = Sorts::new();
+        let mut sorts = Sorts::new(keys);
         let own = Workload::read(&root, &mut sorts)?;
-        let mut definitions = read_gpu(&root)?;
+        let mut definitions = read_gpu(&root, &sorts)?;
         let mut workloads = read_workloads(&root, &overrides, &mut sorts)?;
         if workloads.is_empty() {
             workloads.insert(String::new(), own);
@@ -92,8 +95,7 @@ impl Document {
 
     fn apply(&mut self, overrides: &[(Text, Node)]) -> Result<(), Diagnostic> {
         for (name, node) in overrides {
-            let sort = sort_of(name, &self.sorts)?;
-            let sort = sort.ok_or_else(|| unknown_setting(name, &self.sorts))?;
+            let sort = self.sorts.of(name)?.ok_or_else(|| self.sorts.unknown_setting(name))?;
             self.overrides.insert(name.text.clone(), Definition::read(sort, node)?);
         }
         for axis in &mut self.sweep.axes {
@@ -119,16 +121,15 @@ impl Document {
 }
 
 /// Reads `gpu` and `[set]`.
-fn read_gpu(root: &Node) -> Result<Definitions, Diagnostic> {
+fn read_gpu(root: &Node, sorts: &Sorts) -> Result<Definitions, Diagnostic> {
     let mut definitions = Definitions::new();
     if let Some(node) = root.get(GPU) {
         definitions.insert(GPU.to_owned(), Definition::read(Sort::Gpu, node)?);
     }
     for (name, node) in flatten(root.entries_of("set")?)? {
-        let Some(sort @ Sort::Key(_)) = sort_of(&name, &Sorts::new())? else {
-            let keys = crate::config::Key::all().iter().map(|key| format!("gpu.{}", key.name));
+        let Some(sort @ Sort::Key(_)) = sorts.of(&name)? else {
             let error = name.place.error(format!("[set] takes GPU keys, not `{}`", name.text));
-            return Err(error.suggest(&format!("gpu.{}", name.text), keys));
+            return Err(error.suggest(&format!("gpu.{}", name.text), sorts.gpu_key_names()));
         };
         definitions.insert(name.text, Definition::read(sort, node)?);
     }

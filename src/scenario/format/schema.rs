@@ -3,32 +3,32 @@
 use serde_json::{Map, Value, json};
 
 use super::keys::{SCENARIO, SECTIONS, Section, Shape, TEXTS};
-use crate::config::{Domain, Key};
+use crate::config::{Domain, Key, KeyTable};
 
 const DIALECT: &str = "http://json-schema.org/draft-07/schema#";
 
-pub fn scenario_schema() -> Value {
+pub fn scenario_schema(keys: &KeyTable) -> Value {
     let mut schema = json!({ "$schema": DIALECT, "title": "warpsim scenario" });
     let Value::Object(root) = section_schema(&SCENARIO) else { unreachable!("it is a table") };
     root.into_iter().for_each(|(key, value)| schema[key] = value);
     for section in SECTIONS.iter().filter(|section| section.id != SCENARIO.id) {
         schema["definitions"][section.id] = section_schema(section);
     }
-    for key in Key::all() {
+    for key in keys.all() {
         let name = format!("gpu.{}", key.name);
         schema["properties"]["set"]["properties"][name] = json!({ "description": describe(key) });
     }
     schema
 }
 
-pub fn gpu_schema() -> Value {
+pub fn gpu_schema(keys: &KeyTable) -> Value {
     let mut schema = json!({ "$schema": DIALECT, "title": "warpsim GPU", "type": "object" });
     let extends = "The presets or GPU files that give the keys left out here; a later one wins.";
     schema["properties"]["extends"] = shape_schema(&TEXTS);
     schema["properties"]["extends"]["description"] = json!(extends);
     schema["properties"]["format"] =
         json!({ "enum": [1], "description": "The version of this format." });
-    for key in Key::all() {
+    for key in keys.all() {
         let mut table = &mut schema;
         for part in key.name.split('.') {
             table["type"] = json!("object");
@@ -46,13 +46,16 @@ pub fn gpu_schema() -> Value {
             Domain::Text => json!({ "type": "string" }),
         };
         table["description"] = json!(describe(key));
+        if let Some(default) = keys.default_of(key.name) {
+            table["default"] = default.to_json();
+        }
     }
     schema
 }
 
 fn describe(key: &Key) -> String {
-    if key.unit.is_empty() {
-        key.meaning.to_owned()
+    if key.meaning.is_empty() {
+        key.unit.to_owned()
     } else {
         format!("{} ({})", key.meaning, key.unit)
     }
@@ -124,7 +127,7 @@ mod tests {
 
     #[test]
     fn every_reference_in_the_schema_has_a_definition() {
-        let schema = scenario_schema();
+        let schema = scenario_schema(&KeyTable::default());
         let text = schema.to_string();
         let ids: Vec<&str> = text.split("#/definitions/").skip(1).collect();
         assert!(!ids.is_empty());

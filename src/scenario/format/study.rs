@@ -1,8 +1,9 @@
 //! `[study]` and `[metrics]`.
 
-use super::definition::{Definition, SEED, Sort, Sorts, check_name, flatten, sort_of};
+use super::definition::{Definition, check_name, flatten};
 use super::keys::{MEANS, METRIC, STUDY};
 use super::node::{Formula, Kind, Node, Text};
+use super::sort::{SEED, Sort, Sorts};
 use super::sweep::Sweep;
 use crate::diagnostic::Diagnostic;
 use crate::expr::Role;
@@ -93,7 +94,7 @@ impl Study {
         let mut baseline = Baseline::new();
         for (name, node) in flatten(table.entries_of("baseline")?)? {
             let axis = sweep.find(&name)?;
-            let value = Definition::read(sort_of(&name, sorts)?.unwrap_or(Sort::String), node)?;
+            let value = Definition::read(sorts.of(&name)?.unwrap_or(Sort::String), node)?;
             sweep.axes[axis].index_of(&value)?;
             baseline.push((axis, value));
         }

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::definition::{
-    Binding, Definition, Definitions, Sort, Sorts, WORKLOAD, check_name, flatten, sort_of,
-};
+use super::definition::{Binding, Definition, Definitions, check_name, flatten};
 use super::node::{Kind, Node, Text};
 use super::range::Range;
+use super::sort::{Sort, Sorts, WORKLOAD};
 use crate::diagnostic::Diagnostic;
 use crate::expr::Value;
 
@@ -68,10 +67,10 @@ impl Sweep {
         match items.first().map(|item| &item.kind) {
             None => return Err(node.place.error("an axis needs at least one value")),
             Some(Kind::Table(_)) => {
-                if sort_of(name, sorts)?.is_none() {
+                if sorts.of(name)?.is_none() {
                     check_name(name)?;
-                    sorts.insert(name.text.clone(), Sort::String);
-                } else if !matches!(sorts.get(&name.text), Some(Sort::String)) {
+                    sorts.declared.insert(name.text.clone(), Sort::String);
+                } else if !matches!(sorts.declared.get(&name.text), Some(Sort::String)) {
                     let error = name.place.error(format!("`{}` cannot take tables", name.text));
                     return Err(error.help("give an axis of named tables a name of its own"));
                 }
@@ -120,12 +119,12 @@ impl Sweep {
         node: &Node,
         sorts: &mut Sorts,
     ) -> Result<Definition, Diagnostic> {
-        let sort = match sort_of(name, sorts)? {
+        let sort = match sorts.of(name)? {
             Some(sort) => sort,
             None => {
                 check_name(name)?;
                 let sort = if node.text().is_ok() { Sort::String } else { Sort::Number };
-                sorts.insert(name.text.clone(), sort);
+                sorts.declared.insert(name.text.clone(), sort);
                 self.introduced.push(name.clone());
                 sort
             }

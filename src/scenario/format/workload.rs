@@ -1,11 +1,10 @@
 //! The part of a scenario that says what runs: its params, strings, buffers and steps.
 
 use super::buffer::Buffer;
-use super::definition::{
-    Definition, Definitions, GPU, MAX_CYCLES, SEED, Sort, Sorts, WORKLOAD, check_name,
-};
+use super::definition::{Definition, Definitions, check_name};
 use super::keys::{FORMAT, SCENARIO};
 use super::node::{Node, Place};
+use super::sort::{GPU, MAX_CYCLES, SEED, Sort, Sorts, WORKLOAD};
 use super::step::{Action, Step, StepReader};
 use crate::diagnostic::Diagnostic;
 
@@ -86,7 +85,7 @@ fn read_definitions(root: &Node, sorts: &mut Sorts) -> Result<Definitions, Diagn
                 return Err(error.help("GPU keys go under [set], and workloads under [sweep]"));
             }
             check_name(name)?;
-            let earlier = *sorts.entry(name.text.clone()).or_insert(sort);
+            let earlier = *sorts.declared.entry(name.text.clone()).or_insert(sort);
             if std::mem::discriminant(&earlier) != std::mem::discriminant(&sort) {
                 return Err(name.place.error(format!("`{}` is a param and a string", name.text)));
             }

@@ -7,10 +7,9 @@ use std::sync::Arc;
 
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
 
-use crate::config::Key;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::expr::{Scope, Value};
-use crate::scenario::format::{GPU, SEED};
+use crate::scenario::format::SEED;
 use crate::scenario::point::Point;
 
 const MAX_RENDERED_BYTES: usize = 64 << 20;
@@ -42,7 +41,7 @@ impl Template {
 
     /// The value at `point` of each variable that the scenario has.
     pub fn values(&self, point: &Point<'_>) -> Result<Vec<(&str, Value)>, Diagnostic> {
-        let is_key = |name: &str| name.strip_prefix("gpu.").is_some_and(|k| Key::find(k).is_ok());
+        let is_key = |name: &str| point.scenario.document.sorts.gpu_key(name).is_some();
         let is_known =
             |name: &&str| *name == SEED || is_key(name) || point.definition(name).is_some();
         let value = |name| {
@@ -77,7 +76,7 @@ impl Template {
                 (ErrorKind::OutOfFuel, _) => diagnostic
                     .help(format!("a template may take {MAX_STEPS} steps; shorten its loops")),
                 (_, Some(name)) => {
-                    let keys = Key::all().iter().map(|key| format!("{GPU}.{}", key.name));
+                    let keys = point.scenario.document.sorts.gpu_key_names();
                     diagnostic.suggest(name, point.names().map(str::to_owned).chain(keys))
                 }
                 (_, None) => diagnostic,

@@ -31,10 +31,7 @@ impl Columns {
         // A param that hides a built-in metric hides it from the plots too.
         let plotted = document.plots.iter().flat_map(|plot| plot.names());
         let is_param = |name: &&str| {
-            document.sorts.contains_key(*name)
-                || name
-                    .strip_prefix("gpu.")
-                    .is_some_and(|key| crate::config::Key::find(key).is_ok())
+            document.sorts.declared.contains_key(*name) || document.sorts.gpu_key(name).is_some()
         };
         let params: Vec<&str> =
             plotted.filter(is_param).filter(|name| taken.insert(column_name(name))).collect();
@@ -53,7 +50,7 @@ impl Columns {
             if all.iter().any(|column| names_column(name, column)) {
                 return Ok(());
             }
-            let known = all.iter().chain(document.sorts.keys());
+            let known = all.iter().chain(document.sorts.declared.keys());
             Err(Diagnostic::new(format!("there is no column `{name}`")).suggest(name, known))
         };
         for plot in &document.plots {

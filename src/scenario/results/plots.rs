@@ -59,7 +59,7 @@ fn picture(
     let table = read(plot, &axes, results)?;
     let mut spec = plot.spec.clone();
     let is_input = |name: &str| {
-        let is_param = document.sorts.contains_key(name) || name.starts_with("gpu.");
+        let is_param = document.sorts.declared.contains_key(name) || name.starts_with("gpu.");
         axes.contains(&column_name(name)) || is_param && document.study.metric_index(name).is_none()
     };
     let mut measured = [&spec.y[..], &spec.error].concat();

@@ -7,7 +7,6 @@ use std::path::Path;
 use serde_json::{Map, Value as Json, json};
 
 use super::Tally;
-use crate::config::{Key, Setting};
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, Value};
 use crate::report::Constant;
@@ -110,12 +109,12 @@ fn definition(document: &Document, metric: &Derived) -> Json {
 
 /// The settings that are no axis and have one value at every point.
 fn constants(scenario: &Scenario) -> Map<String, Json> {
-    const PROSE: [&str; 2] = ["description", "validation"];
-    let (Document { sweep, study, .. }, first) = (&scenario.document, scenario.point(0));
-    let keys = Key::all().iter().filter(|key| !PROSE.contains(&key.name));
+    const PROSE: [&str; 2] = ["gpu.description", "gpu.validation"];
+    let (Document { sweep, study, sorts, .. }, first) = (&scenario.document, scenario.point(0));
+    let keys = sorts.gpu_key_names().filter(|name| !PROSE.contains(&name.as_str()));
     let names = first.names().chain([GPU]).map(str::to_owned);
     let mut constants: Vec<Constant> = names
-        .chain(keys.map(|key| format!("{GPU}.{}", key.name)))
+        .chain(keys)
         .filter(|name| sweep.position(name).is_none() && study.metric_index(name).is_none())
         .filter_map(|name| first.value(&name).ok().map(|value| (name, value)))
         .collect();
@@ -143,15 +142,7 @@ fn configurations(scenario: &Scenario) -> Json {
 fn configuration(job: &Job<'_>) -> Json {
     let value = |name: &str| job.point.value(name).as_ref().map_or(Json::Null, to_json);
     let params: Map<_, _> = job.point.names().map(|name| (name.to_owned(), value(name))).collect();
-    let keys = Key::all().iter().filter_map(|key| {
-        let value = match job.config.get(key.name)? {
-            Setting::Bool(flag) => json!(flag),
-            Setting::Integer(integer) => json!(integer),
-            Setting::Real(real) => json!(real),
-            Setting::Text(text) => json!(text),
-        };
-        Some((key.name.to_owned(), value))
-    });
+    let keys = job.config.settings().map(|(key, value)| (key.name.to_owned(), value.to_json()));
     json!({
         "point": job.point.number(),
         "gpu": value(GPU),
