@@ -23,6 +23,11 @@
 //! # }
 //! ```
 
+/// Has the tests compile the tutorial's program.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/plugins.md")]
+struct Tutorial;
+
 mod arith;
 mod cli;
 mod config;
@@ -50,18 +55,28 @@ pub use program::Module;
 pub use scenario::{Outcome, Overrides, Scenario, Status};
 pub use stats::{Figure, Stats};
 
-/// What a researcher's own scheduler, divergence model, replacement policy or metric is made with.
-/// The crate's `examples` folder has one of each.
+/// What a researcher's own policies, components and metrics are made with. `docs/plugins.md` leads
+/// through it, and the crate's `examples` folder has a design of each kind.
 pub mod plugin {
-    pub use bevy_app::App;
+    pub use bevy_app::{App, Startup};
     pub use {bevy_app, bevy_ecs};
 
     pub use crate::config::GpuKey;
-    pub use crate::engine::{Clock, Cycle, PolicyContext, Stage, Step};
+    pub use crate::engine::{
+        Clock, Cycle, LaunchEnd, LaunchStart, Machine, PartOf, Parts, PipeKind, PolicyContext,
+        SmState, Stage, Step,
+    };
     pub use crate::exec::{DivergenceModel, LaneMask, Path, Pause, WarpPaths, Way};
-    pub use crate::gpu::Extend;
-    pub use crate::memory::Replacement;
+    pub use crate::gpu::{BlockScheduler, Extend, Placement, Vacancy, WaitingBlocks};
+    pub use crate::memory::{
+        CacheAccess, CacheEvent, CacheOutcome, Client, DramChannel, DramQueue, DramRequest,
+        DramScheduler, L1, L1Bypass, L2Slice, MemorySystem, Prefetcher, Replacement,
+        ReplacementPolicy, Request, RequestKind,
+    };
     pub use crate::program::{Class, Function, Pc, Program};
-    pub use crate::sm::{WarpScheduler, Warps};
-    pub use crate::stats::{CustomMetrics, IssueEvent, IssueLog, Stall};
+    pub use crate::sm::{
+        Block, Divergence, KernelLaunch, Pipe, Register, Registers, Scheduler, Scoreboard,
+        SeatedWarp, Sm, Stalls, Warp, WarpEvent, WarpScheduler, Warps,
+    };
+    pub use crate::stats::{Counters, CustomMetrics, IssueEvent, IssueLog, Stall};
 }

@@ -71,6 +71,10 @@ keys! {
         "8, 16, 32 or 64; schedulers and warp slots scale so that an SM keeps its threads and lanes";
     "scheduler" scheduler: String, "policy",
         "Picks the warp to issue";
+    "block_scheduler" block_scheduler: String, "policy",
+        "Picks the block that an SM starts next";
+    "prefetcher" prefetcher: String, "policy",
+        "Fetches lines into L1 before a warp asks for them";
     "warp_limit" warp_limit: u32 in 0..=1024, "warps",
         "How many of a scheduler's warps may compete, oldest first; 0 for all";
     "divergence" divergence: String, "policy",
@@ -194,6 +198,8 @@ keys! {
         "Associativity";
     "l1.replacement" l1_replacement: String, "policy",
         "Picks the L1 line to evict";
+    "l1.bypass" l1_bypass: String, "policy",
+        "Picks the loads that go to L2 without taking a line in L1";
     "l1.latency" l1_latency: u32 in 1..=10000, "cycles",
         "Load to use on a hit";
     "l1.tags_per_cycle" l1_tags_per_cycle: u32 in 1..=64, "lines",
@@ -261,8 +267,10 @@ keys! {
         "Bus time lost in turning to write and back";
     "dram.write_batch" dram_write_batch: u32 in 1..=4096, "lines",
         "Writes that a channel gathers before it turns the bus";
+    "dram.scheduler" dram_scheduler: String, "policy",
+        "Picks the request that a channel serves next; `reservation` books each as it arrives";
     "dram.queue" dram_queue: u32 in 1..=65536, "lines",
-        "A channel's backlog at which L2 slices must wait";
+        "A channel's backlog at which requests must wait in L2";
 
     "dispatch.interval" dispatch_interval: f64 in 0.0..=1e4, "cycles",
         "Between two blocks starting, over the whole GPU";

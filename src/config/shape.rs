@@ -27,6 +27,12 @@ impl GpuConfig {
         cycles as f64 * 1000.0 / self.clock_mhz
     }
 
+    /// The policy that `key` chooses, as a message names it.
+    pub(crate) fn name_policy(&self, key: &str) -> String {
+        let name = self.get(key).map(|name| name.to_string()).unwrap_or_default();
+        format!("the policy `{name}` of `gpu.{key}`")
+    }
+
     /// From a request leaving an SM to the earliest that its answer can arrive.
     pub(crate) fn l2_round_trip(&self) -> u32 {
         2 * self.noc_latency + self.l2_latency

@@ -1,67 +1,79 @@
-//! The clock, the step schedule and its sets, and the registry of policies.
+//! What all hardware stands on: time, the schedules, the tree of entities, and policies by name.
 
 mod clock;
-mod prefetch;
+mod host_cache;
+mod parts;
+mod pipes;
 mod registry;
+mod schedules;
 mod server;
-mod siblings;
+mod sm_state;
+mod ticks;
 
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
-use bevy_ecs::schedule::{LogLevel, ScheduleBuildSettings, ScheduleLabel, SingleThreadedExecutor};
 
-pub use clock::{Agenda, Clock, Cycle, NEVER, advance_clock};
-pub use prefetch::prefetch;
+pub use clock::{Agenda, Clock, Cycle, LONGEST_LAUNCH, NEVER, advance_clock, check_wake_time};
+pub use host_cache::warm_host_cache;
+pub use parts::{Part, PartOf, PartQuery, Parts, Rearrangements, protect, tampering, watch_moves};
+pub use pipes::{Latency, PipeKind, Rate};
 pub use registry::{PolicyContext, Registry};
-pub use server::{Server, Ticks, cycle_of, ticks_at, ticks_in};
-pub use siblings::{Siblings, column, despawn_all};
+pub use schedules::{LaunchEnd, LaunchStart, Reset, Stage, Step, order_systems, run_startup};
+pub use server::Server;
+pub use sm_state::{SharedComponents, SmState, SmStates};
+pub use ticks::Ticks;
 
 use crate::config::GpuConfig;
+use crate::exec::Failure;
 
-/// The schedule that simulates one window of cycles. Systems whose order would matter must be
-/// ordered: an ambiguity is an error.
-#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Step;
-
-/// The parts of a [`Step`], in the order that they run.
-#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Stage {
-    /// Blocks go to SMs.
-    Dispatch,
-    /// Warps are picked, execute under their masks, split and rejoin.
-    Issue,
-    /// Requests cross the interconnect to L2 and DRAM, and replies come back.
-    Memory,
-    /// Finished blocks free their places.
-    Retire,
-    /// Timelines and plugins' systems look at what happened.
-    Observe,
-    /// The watchdog checks for progress, and the clock moves to the earliest wake time.
-    Advance,
+/// The GPU being simulated. It is there from `Startup` on.
+#[derive(Resource, Clone, Debug)]
+pub struct Machine {
+    pub(crate) config: GpuConfig,
+    /// Of its random policies.
+    pub(crate) seed: u64,
+    /// By SM, then slot.
+    pub(crate) warps: Vec<Vec<Entity>>,
 }
 
-/// The GPU being simulated, and the seed of its random policies.
-#[derive(Resource)]
-pub struct Machine {
-    pub config: GpuConfig,
-    pub seed: u64,
+impl Machine {
+    /// Its keys, those of plugins included.
+    pub fn config(&self) -> &GpuConfig {
+        &self.config
+    }
+
+    /// The entity of a warp slot, which events and requests name by these two numbers.
+    pub fn warp(&self, sm: u32, slot: u32) -> Option<Entity> {
+        self.warps.get(sm as usize)?.get(slot as usize).copied()
+    }
+
+    pub(crate) fn policy_context(&self, instance: u32) -> PolicyContext<'_> {
+        PolicyContext::new(&self.config, self.seed, instance as usize)
+    }
+}
+
+/// Why the running launch ends with this step.
+#[derive(Resource, Default)]
+pub struct Halt(pub Option<Failure>);
+
+impl Halt {
+    /// The first failure is kept, as later ones may follow from it.
+    pub fn with(&mut self, failure: Failure) {
+        self.0.get_or_insert(failure);
+    }
 }
 
 pub struct EnginePlugin;
 
 impl Plugin for EnginePlugin {
     fn build(&self, app: &mut App) {
-        use Stage::*;
-        let mut step = Schedule::new(Step);
-        // Threads go across sweep points: a window is too short to share out.
-        step.set_executor(SingleThreadedExecutor::new())
-            .set_build_settings(ScheduleBuildSettings {
-                ambiguity_detection: LogLevel::Error,
-                ..Default::default()
-            })
-            .configure_sets((Dispatch, Issue, Memory, Retire, Observe, Advance).chain())
-            .add_systems(clock::advance_clock.in_set(Advance));
-        app.add_schedule(step).init_resource::<Clock>().init_resource::<Agenda>();
+        schedules::add_schedules(app);
+        app.init_resource::<Clock>()
+            .init_resource::<Agenda>()
+            .init_resource::<Halt>()
+            .init_resource::<Rearrangements>()
+            .init_resource::<SharedComponents>()
+            .add_systems(Step, advance_clock.in_set(Stage::Advance));
+        protect::<(PartOf, Parts)>(app);
     }
 }

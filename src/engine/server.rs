@@ -1,25 +1,6 @@
 //! Finite bandwidth: a resource that serves its work in order.
 
-use super::Cycle;
-
-/// Time in 1/1024 of a cycle, so that rates need not be whole numbers.
-pub type Ticks = u64;
-
-const TICK_BITS: u32 = 10;
-
-/// The start of `cycle`.
-pub fn ticks_at(cycle: Cycle) -> Ticks {
-    cycle << TICK_BITS
-}
-
-pub fn ticks_in(cycles: f64) -> Ticks {
-    (cycles * f64::from(1 << TICK_BITS)).round() as Ticks
-}
-
-/// The cycle in which `ticks` falls.
-pub fn cycle_of(ticks: Ticks) -> Cycle {
-    ticks >> TICK_BITS
-}
+use super::Ticks;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Server {

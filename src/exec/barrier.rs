@@ -11,7 +11,7 @@ fn lanes_of_group(group: usize) -> LaneMask {
     LaneMask::from(u32::MAX) << (group * GROUP)
 }
 
-impl WarpState {
+impl WarpState<'_> {
     /// The barrier and thread count that `wait` names, unless it is at a warp-wide instruction.
     #[inline(always)]
     pub(super) fn barrier_of(&self, wait: Wait, code: &Code) -> Option<(BarrierKind, u32, u32)> {
@@ -22,25 +22,26 @@ impl WarpState {
     }
 
     pub(super) fn come_to_barrier(&mut self, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome {
-        let pc = self.path.pc;
+        let pc = self.control.path.pc;
         for lanes in (0..2).map(|group| lanes & lanes_of_group(group)).filter(|&lanes| lanes != 0) {
-            let wait = Wait { pc, lanes, path: self.path.lanes, has_arrived: false };
+            let wait = Wait { pc, lanes, path: self.control.path.lanes, has_arrived: false };
             self.check_barrier(wait, cx)?;
-            self.waits.push(wait);
+            self.control.waits.push(wait);
         }
-        if !self.paths_take_turns {
+        if !self.control.paths_take_turns {
             self.note_absent(lanes, cx)?;
         }
-        self.is_split = self.paths_take_turns && self.path.lanes != self.live;
-        if self.is_split {
-            self.paths.pause(pc + 1, Pause::Blocked);
+        self.control.is_split =
+            self.control.paths_take_turns && self.control.path.lanes != self.control.live;
+        if self.control.is_split {
+            self.control.paths.pause(pc + 1, Pause::Blocked);
         }
         self.arrive_where_ready(cx);
-        if self.is_split {
+        if self.control.is_split {
             return self.follow(cx);
         }
-        if !self.waits.is_empty() {
-            self.status = Status::AtBarrier;
+        if !self.control.waits.is_empty() {
+            self.control.status = Status::AtBarrier;
         }
         self.advance(cx)
     }
@@ -59,13 +60,15 @@ impl WarpState {
 
     /// The path stands for the lanes that are absent, which is right only if they just exit.
     fn note_absent(&mut self, lanes: LaneMask, cx: &Context<'_>) -> Outcome {
-        self.check_not_late(lanes, self.missed_barrier, "come to the barrier", cx)?;
+        self.check_not_late(lanes, self.control.missed_barrier, "come to the barrier", cx)?;
         let counted = |&wait: &Wait| match self.barrier_of(wait, cx.code) {
             Some((_, _, 0)) => LaneMask::MAX,
             _ => lanes_of_group(wait.lanes.trailing_zeros() as usize / GROUP),
         };
-        self.missed_barrier =
-            self.waits.iter().map(counted).fold(0, |all, more| all | more) & self.live & !lanes;
+        self.control.missed_barrier =
+            self.control.waits.iter().map(counted).fold(0, |all, more| all | more)
+                & self.control.live
+                & !lanes;
         Ok(())
     }
 
@@ -84,7 +87,7 @@ impl WarpState {
             "{} {action} at {} apart from {}, which have passed a meeting point and cannot wait for \
              them under `{}`; take it out of the branch, or set `gpu.divergence = \"independent\"`",
             name_lanes(lanes),
-            cx.code.kernel.place(self.path.pc),
+            cx.code.kernel.place(self.control.path.pc),
             name_lanes(!missed & (LaneMask::MAX >> (LaneMask::BITS - cx.code.config.warp_size))),
             cx.code.config.divergence,
         )))
@@ -93,29 +96,30 @@ impl WarpState {
     /// Each group of 32 whose lanes all wait at one barrier arrives there.
     pub(super) fn arrive_where_ready(&mut self, cx: &mut Context<'_>) {
         let (code, groups) = (cx.code, cx.code.layout.groups as usize);
-        let present = lanes_in(&self.waits);
+        let present = lanes_in(&self.control.waits);
         let stands_alone = present as u32 == 0 || present >> GROUP == 0;
         for group in 0..groups {
             let lanes = lanes_of_group(group);
             let Some((mut arrival, present)) = self.arrival_of(group, code) else { continue };
-            if self.paths_take_turns && self.live & lanes & !present != 0 {
+            if self.control.paths_take_turns && self.control.live & lanes & !present != 0 {
                 continue;
             }
-            self.waits
+            self.control
+                .waits
                 .iter_mut()
                 .filter(|wait| wait.lanes & lanes != 0)
                 .for_each(|wait| wait.has_arrived = true);
             let (waits, tally) = (arrival.waits, arrival.tally);
             cx.block.arrive(code, &arrival);
-            let other = self.live & !lanes;
-            let is_for_all = !self.paths_take_turns && arrival.expected_threads == 0;
+            let other = self.control.live & !lanes;
+            let is_for_all = !self.control.paths_take_turns && arrival.expected_threads == 0;
             if is_for_all && other != 0 && stands_alone {
                 (arrival.party, arrival.waits, arrival.tally) =
                     (arrival.party ^ 1, false, Tally::default());
                 cx.block.arrive(code, &arrival);
             }
             if !waits {
-                self.end_waits(code, Release { warp: self.number, group, tally });
+                self.end_waits(code, Release { warp: self.control.number, group, tally });
             }
         }
     }
@@ -123,11 +127,13 @@ impl WarpState {
     /// The arrival of a group whose waiting lanes are all at one barrier, and those lanes.
     fn arrival_of(&self, group: usize, code: &Code) -> Option<(Arrival, LaneMask)> {
         let (mut arrival, mut present) = (None::<Arrival>, 0);
-        for &wait in self.waits.iter().filter(|wait| wait.lanes & lanes_of_group(group) != 0) {
+        for &wait in
+            self.control.waits.iter().filter(|wait| wait.lanes & lanes_of_group(group) != 0)
+        {
             let (kind, barrier, expected_threads) =
                 self.barrier_of(wait, code).filter(|_| !wait.has_arrived)?;
             let (barrier, party) =
-                (barrier as usize, self.number * code.layout.groups + group as u32);
+                (barrier as usize, self.control.number * code.layout.groups + group as u32);
             let arrival = arrival.get_or_insert(Arrival {
                 barrier,
                 expected_threads,
@@ -153,7 +159,9 @@ impl WarpState {
     /// Gives a group its results, and unblocks the paths that then wait for nothing.
     fn end_waits(&mut self, code: &Code, Release { group, tally, .. }: Release) {
         let mut freed = 0;
-        for wait in self.waits.extract_if(.., |wait| wait.lanes & lanes_of_group(group) != 0) {
+        for wait in
+            self.control.waits.extract_if(.., |wait| wait.lanes & lanes_of_group(group) != 0)
+        {
             freed |= wait.path;
             let operation = wait.operation(code);
             let value = match operation.op {
@@ -166,24 +174,27 @@ impl WarpState {
                     .for_each(|lane| self.registers.set(result, lane, value.into()));
             }
         }
-        if self.is_split {
-            self.paths.unblock(self.waits.iter().fold(freed, |freed, wait| freed & !wait.path));
+        if self.control.is_split {
+            self.control
+                .paths
+                .unblock(self.control.waits.iter().fold(freed, |freed, wait| freed & !wait.path));
         }
     }
 
     /// Takes a release from its block, and says whether the warp had stopped and can now go on.
-    pub fn leave_barrier(&mut self, code: &Code, release: Release) -> bool {
+    pub fn leave_barrier(&mut self, code: &Code, release: Release) -> Outcome<bool> {
         self.end_waits(code, release);
-        if self.status != Status::AtBarrier {
-            return false;
+        if self.control.status != Status::AtBarrier {
+            return Ok(false);
         }
-        if self.is_split {
-            let Some(path) = self.paths.next_path() else { return false };
-            self.path = path;
-        } else if !self.waits.is_empty() {
-            return false;
+        let goes_on = if self.control.is_split {
+            self.control.take_next_path(code)?
+        } else {
+            self.control.waits.is_empty()
+        };
+        if goes_on {
+            self.control.status = Status::Running;
         }
-        self.status = Status::Running;
-        true
+        Ok(goes_on)
     }
 }

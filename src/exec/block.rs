@@ -84,6 +84,10 @@ impl BlockState {
         self.live == 0
     }
 
+    pub fn shared_memory(&self) -> &[u8] {
+        &self.shared
+    }
+
     #[inline]
     pub(super) fn shared_span(
         &mut self,

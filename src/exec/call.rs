@@ -88,14 +88,15 @@ fn registers_to_save<'a>(
     })
 }
 
-impl WarpState {
+impl WarpState<'_> {
     pub(super) fn thread(&mut self, code: &Code, lane: usize) -> &mut Thread {
-        if self.threads.is_empty() {
+        if self.control.threads.is_empty() {
             let top = code.kernel.program.functions[0].signature.frame_bytes;
-            self.threads
+            self.control
+                .threads
                 .resize(code.config.warp_size as usize, Thread { top, ..Thread::default() });
         }
-        &mut self.threads[lane]
+        &mut self.control.threads[lane]
     }
 
     pub(super) fn call(
@@ -123,7 +124,7 @@ impl WarpState {
             self.enter(call, callee, lane, cx.code).map_err(|what| self.fault(cx, lane, &what))?;
             send(&mut ways, functions[callee].code.start, 1 << lane);
         }
-        self.paths.call(&ways, self.path.pc + 1);
+        self.control.paths.call(&ways, self.control.path.pc + 1);
         self.follow(cx)?;
         Ok(Effect::Branch { conditional: false, diverged: false, spinning: false })
     }
@@ -136,7 +137,7 @@ impl WarpState {
         code: &Code,
     ) -> Result<(), String> {
         let function = &code.kernel.program.functions[callee];
-        let (signature, call_pc) = (&function.signature, self.path.pc);
+        let (signature, call_pc) = (&function.signature, self.control.path.pc);
         let thread = self.thread(code, lane);
         let (caller_frame, caller_top) = (thread.frame, thread.top);
         thread.frame = thread.grow(signature.frame_bytes.into(), signature.frame_align, code)?;
@@ -144,7 +145,7 @@ impl WarpState {
         thread.pass((caller_frame, &call.arguments), (thread.frame, &signature.parameters));
         let values =
             registers_to_save(function, code).map(|at| self.registers.get(Input::Reg(at), lane));
-        self.threads[lane].saved.extend(values);
+        self.control.threads[lane].saved.extend(values);
         Ok(())
     }
 
@@ -158,8 +159,10 @@ impl WarpState {
             let Some(activation) = self.thread(code, lane).calls.pop() else {
                 return Err(self.fault(cx, lane, "returns from a function that it did not call"));
             };
-            let (thread, function) =
-                (&mut self.threads[lane], &code.kernel.program.functions[activation.callee]);
+            let (thread, function) = (
+                &mut self.control.threads[lane],
+                &code.kernel.program.functions[activation.callee],
+            );
             if let Op::Call(call) = &code.kernel.program.insts[activation.call_pc as usize].op {
                 let results = (thread.frame, &function.signature.results[..]);
                 thread.pass(results, (activation.caller_frame, &call.results));
@@ -169,7 +172,7 @@ impl WarpState {
                 self.registers.set(place, lane, thread.saved.pop().unwrap_or(0));
             }
         }
-        self.paths.leave(lanes, self.path.pc + 1);
+        self.control.paths.leave(lanes, self.control.path.pc + 1);
         self.follow(cx)?;
         Ok(effect)
     }

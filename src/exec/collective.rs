@@ -14,7 +14,7 @@ struct Offers {
     ayes: LaneMask,
 }
 
-impl WarpState {
+impl WarpState<'_> {
     /// Runs one kind of instruction for the lanes of `party`, which may be at different places.
     pub(super) fn run_collective(&mut self, party: &[Wait], code: &Code) {
         let mut offers = Offers { values: [0; 2 * GROUP], present: lanes_in(party), ayes: 0 };

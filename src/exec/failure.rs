@@ -2,11 +2,13 @@
 
 use std::fmt;
 
+use crate::config::GpuConfig;
+
 /// The `status` of a point that did not run to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FailureKind {
-    /// The launch or the buffer does not fit the GPU.
+    /// The launch or the buffer does not fit the GPU, or a plugin did what the model forbids.
     Invalid,
     /// The kernel did something illegal.
     Fault,
@@ -29,6 +31,12 @@ pub struct Failure {
 impl Failure {
     pub(crate) fn new(kind: FailureKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
+    }
+
+    /// The policy that `key` chooses gave an answer that cannot be followed. `what` follows its name.
+    #[cold]
+    pub(crate) fn bad_answer(config: &GpuConfig, key: &str, what: &str) -> Box<Self> {
+        Box::new(Self::new(FailureKind::Invalid, format!("{} {what}", config.name_policy(key))))
     }
 }
 

@@ -50,7 +50,7 @@ pub(super) fn send(ways: &mut SmallVec<[Way; 4]>, pc: Pc, lanes: LaneMask) {
     }
 }
 
-impl WarpState {
+impl WarpState<'_> {
     pub(super) fn branch(
         &mut self,
         operation: &Operation,
@@ -58,9 +58,9 @@ impl WarpState {
         taken: LaneMask,
         cx: &mut Context<'_>,
     ) -> Outcome<Effect> {
-        let next = self.path.pc + 1;
-        let both = [Way::new(next, self.path.lanes & !taken), Way::new(target, taken)];
-        let whole = [Way::new(target, self.path.lanes)];
+        let next = self.control.path.pc + 1;
+        let both = [Way::new(next, self.control.path.lanes & !taken), Way::new(target, taken)];
+        let whole = [Way::new(target, self.control.path.lanes)];
         let ways = match (both[0].lanes, taken) {
             (0, 0) => &[][..],
             (_, 0) => &both[..1],
@@ -68,7 +68,7 @@ impl WarpState {
             _ if target == next => &whole,
             _ => &both,
         };
-        let conditional = cx.code.insts[self.path.pc as usize].guard.is_some();
+        let conditional = cx.code.insts[self.control.path.pc as usize].guard.is_some();
         self.go(ways, operation.rejoin, conditional, cx)
     }
 
@@ -80,7 +80,7 @@ impl WarpState {
         cx: &mut Context<'_>,
     ) -> Outcome<Effect> {
         let mut ways = SmallVec::new();
-        send(&mut ways, self.path.pc + 1, self.path.lanes & !taken);
+        send(&mut ways, self.control.path.pc + 1, self.control.path.lanes & !taken);
         for lane in lanes_of(taken) {
             let index = self.registers.get(operation.inputs[0], lane) as u32;
             let Some(target) = targets.get(index as usize) else {
@@ -100,15 +100,16 @@ impl WarpState {
         conditional: bool,
         cx: &mut Context<'_>,
     ) -> Outcome<Effect> {
-        let pc = self.path.pc;
-        let spinning = matches!(ways, [way] if way.pc <= pc) && self.spin.lap();
-        if spinning && self.paths_take_turns && self.path.lanes != self.live {
-            self.paths.pause(ways[0].pc, Pause::Spinning);
+        let pc = self.control.path.pc;
+        let spinning = matches!(ways, [way] if way.pc <= pc) && self.control.spin.lap();
+        if spinning && self.control.paths_take_turns && self.control.path.lanes != self.control.live
+        {
+            self.control.paths.pause(ways[0].pc, Pause::Spinning);
         } else {
-            if ways.len() > 1 && self.path.lanes == self.live {
-                self.spin.patience_used = 0;
+            if ways.len() > 1 && self.control.path.lanes == self.control.live {
+                self.control.spin.patience_used = 0;
             }
-            self.paths.branch(pc, ways, rejoin);
+            self.control.paths.branch(pc, ways, rejoin);
         }
         self.follow(cx)?;
         Ok(Effect::Branch { conditional, diverged: ways.len() > 1, spinning })
@@ -116,37 +117,29 @@ impl WarpState {
 
     /// The effect of an exit or return that `lanes` of the path take.
     pub(super) fn departure(&self, lanes: LaneMask, cx: &Context<'_>) -> Effect {
-        let conditional = cx.code.insts[self.path.pc as usize].guard.is_some();
+        let conditional = cx.code.insts[self.control.path.pc as usize].guard.is_some();
         Effect::Branch {
             conditional,
-            diverged: lanes != 0 && lanes != self.path.lanes,
+            diverged: lanes != 0 && lanes != self.control.path.lanes,
             spinning: false,
         }
     }
 
     pub(super) fn exit(&mut self, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome<Effect> {
         let effect = self.departure(lanes, cx);
-        self.live &= !lanes;
-        self.paths.exit(lanes, self.path.pc + 1);
-        if !self.waits.is_empty() {
+        self.control.live &= !lanes;
+        self.control.paths.exit(lanes, self.control.path.pc + 1);
+        if !self.control.waits.is_empty() {
             self.complete_collectives(cx.code);
             self.arrive_where_ready(cx);
         }
         for group in 0..cx.code.layout.groups {
             let of_group = |mask: LaneMask| (mask >> (group * GROUP as u32)) as u32;
-            if of_group(lanes) != 0 && of_group(self.live) == 0 {
-                cx.block.exit(cx.code, self.number * cx.code.layout.groups + group);
+            if of_group(lanes) != 0 && of_group(self.control.live) == 0 {
+                cx.block.exit(cx.code, self.control.number * cx.code.layout.groups + group);
             }
         }
         self.follow(cx)?;
         Ok(effect)
-    }
-
-    /// Lets another path of this warp run, if the divergence model has one.
-    pub fn give_way(&mut self, why: Pause) {
-        if self.paths_take_turns && self.path.lanes != self.live {
-            self.paths.pause(self.path.pc, why);
-            self.path = self.paths.next_path().unwrap_or(self.path);
-        }
     }
 }

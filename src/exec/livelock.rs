@@ -8,7 +8,7 @@ use super::registers::{Input, Place};
 use super::sync::name_lanes;
 use super::{
     BlockState, Code, Context, Device, Effect, Failure, FailureKind, Pause, Status, Touched,
-    WarpState,
+    WarpValues,
 };
 use crate::program::{Callee, Op, Pc, Reg, Special};
 
@@ -20,14 +20,14 @@ const MOST_LISTED: usize = 4;
 pub fn find_deadlock<'a>(
     code: &Code,
     device: &mut Device,
-    blocks: impl Iterator<Item = (&'a BlockState, Vec<&'a WarpState>)>,
+    blocks: impl Iterator<Item = (&'a BlockState, Vec<WarpValues>)>,
     budget: u64,
 ) -> Option<Failure> {
     device.journal = Some(Vec::new());
     let stuck: Option<Vec<(u64, String)>> = blocks
         .filter(|(block, _)| !block.is_finished())
         .map(|(block, warps)| {
-            let state = State { block: block.clone(), warps: warps.into_iter().cloned().collect() };
+            let state = State { block: block.clone(), warps };
             Some((
                 block.number,
                 Trial { code, budget, visited: BTreeSet::new(), laps: Vec::new() }
@@ -52,18 +52,20 @@ pub fn find_deadlock<'a>(
 #[derive(Clone)]
 struct State {
     block: BlockState,
-    warps: Vec<WarpState>,
+    warps: Vec<WarpValues>,
 }
 
 impl State {
     fn repeats(&self, earlier: &Self, steering: &[Place], code: &Code) -> bool {
-        let same_warp = |(a, b): (&WarpState, &WarpState)| {
+        let same_warp = |(a, b): (&WarpValues, &WarpValues)| {
             let same_register = |&place| {
-                let read = |warp: &WarpState, lane| warp.registers.get(Input::Reg(place), lane);
+                let read = |warp: &WarpValues, lane| warp.registers.get(Input::Reg(place), lane);
                 (0..code.config.warp_size as usize).all(|lane| read(a, lane) == read(b, lane))
             };
+            let same_registers = steering.iter().all(same_register);
+            let (a, b) = (&a.control, &b.control);
             (a.path, a.status, &a.waits) == (b.path, b.status, &b.waits)
-                && steering.iter().all(same_register)
+                && same_registers
                 && (a.paths.parked(), &a.threads) == (b.paths.parked(), &b.threads)
         };
         self.warps.iter().zip(&earlier.warps).all(same_warp) && self.block == earlier.block
@@ -82,7 +84,7 @@ struct Trial<'a> {
 impl Trial<'_> {
     /// Brent's cycle search. Describes the block if it is stuck.
     fn run(mut self, mut state: State, device: &mut Device) -> Option<String> {
-        self.laps = state.warps.iter().map(WarpState::pc).collect();
+        self.laps = state.warps.iter().map(|warp| warp.control.pc()).collect();
         for rounds in (0..u32::BITS).map(|power| 1u32 << power) {
             let checkpoint = state.clone();
             self.visited.clear();
@@ -93,7 +95,7 @@ impl Trial<'_> {
                     (analysed, steering) = (self.visited.len(), self.steering());
                 }
                 if state.repeats(&checkpoint, steering.as_ref()?, self.code) {
-                    return Some(self.describe(&state));
+                    return Some(self.describe(&mut state));
                 }
             }
         }
@@ -104,9 +106,10 @@ impl Trial<'_> {
     fn round(&mut self, state: &mut State, device: &mut Device) -> Option<()> {
         let (code, mut touched) = (self.code, Touched::default());
         for number in 0..state.warps.len() {
-            while state.warps[number].status == Status::Running {
-                let (warp, block) = (&mut state.warps[number], &mut state.block);
-                let pc = warp.pc();
+            while state.warps[number].control.status == Status::Running {
+                let mut warp = state.warps[number].state();
+                let block = &mut state.block;
+                let pc = warp.control.pc();
                 let op = &code.kernel.program.insts[pc as usize].op;
                 if matches!(op, Op::Call(call) if call.callee == Callee::Printf) {
                     return None;
@@ -121,13 +124,14 @@ impl Trial<'_> {
                 }
                 let is_branch = matches!(op, Op::Branch { .. } | Op::BranchIndexed(_));
                 let gave_way = matches!(effect, Effect::Branch { spinning: true, .. });
-                let lapped =
-                    is_branch && (warp.pc() <= pc || gave_way) && warp.status == Status::Running;
+                let lapped = is_branch
+                    && (warp.control.pc() <= pc || gave_way)
+                    && warp.control.status == Status::Running;
                 if lapped && !gave_way {
-                    warp.give_way(Pause::Spinning);
+                    warp.control.give_way(Pause::Spinning, code).ok()?;
                 }
                 for release in block.released.drain(..) {
-                    state.warps[release.warp as usize].leave_barrier(code, release);
+                    state.warps[release.warp as usize].state().leave_barrier(code, release).ok()?;
                 }
                 if lapped {
                     self.laps[number] = pc;
@@ -169,25 +173,31 @@ impl Trial<'_> {
         }
     }
 
-    fn describe(&self, state: &State) -> String {
+    fn describe(&self, state: &mut State) -> String {
         let kernel = &self.code.kernel;
         let mut groups: Vec<(u32, u32, String)> = Vec::new();
-        for (warp, &lap) in state.warps.iter().zip(&self.laps) {
+        for (warp, &lap) in state.warps.iter_mut().map(WarpValues::state).zip(&self.laps) {
             let mut clauses = Vec::new();
-            if warp.status == Status::Running {
-                let lanes = name_lanes(warp.lanes());
+            if warp.control.status == Status::Running {
+                let lanes = name_lanes(warp.control.lanes());
                 clauses.push(format!(
                     "{lanes} spin from {} to {}",
-                    kernel.place(warp.pc()),
+                    kernel.place(warp.control.pc()),
                     kernel.place(lap)
                 ));
             }
             clauses.extend(
-                (!warp.waits.is_empty()).then(|| warp.describe_waits(self.code, &state.block)),
+                (!warp.control.waits.is_empty())
+                    .then(|| warp.describe_waits(self.code, &state.block)),
             );
-            let waiting = super::sync::lanes_in(&warp.waits);
-            for way in
-                warp.paths.parked().iter().filter(|way| way.lanes & !waiting != 0).take(MOST_LISTED)
+            let waiting = super::sync::lanes_in(&warp.control.waits);
+            for way in warp
+                .control
+                .paths
+                .parked()
+                .iter()
+                .filter(|way| way.lanes & !waiting != 0)
+                .take(MOST_LISTED)
             {
                 clauses.push(format!(
                     "{} parked at {}",
@@ -195,16 +205,20 @@ impl Trial<'_> {
                     kernel.place(way.pc)
                 ));
             }
-            if warp.status == Status::Running && !warp.paths_take_turns && warp.lanes() != warp.live
+            if warp.control.status == Status::Running
+                && !warp.control.paths_take_turns
+                && warp.control.lanes() != warp.control.live
             {
                 clauses.push("which only `gpu.divergence = \"independent\"` would let run".into());
             }
             match (groups.last_mut(), clauses.join(", ")) {
-                _ if warp.status == Status::Exited => {}
-                (Some((_, last, same)), text) if *same == text && *last + 1 == warp.number => {
+                _ if warp.control.status == Status::Exited => {}
+                (Some((_, last, same)), text)
+                    if *same == text && *last + 1 == warp.control.number =>
+                {
                     *last += 1
                 }
-                (_, text) => groups.push((warp.number, warp.number, text)),
+                (_, text) => groups.push((warp.control.number, warp.control.number, text)),
             }
         }
         let listed =

@@ -27,7 +27,7 @@ pub fn lanes_of(mut mask: LaneMask) -> impl Iterator<Item = usize> {
 pub struct Row(pub [u32; GROUP]);
 
 /// Where each register of a program lies in a warp's rows.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Layout {
     /// How many registers, by `RegFile`.
     pub storage: [u32; 3],
@@ -72,11 +72,13 @@ pub enum Input {
 pub struct Registers {
     pub rows: Vec<Row>,
     pub preds: Vec<LaneMask>,
+    pub layout: Layout,
 }
 
 impl Registers {
     /// Makes room for `layout`, with every register zero.
     pub fn reset(&mut self, layout: &Layout) {
+        self.layout = *layout;
         self.rows.clear();
         self.rows.resize(layout.rows(), Row::zeroed());
         self.preds.clear();
@@ -115,6 +117,12 @@ impl Registers {
             Input::Reg(Place::Narrow(row)) => self.narrow(row, lane / GROUP)[lane % GROUP].into(),
             Input::Reg(Place::Wide(row)) => self.wide(row, lane / GROUP)[lane % GROUP],
         }
+    }
+
+    /// The same of a register of the program; `None` if no row has such a lane.
+    pub fn read(&self, reg: Reg, lane: usize) -> Option<u64> {
+        let lanes = self.layout.groups as usize * GROUP;
+        (lane < lanes).then(|| self.get(Input::Reg(self.layout.place(reg)), lane))
     }
 
     /// Sets one lane to as many low bits of `value` as the register holds.

@@ -4,7 +4,7 @@ use super::registers::{GROUP, Place};
 use super::{Context, LaneMask, WarpState, lanes_of};
 use crate::program::Special;
 
-impl WarpState {
+impl WarpState<'_> {
     pub(super) fn read_special(
         &mut self,
         special: Special,

@@ -38,51 +38,51 @@ pub(super) fn name_lanes(lanes: LaneMask) -> String {
     format!("{} {}", if lanes.count_ones() == 1 { "lane" } else { "lanes" }, ranges.join(", "))
 }
 
-impl WarpState {
+impl WarpState<'_> {
     pub(super) fn meet(
         &mut self,
         operation: &Operation,
         lanes: LaneMask,
         cx: &mut Context<'_>,
     ) -> Outcome<Effect> {
-        let pc = self.path.pc;
-        let wait = Wait { pc, lanes, path: self.path.lanes, has_arrived: false };
-        let together = if self.paths_take_turns {
+        let pc = self.control.path.pc;
+        let wait = Wait { pc, lanes, path: self.control.path.lanes, has_arrived: false };
+        let together = if self.control.paths_take_turns {
             self.lanes_that_wait_alike(wait, cx.code)
         } else {
-            self.path.lanes
+            self.control.path.lanes
         };
-        if together != self.path.lanes {
-            let rest = self.path.lanes & !together;
+        if together != self.control.path.lanes {
+            let rest = self.control.path.lanes & !together;
             let ways = [
                 Way::new(pc, together),
                 Way::new(if together == lanes { pc + 1 } else { pc }, rest),
             ];
-            self.paths.branch(pc, &ways, Some(pc + 1));
+            self.control.paths.branch(pc, &ways, Some(pc + 1));
             self.follow(cx)?;
         } else if matches!(operation.op, Op::Barrier(_)) {
             self.come_to_barrier(lanes, cx)?;
-        } else if self.paths_take_turns && lanes != self.live {
-            self.waits.push(wait);
+        } else if self.control.paths_take_turns && lanes != self.control.live {
+            self.control.waits.push(wait);
             if self.complete_collectives(cx.code) & lanes == 0 {
-                self.paths.pause(pc + 1, Pause::Blocked);
+                self.control.paths.pause(pc + 1, Pause::Blocked);
             } else {
-                self.paths.reach(pc + 1);
+                self.control.paths.reach(pc + 1);
             }
             self.follow(cx)?;
         } else {
-            if lanes != self.live || self.missed_collective != 0 {
+            if lanes != self.control.live || self.control.missed_collective != 0 {
                 let named =
                     lanes_of(lanes).fold(0, |all, lane| all | self.named_members(operation, lane));
                 if named & !lanes != 0 {
                     self.check_not_late(
                         lanes,
-                        self.missed_collective,
+                        self.control.missed_collective,
                         "come to the warp-wide instruction",
                         cx,
                     )?;
                 }
-                self.missed_collective = named & self.live & !lanes;
+                self.control.missed_collective = named & self.control.live & !lanes;
             }
             self.run_collective(&[wait], cx.code);
             self.advance(cx)?;
@@ -114,18 +114,18 @@ impl WarpState {
 
     /// The lanes that must come to a warp-wide instruction before `lane` can go on.
     pub(super) fn members(&self, operation: &Operation, lane: usize) -> LaneMask {
-        self.named_members(operation, lane) & self.live
+        self.named_members(operation, lane) & self.control.live
     }
 
     /// Runs the warp-wide instructions whose members have all come, and says which lanes go on.
     pub(super) fn complete_collectives(&mut self, code: &Code) -> LaneMask {
         let mut freed = 0;
-        for first in self.waits.clone() {
+        for first in self.control.waits.clone() {
             let op = &first.operation(code).op;
             if first.lanes & freed != 0 || !matches!(op, Op::Collective(_)) {
                 continue;
             }
-            let mut party = self.waits.clone();
+            let mut party = self.control.waits.clone();
             party.retain(|wait| wait.operation(code).op == *op);
             while let Some(unready) =
                 party.iter().position(|&wait| !self.is_met(wait, &party, code))
@@ -134,10 +134,10 @@ impl WarpState {
             }
             self.run_collective(&party, code);
             freed |= lanes_in(&party);
-            self.waits.retain(|wait| wait.lanes & freed == 0);
+            self.control.waits.retain(|wait| wait.lanes & freed == 0);
         }
         if freed != 0 {
-            self.paths.unblock(freed);
+            self.control.paths.unblock(freed);
         }
         freed
     }
@@ -182,12 +182,12 @@ impl WarpState {
                 code.kernel.place(wait.pc)
             )
         };
-        self.waits.iter().map(describe).collect::<Vec<_>>().join(", and ")
+        self.control.waits.iter().map(describe).collect::<Vec<_>>().join(", and ")
     }
 
     pub(super) fn deadlock(&self, cx: &Context<'_>, what: &str) -> Box<Failure> {
         let [x, y, z] = cx.block.index;
-        let message = format!("block ({x},{y},{z}) warp {}: {what}", self.number);
+        let message = format!("block ({x},{y},{z}) warp {}: {what}", self.control.number);
         Box::new(Failure::new(FailureKind::Deadlock, message))
     }
 }

@@ -1,17 +1,15 @@
 //! A warp's values, and the execution of one instruction under its mask.
 
-use super::call::Thread;
 use super::code::{Action, Operation, coordinates};
-use super::flow::SpinWatch;
-use super::registers::{GROUP, Registers, Row};
-use super::sync::Wait;
+use super::registers::{GROUP, Registers};
 use super::{
-    BlockState, Code, Device, Failure, FailureKind, LaneMask, Path, Touched, WarpPaths, lanes_of,
+    BlockState, Code, Control, Device, Failure, FailureKind, LaneMask, Path, Status, Touched,
+    lanes_of,
 };
-use crate::program::{Op, Pc};
+use crate::program::Op;
 
 /// Failures are rare, and boxing them keeps every step's result small.
-pub(super) type Outcome<T = ()> = Result<T, Box<Failure>>;
+pub type Outcome<T = ()> = Result<T, Box<Failure>>;
 
 /// Everything outside the warp that an instruction can read or change.
 pub struct Context<'a> {
@@ -43,110 +41,49 @@ pub enum Effect {
     Printed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Running,
-    /// Until its block releases it.
-    AtBarrier,
-    Exited,
+/// A warp's values, where they have one owner.
+#[derive(Clone)]
+pub struct WarpValues {
+    pub control: Control,
+    pub registers: Registers,
 }
 
-pub struct WarpState {
-    pub(super) path: Path,
-    pub(super) status: Status,
-    pub(super) registers: Registers,
-    pub(super) paths: Box<dyn WarpPaths>,
-    pub(super) paths_take_turns: bool,
-    /// Its number in the block.
-    pub(super) number: u32,
-    /// The lanes that have not exited.
-    pub(super) live: LaneMask,
-    /// Unless paths take turns, the lanes that the last barrier and warp-wide instruction did without.
-    pub(super) missed_barrier: LaneMask,
-    pub(super) missed_collective: LaneMask,
-    /// Whether its paths came to their barriers one by one, and so are blocked in the model.
-    pub(super) is_split: bool,
-    pub(super) waits: Vec<Wait>,
-    /// Stacks, made when first used.
-    pub(super) threads: Vec<Thread>,
-    pub(super) spin: SpinWatch,
-}
-
-impl Clone for WarpState {
-    fn clone(&self) -> Self {
-        Self {
-            registers: self.registers.clone(),
-            paths: self.paths.duplicate(),
-            waits: self.waits.clone(),
-            threads: self.threads.clone(),
-            ..*self
-        }
-    }
-}
-
-impl WarpState {
+impl WarpValues {
     /// Warp `number` of a block, yet to be started.
     pub fn new(code: &Code, number: u32) -> Self {
-        Self {
-            path: Path::new(0, 0, None),
-            status: Status::Exited,
-            registers: Registers::default(),
-            paths: code.kernel.paths.duplicate(),
-            paths_take_turns: code.kernel.paths.paths_take_turns(),
-            number,
-            live: 0,
-            missed_barrier: 0,
-            missed_collective: 0,
-            is_split: false,
-            waits: Vec::new(),
-            threads: Vec::new(),
-            spin: SpinWatch::default(),
-        }
+        Self { control: Control::new(code, number), registers: Registers::default() }
     }
 
-    pub fn start(&mut self, code: &Code) {
-        let threads = code.geometry.threads_per_block() - self.first_thread(code);
-        self.live = LaneMask::MAX >> (LaneMask::BITS - threads.min(code.config.warp_size));
-        (self.missed_barrier, self.missed_collective) = (0, 0);
-        self.status = Status::Running;
+    #[inline(always)]
+    pub fn state(&mut self) -> WarpState<'_> {
+        WarpState { control: &mut self.control, registers: &mut self.registers }
+    }
+}
+
+/// A warp's values, borrowed to execute on.
+pub struct WarpState<'a> {
+    pub control: &'a mut Control,
+    pub registers: &'a mut Registers,
+}
+
+impl WarpState<'_> {
+    pub fn start(&mut self, code: &Code) -> Outcome {
         self.registers.reset(&code.layout);
-        self.threads.clear();
-        self.spin = SpinWatch::default();
-        self.paths.start(self.live);
-        self.path = self.paths.next_path().unwrap_or(Path::new(0, self.live, None));
-    }
-
-    pub fn pc(&self) -> Pc {
-        self.path.pc
-    }
-
-    pub fn lanes(&self) -> LaneMask {
-        self.path.lanes
-    }
-
-    pub fn status(&self) -> Status {
-        self.status
-    }
-
-    /// What it keeps on the heap, for a caller that wants it in the host's cache.
-    pub fn storage(&self) -> (&[Row], &[LaneMask], &dyn WarpPaths) {
-        (&self.registers.rows, &self.registers.preds, &*self.paths)
-    }
-
-    pub fn number(&self) -> u32 {
-        self.number
+        self.control.start(code)
     }
 
     pub(super) fn first_thread(&self, code: &Code) -> u32 {
-        self.number * code.config.warp_size
+        self.control.number * code.config.warp_size
     }
 
     /// The active lanes for which the next instruction's guard holds.
     #[inline]
     pub fn guarded_lanes(&self, code: &Code) -> LaneMask {
-        match code.insts[self.path.pc as usize].guard {
-            Some((pred, flip)) => self.path.lanes & (self.registers.preds[pred as usize] ^ flip),
-            None => self.path.lanes,
+        match code.insts[self.control.path.pc as usize].guard {
+            Some((pred, flip)) => {
+                self.control.path.lanes & (self.registers.preds[pred as usize] ^ flip)
+            }
+            None => self.control.path.lanes,
         }
     }
 
@@ -154,8 +91,8 @@ impl WarpState {
     #[inline(always)]
     pub fn step(&mut self, cx: &mut Context<'_>) -> Outcome<Effect> {
         let lanes = self.guarded_lanes(cx.code);
-        match &cx.code.insts[self.path.pc as usize].action {
-            Action::Arithmetic(op) => op.execute(&mut self.registers, &cx.code.constants, lanes),
+        match &cx.code.insts[self.control.path.pc as usize].action {
+            Action::Arithmetic(op) => op.execute(self.registers, &cx.code.constants, lanes),
             Action::Nothing => {}
             Action::Other(operation) => return self.perform(operation, lanes, cx),
         }
@@ -168,10 +105,10 @@ impl WarpState {
     #[inline(always)]
     pub fn step_arithmetic(&mut self, code: &Code) -> bool {
         let lanes = self.guarded_lanes(code);
-        match &code.insts[self.path.pc as usize].action {
-            _ if Some(self.path.pc + 1) == self.path.until => return false,
+        match &code.insts[self.control.path.pc as usize].action {
+            _ if Some(self.control.path.pc + 1) == self.control.path.until => return false,
             Action::Arithmetic(op) if lanes != 0 => {
-                op.execute(&mut self.registers, &code.constants, lanes)
+                op.execute(self.registers, &code.constants, lanes)
             }
             Action::Other(other)
                 if lanes != 0 || !matches!(other.op, Op::Load(_) | Op::Store(_)) =>
@@ -180,7 +117,7 @@ impl WarpState {
             }
             _ => {}
         }
-        self.path.pc += 1;
+        self.control.path.pc += 1;
         true
     }
 
@@ -188,21 +125,21 @@ impl WarpState {
     /// many instructions that was.
     #[inline(always)]
     pub fn run_arithmetic(&mut self, code: &Code) -> u32 {
-        let Path { pc: first, lanes, until } = self.path;
+        let Path { pc: first, lanes, until } = self.control.path;
         let end = until
             .filter(|&until| until > first)
             .map_or(code.insts.len(), |until| until as usize - 1);
         for inst in &code.insts[first as usize..end] {
             match (&inst.action, inst.guard) {
                 (Action::Arithmetic(op), None) => {
-                    op.execute(&mut self.registers, &code.constants, lanes)
+                    op.execute(self.registers, &code.constants, lanes)
                 }
                 (Action::Nothing, _) => {}
                 _ => break,
             }
-            self.path.pc += 1;
+            self.control.path.pc += 1;
         }
-        self.path.pc - first
+        self.control.path.pc - first
     }
 
     fn perform(
@@ -245,7 +182,7 @@ impl WarpState {
                     lanes_of(lanes).map(|lane| self.registers.get(operation.inputs[0], lane));
                 // The PTX manual caps a sleep at a millisecond.
                 let nanoseconds = asked.map(|ns| ns as u32).max().unwrap_or(0).min(1_000_000);
-                self.spin.polled(0);
+                self.control.spin.polled(0);
                 effect = Effect::Sleep { nanoseconds };
             }
             Op::Trap => {
@@ -264,9 +201,9 @@ impl WarpState {
 
     #[inline(always)]
     pub(super) fn advance(&mut self, cx: &mut Context<'_>) -> Outcome {
-        self.path.pc += 1;
-        if Some(self.path.pc) == self.path.until {
-            self.paths.reach(self.path.pc);
+        self.control.path.pc += 1;
+        if Some(self.control.path.pc) == self.control.path.until {
+            self.control.paths.reach(self.control.path.pc);
             return self.follow(cx);
         }
         Ok(())
@@ -274,12 +211,15 @@ impl WarpState {
 
     /// Takes up the path that the divergence model has chosen.
     pub(super) fn follow(&mut self, cx: &mut Context<'_>) -> Outcome {
-        match self.paths.next_path() {
-            Some(path) if self.live != 0 => self.path = path,
-            _ if self.live == 0 => self.status = Status::Exited,
-            _ if self.waits.iter().any(|wait| wait.has_arrived) => self.status = Status::AtBarrier,
-            _ => return Err(self.deadlock(cx, &self.describe_waits(cx.code, cx.block))),
+        if self.control.take_next_path(cx.code)? {
+            return Ok(());
         }
+        self.control.status = match &self.control.waits[..] {
+            _ if self.control.live == 0 => Status::Exited,
+            waits if waits.iter().any(|wait| wait.has_arrived) => Status::AtBarrier,
+            [] => return Err(self.control.lost_lanes(cx.code)),
+            _ => return Err(self.deadlock(cx, &self.describe_waits(cx.code, cx.block))),
+        };
         Ok(())
     }
 
@@ -288,7 +228,7 @@ impl WarpState {
     pub(super) fn fault(&self, cx: &Context<'_>, lane: usize, what: &str) -> Box<Failure> {
         let thread = u64::from(self.first_thread(cx.code)) + lane as u64;
         let ([x, y, z], [i, j, k]) = (cx.block.index, coordinates(thread, cx.code.geometry.block));
-        let place = cx.code.kernel.place(self.path.pc);
+        let place = cx.code.kernel.place(self.control.path.pc);
         let message = format!("{place}: block ({x},{y},{z}) thread ({i},{j},{k}) {what}");
         Box::new(Failure::new(FailureKind::Fault, message))
     }

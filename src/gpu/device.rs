@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use bevy_app::App;
 
+use super::launch::Plan;
 use super::{BufferId, Failure, FailureKind, Kernel, Launch, functional, timed};
 use crate::config::GpuConfig;
 use crate::engine::Machine;
 use crate::exec::{Code, Device};
 use crate::memory;
 use crate::program::{Module, plain_name};
-use crate::sm::DeviceMemory;
+use crate::sm::{DeviceMemory, KernelLaunch};
 use crate::stats::{Record, Stats};
 
 /// How a [`Gpu`] runs its kernels.
@@ -27,7 +28,8 @@ pub struct Options {
     pub(crate) record: Option<Record>,
 }
 
-/// A simulated device. Its memory and L2 carry over from launch to launch.
+/// A simulated device. Its memory, L2 and policies carry over from launch to launch, but a launch
+/// that fails leaves L2 empty.
 pub struct Gpu {
     app: App,
     options: Options,
@@ -38,18 +40,22 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub(super) fn new(mut app: App, config: &GpuConfig, options: &Options) -> Self {
-        app.insert_resource(Machine { config: config.clone(), seed: options.seed })
-            .init_resource::<DeviceMemory>();
-        let mut gpu = Self {
-            app,
-            options: options.clone(),
-            modules: Vec::new(),
-            launches: 0,
-            output: Vec::new(),
-        };
-        gpu.flush_l2();
-        gpu
+    pub(super) fn new(
+        mut app: App,
+        config: &GpuConfig,
+        options: &Options,
+        has_plugins: bool,
+    ) -> Self {
+        app.insert_resource(Machine {
+            config: config.clone(),
+            seed: options.seed,
+            warps: Vec::new(),
+        })
+        .init_resource::<DeviceMemory>();
+        if !options.functional {
+            timed::build_hardware(app.world_mut(), has_plugins);
+        }
+        Self { app, options: options.clone(), modules: Vec::new(), launches: 0, output: Vec::new() }
     }
 
     fn config(&self) -> &GpuConfig {
@@ -149,28 +155,23 @@ impl Gpu {
         device.begin_launch(launch.bank(kernel));
         let code = Code::new(&kernel.compiled, plan.geometry, &config, &variables, device, grid_id);
 
-        let (allowed, max_cycles) = (plan.occupancy.blocks_per_sm(), self.options.max_cycles);
+        let complete = |stats: &mut Stats| add_launch_figures(stats, &plan, &config);
         let outcome = if self.options.functional {
-            functional::run(&code, self.device(), allowed * config.sms, max_cycles)
+            let most_resident = plan.occupancy.blocks_per_sm() * config.sms;
+            let max_cycles = self.options.max_cycles;
+            let mut outcome = functional::run(&code, self.device(), most_resident, max_cycles);
+            outcome.iter_mut().for_each(complete);
+            outcome
         } else {
-            timed::run(self.app.world_mut(), code, &plan.occupancy, &self.options)
+            let launch = KernelLaunch::new(code, &plan.occupancy);
+            timed::run(self.app.world_mut(), launch, &self.options, complete)
         };
         let mut output = std::mem::take(&mut self.output);
         let printf_lost = self.device().output.drain_into(&mut output);
         self.output = output;
 
         let mut stats = outcome?;
-        let (blocks, warps) = (plan.geometry.blocks(), plan.occupancy.warps_per_block);
         stats.counters.printf_lost = printf_lost;
-        stats.counters.threads_launched = blocks * u64::from(plan.needs.threads);
-        stats.counters.warps_launched = blocks * u64::from(warps);
-        stats.lane_slots = stats.counters.warp_instructions * u64::from(config.warp_size);
-        let weight =
-            if stats.functional { stats.counters.warp_instructions } else { stats.timed.cycles }
-                as f64;
-        stats.occupancy = (weight * plan.occupancy.share(&config), weight);
-        let limiters: Vec<_> = plan.occupancy.limiters().map(|limiter| limiter.name()).collect();
-        stats.limiter = Some((weight, limiters.join("+")));
         Ok(stats)
     }
 
@@ -193,4 +194,17 @@ impl Gpu {
     pub fn take_output(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.output)
     }
+}
+
+/// Adds what follows from a launch's shape.
+fn add_launch_figures(stats: &mut Stats, plan: &Plan, config: &GpuConfig) {
+    let blocks = plan.geometry.blocks();
+    stats.counters.threads_launched = blocks * u64::from(plan.needs.threads);
+    stats.counters.warps_launched = blocks * u64::from(plan.occupancy.warps_per_block);
+    stats.lane_slots = stats.counters.warp_instructions * u64::from(config.warp_size);
+    let weight =
+        if stats.functional { stats.counters.warp_instructions } else { stats.timed.cycles } as f64;
+    stats.occupancy = (weight * plan.occupancy.share(config), weight);
+    let limiters: Vec<_> = plan.occupancy.limiters().map(|limiter| limiter.name()).collect();
+    stats.limiter = Some((weight, limiters.join("+")));
 }

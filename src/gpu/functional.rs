@@ -2,10 +2,11 @@
 //! one takes long, as it may be waiting for them.
 
 use super::Failure;
-use super::watchdog::{Elapsed, Verdict, Watchdog};
+use super::limits::{Elapsed, Limits, Verdict};
 use crate::engine::Cycle;
 use crate::exec::{
-    BlockState, Code, Context, Device, Effect, Status, Touched, WarpState, find_deadlock,
+    BlockState, Code, Context, Device, Effect, Outcome, Status, Touched, WarpState, WarpValues,
+    find_deadlock,
 };
 use crate::stats::{Counters, Stats};
 
@@ -16,7 +17,7 @@ const BLOCK_TURNS: u32 = 256;
 
 struct Resident {
     block: BlockState,
-    warps: Vec<WarpState>,
+    warps: Vec<WarpValues>,
     /// The instructions that each warp has run, which is the fewest cycles it could have taken.
     ages: Vec<u64>,
 }
@@ -45,12 +46,15 @@ pub fn run(
         slept: 0,
         oldest: 0,
     };
-    let (mut residents, mut spare) = (Vec::<Resident>::new(), Vec::new());
-    let (mut started, mut wanted, mut watchdog) = (0, 1, Watchdog::new(max_cycles));
+    let mut residents = Vec::<Resident>::new();
+    let mut spare = Vec::new();
+    let mut started = 0;
+    let mut wanted = 1;
+    let mut limits = Limits::new(max_cycles);
     loop {
         while residents.len() < wanted && started < code.geometry.blocks() {
             let mut resident = spare.pop().unwrap_or_else(|| Resident::new(code));
-            resident.start(code, started);
+            resident.start(code, started).map_err(|failure| *failure)?;
             residents.push(resident);
             started += 1;
         }
@@ -75,12 +79,12 @@ pub fn run(
             instructions,
             finished_blocks: started - residents.len() as u64,
         };
-        let budget = match watchdog.judge(elapsed) {
+        let budget = match limits.judge(elapsed) {
             Verdict::TimeOut => {
-                return Err(watchdog.timeout(
+                return Err(limits.timeout(
                     code,
                     runner.oldest,
-                    residents.iter().flat_map(|r| &r.warps),
+                    residents.iter().flat_map(|resident| &resident.warps).map(|warp| &warp.control),
                 ));
             }
             Verdict::Search(budget) => budget,
@@ -88,8 +92,7 @@ pub fn run(
             Verdict::CarryOn if instructions == issued_before => 0,
             Verdict::CarryOn => continue,
         };
-        let blocks =
-            residents.iter().map(|resident| (&resident.block, resident.warps.iter().collect()));
+        let blocks = residents.iter().map(|resident| (&resident.block, resident.warps.clone()));
         if is_stalled
             && is_full
             && let Some(failure) = find_deadlock(code, runner.device, blocks, budget)
@@ -102,30 +105,32 @@ pub fn run(
 impl Resident {
     fn new(code: &Code) -> Self {
         let warps: Vec<_> =
-            (0..code.warps_per_block()).map(|number| WarpState::new(code, number)).collect();
+            (0..code.warps_per_block()).map(|number| WarpValues::new(code, number)).collect();
         Self { block: BlockState::default(), ages: vec![0; warps.len()], warps }
     }
 
-    fn start(&mut self, code: &Code, number: u64) {
+    fn start(&mut self, code: &Code, number: u64) -> Outcome {
         self.block.start(code, number, (number % u64::from(code.config.sms)) as u32);
-        self.warps.iter_mut().for_each(|warp| warp.start(code));
         self.ages.fill(0);
+        self.warps.iter_mut().try_for_each(|warp| warp.state().start(code))
     }
 }
 
 impl Runner<'_> {
-    fn run_block(&mut self, resident: &mut Resident) -> Result<(), Box<Failure>> {
+    fn run_block(&mut self, resident: &mut Resident) -> Outcome {
         for _ in 0..BLOCK_TURNS {
             let mut worth_another_turn = false;
             for number in 0..resident.warps.len() {
                 let before = self.counters.warp_instructions;
-                let spun = self.run_warp(&mut resident.warps[number], &mut resident.block)?;
+                let spun = self.run_warp(resident.warps[number].state(), &mut resident.block)?;
                 let ran = self.counters.warp_instructions - before;
                 resident.ages[number] += ran;
                 self.oldest = self.oldest.max(resident.ages[number]);
                 worth_another_turn |= ran > 0 && ran < WARP_TURN && !spun;
                 for release in resident.block.released.drain(..) {
-                    resident.warps[release.warp as usize].leave_barrier(self.code, release);
+                    resident.warps[release.warp as usize]
+                        .state()
+                        .leave_barrier(self.code, release)?;
                 }
             }
             if !worth_another_turn || resident.block.is_finished() {
@@ -136,17 +141,13 @@ impl Runner<'_> {
     }
 
     /// Runs a warp for one turn, and says whether that ended because it spins.
-    fn run_warp(
-        &mut self,
-        warp: &mut WarpState,
-        block: &mut BlockState,
-    ) -> Result<bool, Box<Failure>> {
-        let (code, counters) = (self.code, &mut self.counters);
+    fn run_warp(&mut self, mut warp: WarpState<'_>, block: &mut BlockState) -> Outcome<bool> {
+        let Self { code, counters, .. } = self;
         let mut cx =
             Context { code, device: self.device, block, touched: &mut self.touched, cycle: 0 };
         let end = counters.warp_instructions + WARP_TURN;
-        while warp.status() == Status::Running && counters.warp_instructions < end {
-            let lanes = u64::from(warp.lanes().count_ones());
+        while warp.control.status() == Status::Running && counters.warp_instructions < end {
+            let lanes = u64::from(warp.control.lanes().count_ones());
             let mut instructions = 1 + u64::from(warp.run_arithmetic(code));
             while warp.step_arithmetic(code) {
                 instructions += 1 + u64::from(warp.run_arithmetic(code));

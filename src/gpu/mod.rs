@@ -6,11 +6,13 @@ mod extend;
 mod functional;
 mod kernel;
 mod launch;
+mod limits;
 mod simulator;
 mod timed;
 mod watchdog;
 
 pub use device::{Gpu, Options};
+pub use dispatch::{BlockScheduler, Placement, Vacancy, WaitingBlocks};
 pub use extend::Extend;
 pub use kernel::Kernel;
 pub use launch::Launch;

@@ -8,12 +8,12 @@ use bevy_app::{App, Plugin};
 use super::dispatch::DispatchPlugin;
 use super::extend::DeclaredKeys;
 use super::watchdog::WatchdogPlugin;
-use super::{Gpu, Kernel, Options};
+use super::{BlockScheduler, Gpu, Kernel, Options};
 use crate::config::{GpuConfig, KeyTable};
 use crate::diagnostic::Diagnostic;
-use crate::engine::{EnginePlugin, PolicyContext, Registry};
+use crate::engine::{EnginePlugin, PolicyContext, Registry, order_systems};
 use crate::exec::DivergenceModel;
-use crate::memory::{MemoryPlugin, Replacement};
+use crate::memory::{DramScheduler, L1Bypass, MemoryPlugin, Prefetcher, ReplacementPolicy};
 use crate::program::Module;
 use crate::sm::{SmPlugin, WarpScheduler};
 use crate::stats::{CustomMetrics, Metric, StatsPlugin};
@@ -24,7 +24,13 @@ type Installer = Arc<dyn Fn(&mut App) + Send + Sync>;
 struct Catalogue {
     schedulers: Registry<dyn WarpScheduler>,
     models: Registry<dyn DivergenceModel>,
-    replacements: Registry<dyn Replacement>,
+    replacements: Registry<dyn ReplacementPolicy>,
+    block_schedulers: Registry<dyn BlockScheduler>,
+    bypasses: Registry<dyn L1Bypass>,
+    prefetchers: Registry<dyn Prefetcher>,
+    dram_schedulers: Registry<dyn DramScheduler>,
+    /// Whether their systems can be put in order.
+    order: Result<(), Diagnostic>,
     metrics: Vec<String>,
     keys: Result<KeyTable, Diagnostic>,
 }
@@ -46,7 +52,12 @@ impl Simulator {
     /// Adds a Bevy plugin, such as a `fn(&mut App)`, to every device.
     #[must_use]
     pub fn with_plugin(mut self, plugin: impl Plugin + Clone) -> Self {
-        self.plugins.push(Arc::new(move |app| _ = app.add_plugins(plugin.clone())));
+        // Bevy refuses two plugins of one name, and all the closures of a function share theirs.
+        let is_closure = plugin.name().ends_with("{{closure}}");
+        self.plugins.push(Arc::new(move |app| match is_closure {
+            true => plugin.build(app),
+            false => _ = app.add_plugins(plugin.clone()),
+        }));
         Self { catalogue: Arc::default(), ..self }
     }
 
@@ -65,19 +76,28 @@ impl Simulator {
             WatchdogPlugin,
         ));
         self.plugins.iter().for_each(|install| install(&mut app));
+        app.finish();
+        app.cleanup();
         app
     }
 
     fn catalogue(&self) -> &Catalogue {
         self.catalogue.get_or_init(|| {
-            let app = self.app();
+            let mut app = self.app();
+            // A test orders the built-in systems, which spares each run the time.
+            let order = if self.has_plugins() { order_systems(app.world_mut()) } else { Ok(()) };
             let world = app.world();
             let declared = world.get_resource::<DeclaredKeys>();
             Catalogue {
                 schedulers: world.resource::<Registry<_>>().clone(),
                 models: world.resource::<Registry<_>>().clone(),
                 replacements: world.resource::<Registry<_>>().clone(),
-                metrics: world.resource::<CustomMetrics>().0.keys().cloned().collect(),
+                block_schedulers: world.resource::<Registry<_>>().clone(),
+                bypasses: world.resource::<Registry<_>>().clone(),
+                prefetchers: world.resource::<Registry<_>>().clone(),
+                dram_schedulers: world.resource::<Registry<_>>().clone(),
+                order,
+                metrics: world.resource::<CustomMetrics>().sums.keys().cloned().collect(),
                 keys: KeyTable::new(declared.map_or(&[], |keys| &keys.0)),
             }
         })
@@ -93,14 +113,19 @@ impl Simulator {
         GpuConfig::load_with(self.keys()?, name, folder)
     }
 
-    /// Refuses keys that contradict each other, and unknown policy names.
+    /// Refuses keys that contradict each other, unknown policy names, and systems with no order.
     pub(crate) fn check(&self, config: &GpuConfig) -> Result<(), Diagnostic> {
         self.keys()?.check_agrees(config.keys())?;
         let catalogue = self.catalogue();
+        catalogue.order.clone()?;
         catalogue.schedulers.check("scheduler", &config.scheduler)?;
         catalogue.models.check("divergence", &config.divergence)?;
         catalogue.replacements.check("l1.replacement", &config.l1_replacement)?;
         catalogue.replacements.check("l2.replacement", &config.l2_replacement)?;
+        catalogue.block_schedulers.check("block_scheduler", &config.block_scheduler)?;
+        catalogue.bypasses.check("l1.bypass", &config.l1_bypass)?;
+        catalogue.prefetchers.check("prefetcher", &config.prefetcher)?;
+        catalogue.dram_schedulers.check("dram.scheduler", &config.dram_scheduler)?;
         config.validate()
     }
 
@@ -133,6 +158,6 @@ impl Simulator {
     /// A new device, with empty memory and cold caches.
     pub fn gpu(&self, config: &GpuConfig, options: &Options) -> Result<Gpu, Diagnostic> {
         self.check(config)?;
-        Ok(Gpu::new(self.app(), config, options))
+        Ok(Gpu::new(self.app(), config, options, self.has_plugins()))
     }
 }

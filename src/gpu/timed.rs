@@ -1,94 +1,150 @@
-//! Runs one launch through the step schedule, and gathers its figures.
+//! Builds a device's hardware, and runs one launch through the schedules.
 
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 
-use super::dispatch::Dispatcher;
-use super::watchdog::Watchdog;
+use super::dispatch::{Dispatcher, ROUND_ROBIN};
+use super::watchdog::{arm_watchdog, check_outcome};
 use super::{Failure, Options};
-use crate::config::{GpuConfig, Occupancy};
-use crate::engine::{Clock, Cycle, NEVER, Step, ticks_at};
-use crate::exec::Code;
-use crate::memory::{self, Port};
-use crate::sm::{LoadStoreUnit, Pipe, Progress, build_sms};
+use crate::config::GpuConfig;
+use crate::engine::{
+    Agenda, Clock, Cycle, Halt, LaunchEnd, LaunchStart, Machine, NEVER, Rearrangements, Reset,
+    Step, run_startup, watch_moves,
+};
+use crate::memory::{self, DramChannel, L2Slice, Port};
+use crate::sm::{self, KernelLaunch, LoadStoreUnit, Pipe, Sm};
 use crate::stats::{Counters, CustomMetrics, IssueLog, Recorder, Recording, Stats, Timed, Unit};
 
+/// Unless a plugin could tell, an SM is left until a launch reaches it, so a small run stays quick.
+pub fn build_hardware(world: &mut World, has_plugins: bool) {
+    if has_plugins {
+        watch_moves(world);
+    }
+    memory::spawn(world);
+    world.init_resource::<Dispatcher>();
+    let config = &world.resource::<Machine>().config;
+    if has_plugins || config.block_scheduler != ROUND_ROBIN {
+        sm::spawn(world, config.sms);
+        run_startup(world);
+    }
+}
+
+/// `complete` adds the figures that need no timing.
 pub fn run(
     world: &mut World,
-    code: Code,
-    occupancy: &Occupancy,
+    launch: KernelLaunch,
     options: &Options,
+    complete: impl Fn(&mut Stats),
 ) -> Result<Stats, Failure> {
-    let (config, blocks) = (code.config.clone(), code.geometry.blocks());
-    let instructions = vec![Default::default(); code.kernel.program.insts.len()];
-    let recording = options
-        .record
-        .clone()
-        .map(|record| (record, Recording { instructions, ..Recording::default() }));
-    world.resource_mut::<IssueLog>().enabled |= recording.is_some();
-    world.insert_resource(Recorder(recording));
-    world.insert_resource(Counters::default());
-    world.resource_mut::<CustomMetrics>().0.values_mut().for_each(|sum| *sum = (0.0, None));
+    world.resource::<Rearrangements>().check()?;
+    let entity = start(world, launch, options);
+    let simulated_until = step_to_the_end(world);
+    let mut outcome = check_outcome(world).map(|()| figures(world));
+    outcome.iter_mut().for_each(complete);
+    if let Some(mut launch) = world.get_mut::<KernelLaunch>(entity) {
+        launch.figures = outcome.clone().ok();
+    }
+    world.run_schedule(LaunchEnd);
+    _ = world.try_despawn(entity);
+    world.clear_trackers();
 
-    let blocks_per_sm = occupancy.blocks_per_sm() * config.ideal_occupancy_factor;
-    let l1_bytes =
-        config.l1_bytes(occupancy.shared_per_block * u64::from(occupancy.blocks_per_sm()));
-    build_sms(world, code, blocks_per_sm, l1_bytes);
-    let launched = world.resource::<Clock>().launched;
-    let mut clock = Clock { launched, window: config.window().into(), ..Clock::default() };
-    clock.open_window(launched);
-    world.insert_resource(clock);
-    world.insert_resource(Dispatcher::new(&config, blocks, blocks_per_sm, launched));
-    world.insert_resource(Watchdog::new(options.max_cycles));
+    let config = &world.resource::<Machine>().config;
+    let overhead = config.cycles_in(config.launch_overhead_ns) as Cycle;
+    let mut ended = world.resource::<Dispatcher>().last_finish;
+    if outcome.is_err() {
+        ended = ended.max(simulated_until);
+        // What was in flight has nobody to go back to.
+        memory::start_cold(world);
+    }
+    world.resource_mut::<Clock>().launched = ended + overhead;
 
-    world.schedule_scope(Step, |world, step| {
-        while world.resource::<Clock>().start != NEVER
-            && world.resource::<Progress>().failure.is_none()
-        {
-            step.run(world);
-        }
+    let custom = world.resource_mut::<CustomMetrics>().totals();
+    let stats = outcome?;
+    Ok(Stats { custom: custom?, ..stats })
+}
+
+fn start(world: &mut World, launch: KernelLaunch, options: &Options) -> Entity {
+    let recorder = options.record.clone().map(|record| {
+        let instructions = vec![Default::default(); launch.code.kernel.program.insts.len()];
+        (record, Recording { instructions, ..Recording::default() })
     });
-    super::watchdog::check_outcome(world)?;
+    world.resource_mut::<IssueLog>().enabled |= recorder.is_some();
+    world.insert_resource(Recorder(recorder));
+    world.resource_mut::<CustomMetrics>().reset();
+    world.resource_mut::<Agenda>().clear();
+    arm_watchdog(world, options.max_cycles);
+    let mut clock = world.resource_mut::<Clock>();
+    clock.window = launch.code.config.window().into();
+    let launched = clock.launched;
+    clock.open_window(launched);
 
-    let ended = world.resource::<Dispatcher>().last_finish;
-    world.resource_mut::<Clock>().launched =
-        ended + config.cycles_in(config.launch_overhead_ns) as Cycle;
-    let counters = world.resource::<Counters>().clone();
-    let cycles = ended - launched;
+    sm::spawn(world, launch.blocks().min(launch.code.config.sms.into()) as u32);
+    let entity = world.spawn(launch).id();
+    world.run_schedule(Reset);
+    world.run_schedule(LaunchStart);
+    entity
+}
+
+/// Says where the last step ended.
+fn step_to_the_end(world: &mut World) -> Cycle {
+    world.schedule_scope(Step, |world, step| {
+        loop {
+            let end = world.resource::<Clock>().end;
+            step.run(world);
+            if world.resource::<Clock>().start == NEVER || world.resource::<Halt>().0.is_some() {
+                // `LaunchEnd` sees a window of no cycles at the end.
+                let mut clock = world.resource_mut::<Clock>();
+                clock.start = end;
+                clock.end = end;
+                return end;
+            }
+        }
+    })
+}
+
+fn figures(world: &mut World) -> Stats {
+    let config = world.resource::<Machine>().config.clone();
+    let mut counters = Counters::default();
+    world.query_filtered::<&Counters, With<Sm>>().iter(world).for_each(|of_sm| counters.add(of_sm));
+    memory::add_counters(world, &mut counters);
+    let cycles = world.resource::<Dispatcher>().last_finish - world.resource::<Clock>().launched;
+    let warp_slots = config.max_warps() * config.ideal_occupancy_factor;
     let timed = Timed {
         cycles,
         time_ns: config.nanoseconds_in(cycles),
         launch_ns: config.launch_overhead_ns,
         copy_ns: 0.0,
         sm_cycles: cycles * u64::from(config.sms),
-        warp_slot_cycles: counters.active_sm_cycles
-            * u64::from(config.max_warps() * config.ideal_occupancy_factor),
-        busy_cycles: busy_cycles(world, &config, &counters),
+        warp_slot_cycles: counters.active_sm_cycles * u64::from(warp_slots),
+        busy_cycles: Unit::all().map(|unit| busy_cycles(unit, world, &config, &counters)).collect(),
     };
     let recording =
         world.resource_mut::<Recorder>().0.take().map(|(_, recording)| Arc::new(recording));
-    let custom = world.resource::<CustomMetrics>().0.clone();
-    Ok(Stats { counters, timed, custom, recording, ..Stats::default() })
+    Stats { counters, timed, recording, ..Stats::default() }
 }
 
-/// By [`Unit`], how long its average instance worked.
-fn busy_cycles(
-    world: &mut World,
-    config: &GpuConfig,
-    counters: &Counters,
-) -> [f64; Unit::ALL.len()] {
-    let mut ticks = [0.0; Unit::ALL.len()];
-    ticks[Unit::Issue as usize] =
-        ticks_at(counters.warp_instructions) as f64 / f64::from(config.schedulers());
-    for (unit, busy) in world.query::<&Pipe>().iter(world).filter_map(Pipe::busy_ticks) {
-        ticks[unit as usize] += busy.round();
-    }
-    for (lsu, port) in world.query::<(&LoadStoreUnit, &Port)>().iter(world) {
-        ticks[Unit::LoadStore as usize] += lsu.busy as f64;
-        ticks[Unit::Interconnect as usize] += port.busy[0].max(port.busy[1]) as f64;
-    }
-    ticks = ticks.map(|total| total / f64::from(config.sms));
-    (ticks[Unit::L2 as usize], ticks[Unit::Dram as usize]) = memory::take_busy_ticks(world);
-    ticks.map(|ticks| ticks / ticks_at(1) as f64)
+/// How long a unit's average instance worked.
+fn busy_cycles(unit: Unit, world: &mut World, config: &GpuConfig, counters: &Counters) -> f64 {
+    let total = match unit {
+        Unit::Issue => counters.warp_instructions as f64 / f64::from(config.schedulers()),
+        Unit::Pipe(kind) => {
+            sum(world, |pipe: &Pipe| if pipe.kind() == kind { pipe.busy_cycles() } else { 0.0 })
+        }
+        Unit::LoadStore => sum(world, |lsu: &LoadStoreUnit| lsu.busy.as_cycles()),
+        Unit::Interconnect => sum(world, |port: &Port| port.busy().as_cycles()),
+        Unit::L2 => sum(world, L2Slice::busy_cycles),
+        Unit::Dram => sum(world, DramChannel::busy_cycles),
+    };
+    let instances = match unit {
+        Unit::L2 => config.l2_slices,
+        Unit::Dram => config.dram_channels,
+        _ => config.sms,
+    };
+    total / f64::from(instances)
+}
+
+/// Of times in whole ticks, so it is exact in any order.
+fn sum<T: Component>(world: &mut World, cycles_of: impl Fn(&T) -> f64) -> f64 {
+    world.query::<&T>().iter(world).map(cycles_of).sum()
 }

@@ -1,28 +1,23 @@
-//! Ends a kernel that can never end, or that has run too long.
+//! Ends a timed kernel that can never end, or that has run too long.
 
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
-use bevy_ecs::system::{RunSystemOnce, SystemParam};
+use bevy_ecs::system::SystemParam;
 
 use super::dispatch::Dispatcher;
+use super::limits::{Elapsed, FIRST_BUDGET, Limits, Verdict};
 use super::{Failure, FailureKind};
-use crate::engine::{Agenda, Clock, Cycle, NEVER, Stage, Step, advance_clock};
-use crate::exec::{Code, Device, Status, WarpState, find_deadlock};
-use crate::program::plain_name;
-use crate::sm::{Block, DeviceMemory, Progress, RunningKernel, Sm, Warp};
-use crate::stats::Counters;
+use crate::engine::{
+    Agenda, Clock, Cycle, Halt, NEVER, Parts, Rearrangements, Stage, Step, advance_clock, tampering,
+};
+use crate::exec::{Device, WarpValues, find_deadlock};
+use crate::memory::Mshrs;
+use crate::sm::{
+    Block, DeviceMemory, Divergence, KernelLaunch, Progress, Registers, Scheduler, Sm,
+};
 
-/// Without `max_cycles`, a launch may take this many cycles,
-const DEFAULT_MAX_CYCLES: Cycle = 1_000_000_000;
-/// and issue this many instructions without finishing a block, which a full GPU reaches first.
-const DEFAULT_MAX_INSTRUCTIONS: u64 = 500_000_000;
-/// Timestamps have room for this many cycles and more.
-const LONGEST_LAUNCH: Cycle = 1 << 40;
-
-/// The instructions or cycles without a finished block after which a deadlock is first looked for.
-const FIRST_SUSPICION: (u64, Cycle) = (2_000_000, 20_000_000);
-/// A search may run this many instructions of each block, a small share of those simulated.
-const FIRST_BUDGET: u64 = 40_000;
+/// Policies may have this many cycles simulated, by asking to be woken, in which nothing issues.
+const MOST_IDLE_CYCLES: Cycle = 1 << 20;
 
 pub struct WatchdogPlugin;
 
@@ -33,173 +28,169 @@ impl Plugin for WatchdogPlugin {
     }
 }
 
-/// What a launch has done so far.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Elapsed {
-    pub cycles: Cycle,
-    pub instructions: u64,
-    pub finished_blocks: u64,
-}
-
-/// What the watchdog wants done.
-#[derive(Clone, Copy, Debug)]
-pub enum Verdict {
-    CarryOn,
-    /// Look for a deadlock, with this budget of instructions.
-    Search(u64),
-    TimeOut,
-}
-
-#[derive(Resource)]
-pub struct Watchdog {
-    max_cycles: Option<Cycle>,
-    /// When a block last finished.
-    progress: Elapsed,
-    /// Grows with each search that finds nothing.
-    patience: u64,
-}
-
-impl Watchdog {
-    pub fn new(max_cycles: Option<Cycle>) -> Self {
-        Self { max_cycles, progress: Elapsed::default(), patience: 1 }
-    }
-
-    fn limit(&self) -> Cycle {
-        self.max_cycles.unwrap_or(DEFAULT_MAX_CYCLES).min(LONGEST_LAUNCH)
-    }
-
-    pub fn judge(&mut self, now: Elapsed) -> Verdict {
-        if now.finished_blocks > self.progress.finished_blocks {
-            self.progress = now;
-        }
-        let instructions = now.instructions - self.progress.instructions;
-        if now.cycles > self.limit()
-            || self.max_cycles.is_none() && instructions > DEFAULT_MAX_INSTRUCTIONS
-        {
-            return Verdict::TimeOut;
-        }
-        let cycles = now.cycles.saturating_sub(self.progress.cycles);
-        if instructions < FIRST_SUSPICION.0 * self.patience
-            && cycles < FIRST_SUSPICION.1 * self.patience
-        {
-            return Verdict::CarryOn;
-        }
-        self.patience *= 4;
-        Verdict::Search(FIRST_BUDGET * self.patience / 4)
-    }
-
-    /// The failure of a launch that took too long; `warps` are those still resident.
-    pub fn timeout<'a>(
-        &self,
-        code: &Code,
-        cycles: Cycle,
-        mut warps: impl Iterator<Item = &'a WarpState>,
-    ) -> Failure {
-        let running = warps.find(|warp| warp.status() == Status::Running);
-        let place = running.map_or_else(String::new, |warp| {
-            format!(", with a warp at {}", code.kernel.place(warp.pc()))
-        });
-        let reason = if cycles > self.limit() {
-            format!("ran past its limit of {} cycles", self.limit())
-        } else {
-            format!("finished no block in {DEFAULT_MAX_INSTRUCTIONS} instructions")
-        };
-        let remedy =
-            "if it is meant to run that long, raise `max_cycles` at the top of the scenario";
-        Failure::new(
-            FailureKind::Timeout,
-            format!("`{}` {reason}{place}; {remedy}", plain_name(&code.kernel.entry.name)),
-        )
-    }
-}
-
 /// The blocks and warps on the SMs.
 #[derive(SystemParam)]
-struct Residents<'w, 's> {
-    kernel: Res<'w, RunningKernel>,
+struct Occupants<'w, 's> {
+    launches: Query<'w, 's, &'static KernelLaunch>,
+    dispatcher: Res<'w, Dispatcher>,
     agenda: Res<'w, Agenda>,
-    sms: Query<'w, 's, &'static Sm>,
+    sms: Query<'w, 's, (&'static Sm, &'static Parts)>,
+    mshrs: Query<'w, 's, &'static Mshrs>,
+    schedulers: Query<'w, 's, &'static Scheduler>,
     blocks: Query<'w, 's, &'static Block>,
-    warps: Query<'w, 's, &'static Warp>,
+    warps: Query<'w, 's, (&'static Divergence, &'static Registers)>,
 }
 
-impl Residents<'_, '_> {
-    fn sms(&self) -> impl Iterator<Item = &Sm> {
-        self.agenda.sms.iter().filter_map(|&sm| self.sms.get(sm).ok())
+impl Occupants<'_, '_> {
+    /// SM by SM.
+    fn parts(&self) -> impl Iterator<Item = &Parts> {
+        self.sms.iter_many(&self.agenda.sms).flatten().map(|(_, parts)| parts)
     }
 
-    fn warps_of<'a>(&'a self, sm: &'a Sm) -> impl Iterator<Item = &'a WarpState> {
-        sm.warps.of(&self.warps).iter().map(|warp| &warp.state)
+    fn warps_of<'a>(
+        &'a self,
+        parts: &'a Parts,
+    ) -> impl Iterator<Item = (&'a Divergence, &'a Registers)> {
+        self.warps.iter_many(parts.iter()).flatten()
     }
 
-    fn deadlock(&self, device: &mut Device, budget: u64) -> Option<Failure> {
-        let per_block = self.kernel.code.warps_per_block() as usize;
-        let blocks = self.sms().flat_map(|sm| {
-            let blocks = sm.blocks.of(&self.blocks).iter().enumerate();
-            blocks.map(move |(place, block)| {
-                (&block.state, self.warps_of(sm).skip(place * per_block).take(per_block).collect())
+    fn deadlock(&self, launch: &KernelLaunch, device: &mut Device, budget: u64) -> Option<Failure> {
+        let copy = |(divergence, registers): (&Divergence, &Registers)| WarpValues {
+            control: divergence.0.clone(),
+            registers: registers.0.clone(),
+        };
+        let blocks = self.parts().flat_map(|parts| {
+            let resident = self
+                .blocks
+                .iter_many(parts.iter())
+                .flatten()
+                .filter(|block| block.launch().is_some());
+            resident.map(move |block| {
+                let slots = launch.warp_slots_of(block.slot());
+                (
+                    &block.state,
+                    self.warps_of(parts).take(slots.end).skip(slots.start).map(copy).collect(),
+                )
             })
         });
-        find_deadlock(&self.kernel.code, device, blocks, budget)
+        find_deadlock(&launch.code, device, blocks, budget)
+    }
+
+    /// Whether a block has yet to start that the others may be waiting for.
+    fn more_will_start(&self) -> bool {
+        self.dispatcher.next_offer() != NEVER
+            || self.sms.iter().any(|(sm, _)| !sm.arrivals.is_empty())
+            || self.blocks.iter().any(Block::is_draining) && self.dispatcher.waiting_blocks() > 0
+    }
+
+    fn has_accesses_in_flight(&self) -> bool {
+        self.mshrs.iter().any(|mshrs| !mshrs.are_all_free())
+    }
+
+    /// Why nothing issues, if the kernel or a policy is to blame.
+    fn standstill(&self, launch: &KernelLaunch, device: &mut Device) -> Option<Failure> {
+        self.deadlock(launch, device, FIRST_BUDGET).or_else(|| self.refusal(launch))
+    }
+
+    /// The failure of a policy that leaves undone the only work there is.
+    fn refusal(&self, launch: &KernelLaunch) -> Option<Failure> {
+        let is_empty = |(sm, _): (&Sm, _)| sm.resident_blocks() == 0 && sm.arrivals.is_empty();
+        let waiting = self.dispatcher.waiting_blocks();
+        let (key, what) = if self.schedulers.iter().any(Scheduler::has_ready_warps) {
+            ("scheduler", "issues from none of the warps that are ready".into())
+        } else if waiting > 0 && self.sms.iter().all(is_empty) {
+            (
+                "block_scheduler",
+                format!("starts none of the {waiting} blocks that wait, though every SM is empty"),
+            )
+        } else {
+            return None;
+        };
+        Some(Failure::new(
+            FailureKind::Deadlock,
+            format!("{} {what}", launch.code.config.name_policy(key)),
+        ))
+    }
+}
+
+/// The steps in a row in which nothing has issued.
+#[derive(Default, Resource)]
+struct Lull {
+    instructions: u64,
+    cycles: Cycle,
+}
+
+impl Lull {
+    /// Counts a step, after which the launch has issued `instructions`. It then starts again.
+    fn is_too_long(&mut self, instructions: u64, window: Cycle) -> bool {
+        self.cycles += window;
+        let is_too_long = instructions == self.instructions && self.cycles > MOST_IDLE_CYCLES;
+        if is_too_long || instructions != self.instructions {
+            *self = Self { instructions, cycles: 0 };
+        }
+        is_too_long
     }
 }
 
 fn watch(
-    (clock, counters, dispatcher): (Res<Clock>, Res<Counters>, Res<Dispatcher>),
-    mut watchdog: ResMut<Watchdog>,
-    mut progress: ResMut<Progress>,
+    clock: Res<Clock>,
+    progress: Res<Progress>,
+    occupants: Occupants<'_, '_>,
+    mut limits: ResMut<Limits>,
+    mut lull: ResMut<Lull>,
+    mut halt: ResMut<Halt>,
     mut device: ResMut<DeviceMemory>,
-    residents: Residents<'_, '_>,
 ) {
-    if dispatcher.finished == dispatcher.blocks || progress.failure.is_some() {
+    let Ok(launch) = occupants.launches.single() else { return };
+    let finished_blocks = occupants.dispatcher.finished;
+    if finished_blocks == launch.blocks() || halt.0.is_some() {
         return;
     }
-    let (cycles, instructions) = (clock.cycles().start, counters.warp_instructions);
-    match watchdog.judge(Elapsed { cycles, instructions, finished_blocks: dispatcher.finished }) {
-        Verdict::CarryOn => {}
-        Verdict::Search(budget) => {
-            // A block that has yet to start may be what the others wait for.
-            let more_will_start = dispatcher.next_start() != NEVER
-                || residents.sms().any(|sm| !sm.arrivals.is_empty())
-                || residents.blocks.iter().any(Block::is_draining)
-                    && dispatcher.has_waiting_blocks();
-            if !more_will_start {
-                progress.failure = residents.deadlock(&mut device.0, budget);
-            }
-        }
+    let cycles = clock.cycles().start;
+    let instructions = progress.instructions;
+    let is_held_up =
+        lull.is_too_long(instructions, clock.window) && !occupants.has_accesses_in_flight();
+    halt.0 = match limits.judge(Elapsed { cycles, instructions, finished_blocks }) {
         Verdict::TimeOut => {
-            let warps = residents.sms().flat_map(|sm| residents.warps_of(sm));
-            progress.failure = Some(watchdog.timeout(&residents.kernel.code, cycles, warps));
+            let warps = occupants.parts().flat_map(|parts| occupants.warps_of(parts));
+            Some(limits.timeout(&launch.code, cycles, warps.map(|(divergence, _)| &divergence.0)))
         }
-    }
+        _ if is_held_up => occupants.standstill(launch, &mut device.0),
+        Verdict::Search(budget) if !occupants.more_will_start() => {
+            occupants.deadlock(launch, &mut device.0, budget)
+        }
+        Verdict::Search(_) | Verdict::CarryOn => None,
+    };
+}
+
+/// Starts to watch a launch.
+pub fn arm_watchdog(world: &mut World, max_cycles: Option<Cycle>) {
+    world.insert_resource(Limits::new(max_cycles));
+    world.insert_resource(Lull::default());
 }
 
 /// Says how a launch ended, once nothing is left to simulate.
 pub fn check_outcome(world: &mut World) -> Result<(), Failure> {
-    if let Some(failure) = world.resource_mut::<Progress>().failure.take() {
-        return Err(failure);
-    }
-    let (dispatcher, watchdog) = (world.resource::<Dispatcher>(), world.resource::<Watchdog>());
-    let code = &world.resource::<RunningKernel>().code;
-    if dispatcher.finished == dispatcher.blocks {
+    let halted = world.resource_mut::<Halt>().0.take();
+    world.resource::<Rearrangements>().check()?;
+    let judged = || world.run_system_cached(judge_end).unwrap_or_else(|_| Some(tampering()));
+    halted.or_else(judged).map_or(Ok(()), Err)
+}
+
+fn judge_end(
+    clock: Res<Clock>,
+    limits: Res<Limits>,
+    occupants: Occupants<'_, '_>,
+    mut device: ResMut<DeviceMemory>,
+) -> Option<Failure> {
+    let Ok(launch) = occupants.launches.single() else { return Some(tampering()) };
+    if occupants.dispatcher.finished == launch.blocks() {
         // The last window may have run past the limit.
-        let cycles = dispatcher.last_finish - world.resource::<Clock>().launched;
-        return if cycles > watchdog.limit() {
-            Err(watchdog.timeout(code, cycles, std::iter::empty()))
-        } else {
-            Ok(())
-        };
+        let cycles = occupants.dispatcher.last_finish - clock.launched;
+        return (cycles > limits.most_cycles())
+            .then(|| limits.timeout(&launch.code, cycles, std::iter::empty()));
     }
-    let refusal = format!(
-        "the scheduler `{}` issues from none of the warps that are ready",
-        code.config.scheduler
-    );
-    let search = |residents: Residents<'_, '_>, mut device: ResMut<DeviceMemory>| {
-        residents.deadlock(&mut device.0, FIRST_BUDGET)
-    };
-    Err(world
-        .run_system_once(search)
-        .ok()
-        .flatten()
-        .unwrap_or(Failure::new(FailureKind::Deadlock, refusal)))
+    let unexplained =
+        || Failure::new(FailureKind::Deadlock, "the kernel can never end: no warp can issue");
+    Some(occupants.standstill(launch, &mut device.0).unwrap_or_else(unexplained))
 }

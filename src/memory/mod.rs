@@ -1,68 +1,114 @@
-//! The memory system: L1, the interconnect, L2 slices and DRAM channels.
+//! The memory system: L1, the interconnect, L2 slices and DRAM channels. Only timing lives here.
 //!
 //! Requests reach L2 in order of (cycle, SM). Each then reserves its time on every resource that
-//! it needs, so its reply is known at once and nothing here ticks. Only timing lives here.
+//! it needs, so nothing here ticks, and its reply is known at once unless it joins a DRAM queue.
 
 mod dram;
 mod interconnect;
 mod l1;
 mod l2;
+mod line;
+mod map;
+mod port;
 mod replacement;
+mod request;
 mod spread;
 mod tags;
 
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 
-pub use interconnect::{Kind, Port};
-pub use l1::L1;
-pub use replacement::{Lru, Replacement};
-pub use tags::{LINE_BYTES, LineAccess, Lookup, SECTOR_BYTES, Tags};
+pub use dram::{DramChannel, DramQueue, DramRequest, DramScheduler};
+pub use l1::{CacheEvent, CacheOutcome, L1, L1Bypass, Mshrs, Prefetcher};
+pub use l2::L2Slice;
+pub use line::{LINE_BYTES, LOCAL_LINES, LineAccess, SECTOR_BYTES};
+pub use map::MemorySystem;
+pub use port::Port;
+pub use replacement::{Lru, Remade, Replacement, ReplacementPolicy, add_replacement};
+pub use request::{CacheAccess, Client, Request, RequestKind};
+pub use tags::{Lookup, NoSuchWay, Tags};
 
-use crate::engine::{Machine, PolicyContext, Registry, Stage, Step, Ticks, despawn_all};
+use crate::engine::{Machine, PartOf, Registry, Reset, Stage, Step, protect};
+use crate::stats::Counters;
+use dram::{Completions, serve_dram};
+use interconnect::{Traffic, deliver_replies, route_requests};
+use l2::{Outstanding, look_up_l2, reply_from_l2};
 
 pub struct MemoryPlugin;
 
 impl Plugin for MemoryPlugin {
     fn build(&self, app: &mut App) {
         replacement::register(app.world_mut());
-        let systems =
-            (interconnect::route_requests, l2::serve_requests, interconnect::deliver_replies);
-        app.init_resource::<interconnect::Traffic>()
+        l1::register(app.world_mut());
+        Registry::<dyn DramScheduler>::allow_absent(app.world_mut(), "reservation");
+        protect::<(L1, MemorySystem, L2Slice, DramChannel)>(app);
+        let systems = (route_requests, look_up_l2, serve_dram, reply_from_l2, deliver_replies);
+        app.init_resource::<Traffic>()
+            .add_systems(Reset, start_launch)
             .add_systems(Step, systems.chain().in_set(Stage::Memory));
     }
 }
 
-/// Makes the L2 slices and DRAM channels, empty, in place of any earlier ones.
-pub fn start_cold(world: &mut World) {
-    despawn_all::<l2::L2Slice>(world);
-    despawn_all::<dram::DramChannel>(world);
-    let (Machine { config, seed }, policies) =
-        (world.resource(), world.resource::<Registry<dyn Replacement>>());
-    let policy =
-        |slice| policies.make(&config.l2_replacement, &PolicyContext::new(config, *seed, slice));
-    let slices: Vec<_> =
-        (0..config.l2_slices as usize).map(|n| l2::L2Slice::new(config, policy(n))).collect();
-    let channels: Vec<_> =
-        (0..config.dram_channels).map(|n| dram::DramChannel::new(config, n)).collect();
-    let map = l2::MemoryMap::new(config);
-    world.spawn_batch(slices);
-    world.spawn_batch(channels);
-    world.insert_resource(map);
+/// Makes the memory system, with its L2 slices and DRAM channels.
+pub fn spawn(world: &mut World) {
+    let machine = world.resource::<Machine>();
+    let config = &machine.config;
+    let replacements = world.resource::<Registry<dyn ReplacementPolicy>>();
+    let schedulers = world.resource::<Registry<dyn DramScheduler>>();
+    let slice = |number| {
+        let context = machine.policy_context(number);
+        L2Slice::new(number, replacements.make(&config.l2_replacement, &context))
+    };
+    let channel = |number| {
+        let context = machine.policy_context(number);
+        DramChannel::new(number, schedulers.make_if_chosen(&config.dram_scheduler, &context))
+    };
+    let slices: Vec<_> = (0..config.l2_slices).map(slice).collect();
+    let channels: Vec<_> = (0..config.dram_channels).map(channel).collect();
+    let memory = MemorySystem::new(config);
+    let owner = world.spawn(memory).id();
+    world.spawn_batch(slices.into_iter().map(|slice| (slice, PartOf(owner))));
+    world.spawn_batch(channels.into_iter().map(|channel| (channel, PartOf(owner))));
+    start_cold(world);
 }
 
-/// How long the average L2 slice and DRAM channel have worked since this was last asked.
-pub fn take_busy_ticks(world: &mut World) -> (f64, f64) {
-    let slices: Ticks = world
-        .query::<&mut l2::L2Slice>()
-        .iter_mut(world)
-        .map(|mut s| std::mem::take(&mut s.busy))
-        .sum();
-    let channels: Ticks = world
-        .query::<&mut dram::DramChannel>()
-        .iter_mut(world)
-        .map(|mut c| std::mem::take(&mut c.busy))
-        .sum();
-    let config = &world.resource::<Machine>().config;
-    (slices as f64 / f64::from(config.l2_slices), channels as f64 / f64::from(config.dram_channels))
+/// Empties L2, and leaves nothing in flight below it.
+pub fn start_cold(world: &mut World) {
+    let config = world.resource::<Machine>().config.clone();
+    for mut memory in world.query::<&mut MemorySystem>().iter_mut(world) {
+        *memory = MemorySystem::new(&config);
+    }
+    for mut slice in world.query::<&mut L2Slice>().iter_mut(world) {
+        slice.empty(&config);
+    }
+    let mut has_queues = false;
+    for mut channel in world.query::<&mut DramChannel>().iter_mut(world) {
+        channel.empty(&config);
+        has_queues |= channel.has_queue();
+    }
+    world.insert_resource(Traffic::default());
+    if has_queues {
+        world.insert_resource(Outstanding::default());
+        world.insert_resource(Completions::default());
+    }
+}
+
+fn start_launch(mut slices: Query<&mut L2Slice>, mut channels: Query<&mut DramChannel>) {
+    slices.iter_mut().for_each(|mut slice| slice.counters = Default::default());
+    channels.iter_mut().for_each(|mut channel| channel.start_launch());
+}
+
+/// Adds what the slices and channels have counted in this launch.
+pub fn add_counters(world: &mut World, counters: &mut Counters) {
+    let mut missed_sectors = 0;
+    for slice in world.query::<&L2Slice>().iter(world) {
+        counters.l2_read_sectors += slice.read_sectors();
+        counters.l2_write_sectors += slice.written_sectors();
+        missed_sectors += slice.missed_sectors();
+    }
+    counters.l2_hit_sectors = counters.l2_read_sectors - missed_sectors;
+    for channel in world.query::<&DramChannel>().iter(world) {
+        counters.dram_read_bytes += channel.read_bytes();
+        counters.dram_write_bytes += channel.written_bytes();
+    }
 }

@@ -1,56 +1,33 @@
-//! Which lines a set-associative cache holds.
+//! Which lines a set-associative cache holds. A frame is one way of one set.
 
-use super::Replacement;
+use std::ops::Range;
+
 use super::spread::spread;
-use crate::engine::prefetch;
-
-pub const LINE_BYTES: u32 = 128;
-pub const SECTOR_BYTES: u32 = 32;
-
-/// What one instruction wants of one line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LineAccess {
-    pub line: u32,
-    /// A bit for each 4-byte word that it touches.
-    pub words: u32,
-    /// Those of which it touches every byte.
-    pub whole_words: u32,
-    /// How many lanes go to this line.
-    pub lanes: u32,
-}
-
-impl LineAccess {
-    /// A bit for each sector that it touches.
-    #[inline]
-    pub fn sectors(&self) -> u8 {
-        sectors_where(self.words, |words| words != 0)
-    }
-
-    #[inline]
-    pub fn sector_count(&self) -> u32 {
-        count_sectors(self.sectors())
-    }
-}
-
-/// A table in one word, as baseline x86-64 has no instruction to count bits.
-#[inline]
-pub(super) fn count_sectors(sectors: u8) -> u32 {
-    (0x4332_3221_3221_2110_u64 >> (4 * (sectors % 16))) as u32 % 16
-}
-
-/// A bit for each sector whose eight bits of `words` pass `test`.
-#[inline]
-pub(super) fn sectors_where(words: u32, test: impl Fn(u8) -> bool) -> u8 {
-    let [a, b, c, d] = words.to_le_bytes().map(|sector| u8::from(test(sector)));
-    a | b << 1 | c << 2 | d << 3
-}
+use super::{CacheAccess, ReplacementPolicy, Request};
+use crate::config::GpuConfig;
+use crate::engine::{SmState, warm_host_cache};
+use crate::exec::Failure;
 
 /// Where a line is in a cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lookup {
-    Hit(usize),
-    /// It has just been given this slot, at the cost of the line named, if any.
-    Filled(usize, Option<u32>),
+    Hit { frame: usize },
+    Filled { frame: usize, evicted: Option<u32> },
+}
+
+/// A replacement policy's answer that is beyond its set.
+#[derive(Clone, Copy, Debug)]
+pub struct NoSuchWay {
+    way: usize,
+    ways: usize,
+}
+
+impl NoSuchWay {
+    #[cold]
+    pub fn blame(self, config: &GpuConfig, key: &str) -> Box<Failure> {
+        let what = format!("chose way {} of a set whose ways are 0 to {}", self.way, self.ways - 1);
+        Failure::bad_answer(config, key, &what)
+    }
 }
 
 pub struct Tags {
@@ -58,18 +35,30 @@ pub struct Tags {
     tags: Vec<u32>,
     sets: u32,
     ways: usize,
-    policy: Box<dyn Replacement>,
+    policy: Box<dyn ReplacementPolicy>,
 }
 
 impl Tags {
-    /// At most `lines`, in whole sets.
-    pub fn new(lines: u32, ways: u32, policy: Box<dyn Replacement>) -> Self {
-        let ways = ways.min(lines).max(1);
-        Self { tags: Vec::new(), sets: (lines / ways).max(1), ways: ways as usize, policy }
+    /// Of one line, until it is emptied.
+    pub fn new(policy: Box<dyn ReplacementPolicy>) -> Self {
+        Self { tags: Vec::new(), sets: 1, ways: 1, policy }
     }
 
-    pub fn slots(&self) -> usize {
+    /// Forgets every line, and makes room for at most `lines`, in whole sets.
+    pub fn empty(&mut self, lines: u32, ways: u32) {
+        let ways = ways.min(lines).max(1);
+        self.tags = Vec::new();
+        self.sets = (lines / ways).max(1);
+        self.ways = ways as usize;
+    }
+
+    pub fn frames(&self) -> usize {
         self.sets as usize * self.ways
+    }
+
+    /// The lines that it holds.
+    pub fn lines(&self) -> impl Iterator<Item = u64> + '_ {
+        self.tags.iter().filter_map(|&tag| u64::from(tag).checked_sub(1))
     }
 
     #[inline]
@@ -89,56 +78,67 @@ impl Tags {
         spread(index, self.sets).0
     }
 
-    /// Asks the host's cache for a set, and gives its slots.
+    /// Asks the host's cache for a set, and gives its frames.
     #[inline]
-    pub fn prefetch(&self, set: u32) -> std::ops::Range<usize> {
-        let slots = set as usize * self.ways..(set as usize + 1) * self.ways;
-        if let Some(tags) = self.tags.get(slots.clone()) {
-            prefetch(tags);
-            self.policy.prefetch(set as usize..set as usize + 1);
+    pub fn warm_set(&self, set: u32) -> Range<usize> {
+        let set = set as usize;
+        let frames = set * self.ways..(set + 1) * self.ways;
+        if let Some(tags) = self.tags.get(frames.clone()) {
+            warm_host_cache(tags);
+            self.policy.warm_host_cache(set..set + 1);
         }
-        slots
+        frames
     }
 
-    pub fn prefetch_all(&self) {
+    pub fn warm_all_sets(&self) {
         if !self.tags.is_empty() {
-            prefetch(&*self.tags);
-            self.policy.prefetch(0..self.sets as usize);
+            warm_host_cache(&*self.tags);
+            self.policy.warm_host_cache(0..self.sets as usize);
         }
     }
 
-    /// The slot of `line`, without counting as a use.
+    /// The frame of `line`, without counting as a use.
     #[inline]
     pub fn find(&self, line: u32, set: u32) -> Option<usize> {
         let set = set as usize;
         self.way_of(set, line + 1).map(|way| set * self.ways + way)
     }
 
-    /// Finds `line` or makes room for it.
-    #[inline]
-    pub fn claim(&mut self, line: u32) -> Lookup {
-        self.claim_in(line, self.set_of(line))
+    /// Uses `line` for no client, and says whether it was there.
+    pub fn touch(&mut self, line: u32) -> bool {
+        let request = Request { line, ..Request::default() };
+        let lookup = self.claim(&request, self.set_of(line), SmState::default());
+        matches!(lookup, Ok(Lookup::Hit { .. }))
     }
 
+    /// Finds the request's line in `set`, or makes room for it.
     #[inline(always)]
-    pub fn claim_in(&mut self, line: u32, set: u32) -> Lookup {
+    pub fn claim<'a>(
+        &mut self,
+        request: &'a Request,
+        set: u32,
+        state: SmState<'a>,
+    ) -> Result<Lookup, NoSuchWay> {
         let set = set as usize;
-        if let Some(way) = self.way_of(set, line + 1) {
-            self.policy.hit(set, way);
-            return Lookup::Hit(set * self.ways + way);
+        let tag = request.line + 1;
+        let access = &mut CacheAccess { request, set, state };
+        if let Some(way) = self.way_of(set, tag) {
+            self.policy.hit(access, way);
+            return Ok(Lookup::Hit { frame: set * self.ways + way });
         }
         if self.tags.is_empty() {
-            self.tags = vec![0; self.slots()];
-            self.policy.resize(self.sets as usize, self.ways);
+            self.tags = vec![0; self.frames()];
+            self.policy.emptied(self.sets as usize, self.ways);
         }
         // Ways fill in order and never empty, so the last tells whether any is free.
         let ways = &mut self.tags[set * self.ways..][..self.ways];
         let way = match ways[self.ways - 1] {
             0 => ways.iter().filter(|&&tag| tag != 0).count(),
-            _ => self.policy.victim(set).min(self.ways - 1),
+            _ => self.policy.victim(access),
         };
-        self.policy.fill(set, way);
-        let evicted = std::mem::replace(&mut ways[way], line + 1).checked_sub(1);
-        Lookup::Filled(set * self.ways + way, evicted)
+        let held = ways.get_mut(way).ok_or(NoSuchWay { way, ways: self.ways })?;
+        self.policy.fill(access, way);
+        let evicted = std::mem::replace(held, tag).checked_sub(1);
+        Ok(Lookup::Filled { frame: set * self.ways + way, evicted })
     }
 }

@@ -2,12 +2,9 @@
 //! Shared memory and L1 are one array of 32 banks, each 4 bytes wide.
 
 use crate::exec::{LaneMask, Touched, lanes_of};
-use crate::memory::{LINE_BYTES, LineAccess};
+use crate::memory::{LINE_BYTES, LOCAL_LINES, LineAccess};
 
 const LINE: u64 = LINE_BYTES as u64;
-
-/// Local memory lies above the largest DRAM, as far as the caches can tell.
-const LOCAL_LINES: u32 = 1 << 31;
 
 /// A bit for each word from `first` up to `end`.
 #[inline]
@@ -35,14 +32,10 @@ impl Coalescer {
         match touched.extent {
             Some((start, length)) if touched.solid => {
                 for line in start / LINE..(start + length).div_ceil(LINE) {
-                    let (from, to) = (
-                        start.saturating_sub(line * LINE),
-                        (start + length - line * LINE).min(LINE),
-                    );
-                    let (words, whole_words) = (
-                        word_range(from / 4, to.div_ceil(4)),
-                        word_range(from.div_ceil(4), to / 4),
-                    );
+                    let from = start.saturating_sub(line * LINE);
+                    let to = (start + length - line * LINE).min(LINE);
+                    let words = word_range(from / 4, to.div_ceil(4));
+                    let whole_words = word_range(from.div_ceil(4), to / 4);
                     self.lines.push(LineAccess { line: line as u32, words, whole_words, lanes: 1 });
                 }
             }
@@ -55,14 +48,16 @@ impl Coalescer {
         for lane in lanes_of(touched.local) {
             for word in (touched.address(lane) / 4..).take(touched.bytes.div_ceil(4) as usize) {
                 let address = base + 4 * (word * u64::from(warp_size) + lane as u64);
-                self.add(address % (LINE << 30), touched.bytes.min(4), LOCAL_LINES);
+                let wrapped = address % (LINE * LOCAL_LINES.len() as u64);
+                self.add(wrapped, touched.bytes.min(4), LOCAL_LINES.start);
             }
         }
     }
 
     #[inline]
     fn add(&mut self, address: u64, bytes: u32, region: u32) {
-        let (line, first) = ((address / LINE) as u32 | region, address % LINE / 4);
+        let line = (address / LINE) as u32 | region;
+        let first = address % LINE / 4;
         let words = word_range(first, first + u64::from(bytes.div_ceil(4)));
         let whole_words = if bytes >= 4 { words } else { 0 };
         let hash = line.wrapping_mul(0x9e37_79b1) >> 24;

@@ -2,10 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::pipe::PipeKind;
 use super::warp::Ready;
 use crate::config::GpuConfig;
-use crate::engine::{Ticks, ticks_at, ticks_in};
+use crate::engine::{Cycle, Latency, PipeKind, Rate, Ticks};
 use crate::exec::Code;
 use crate::program::{Caching, Class, Inst, Op, Operand, Reg, RegFile, Scope, Space};
 use crate::stats::Stall;
@@ -29,7 +28,7 @@ pub struct Cost {
     pub class: Class,
     pub pipe: PipeKind,
     pub role: Role,
-    /// Whether it may need a miss entry.
+    /// Whether it may need an MSHR.
     pub leaves_sm: bool,
     /// Whether its lanes make one atomic update between them.
     pub is_combined: bool,
@@ -46,24 +45,28 @@ pub struct Cost {
     pub more_reads: Box<[u32]>,
     pub writes: Box<[u32]>,
     pub guard: u32,
+    /// How much longer its guard takes to reach it than an operand does.
+    pub guard_latency: Cycle,
     /// The rows that hold its operands.
     pub rows: Box<[u32]>,
 }
 
 /// The key that leaves this GPU without the hardware for `class`.
 pub fn missing_hardware(class: Class, config: &GpuConfig) -> Option<&'static str> {
-    match class {
-        Class::Fp64 if config.alu_fp64_lanes == 0 => Some("alu.fp64_lanes"),
-        Class::Half if config.alu_half_lanes == 0 => Some("alu.half_lanes"),
-        Class::Sfu if config.alu_sfu_lanes == 0 => Some("alu.sfu_lanes"),
+    match PipeKind::running(class, config) {
+        (_, Rate::Lanes(0, key), _) => Some(key),
         _ => None,
     }
 }
 
+/// A register's entry in the scoreboard of a program with this `storage`.
+pub fn scoreboard_entry(reg: Reg, storage: [u32; 3]) -> u32 {
+    1 + storage[..reg.file as usize].iter().sum::<u32>() + reg.index
+}
+
 pub fn costs(code: &Code) -> Vec<Cost> {
     let program = &code.kernel.program;
-    let [preds, narrow, _] = program.storage;
-    let entry = |reg: Reg| 1 + reg.index + [0, preds, preds + narrow][reg.file as usize];
+    let entry = |reg| scoreboard_entry(reg, program.storage);
     let before = std::iter::once(None).chain(program.insts.iter().map(Some));
     let cost = |(inst, before): (&Inst, Option<&Inst>)| {
         let config = &code.config;
@@ -93,6 +96,7 @@ pub fn costs(code: &Code) -> Vec<Cost> {
             more_reads: reads.collect(),
             writes: inst.results.iter().copied().map(entry).collect(),
             guard: inst.guard.map_or(0, |guard| entry(guard.pred)),
+            guard_latency: inst.guard.map_or(0, |_| config.alu_guard_latency.into()),
             rows: inst
                 .reads()
                 .chain(inst.results.iter().copied())
@@ -104,45 +108,30 @@ pub fn costs(code: &Code) -> Vec<Cost> {
 }
 
 fn pipe_and_latency(inst: &Inst, config: &GpuConfig) -> (PipeKind, Ticks, Ready) {
-    let on = |pipe: PipeKind, lanes: u32, latency| {
-        let cycles = f64::from(config.warp_size * pipe.parts(config)) / f64::from(lanes.max(1));
-        (pipe, ticks_in(cycles), latency)
-    };
-    let fixed = |cycles: u32| Ready::new(cycles.into(), Stall::Wait);
-    let variable = |cycles: u32| Ready::new(cycles.into(), Stall::ShortScoreboard);
-    let integer = |latency| on(PipeKind::Int, config.alu_int_lanes, latency);
-    // A constant at a fixed address is an operand of its user on real hardware.
-    let is_operand = matches!((&inst.op, &inst.sources[..]), (Op::Load(a), [Operand::Imm(_)]) if a.space == Space::Const);
-    match inst.class {
-        Class::Fp32 => on(PipeKind::Fp32, config.alu_fp32_lanes, fixed(config.alu_fp32_latency)),
-        Class::Int => integer(fixed(config.alu_int_latency)),
-        Class::IntMul => {
-            let pipe = if config.alu_int_mul_on_fp32 { PipeKind::Fp32 } else { PipeKind::Int };
-            on(pipe, config.alu_int_lanes, fixed(config.alu_int_mul_latency))
-        }
-        Class::Half => on(PipeKind::Half, config.alu_half_lanes, fixed(config.alu_half_latency)),
-        Class::Fp64 => on(PipeKind::Fp64, config.alu_fp64_lanes, fixed(config.alu_fp64_latency)),
-        Class::Sfu => on(PipeKind::Sfu, config.alu_sfu_lanes, variable(config.alu_sfu_latency)),
-        Class::Convert64 => {
-            let latency = config.alu_sfu_latency.max(config.alu_fp64_latency);
-            on(PipeKind::Fp64, config.alu_convert64_lanes, variable(latency))
-        }
-        Class::SpecialRegister if is_clock(&inst.op) => integer(fixed(config.alu_int_latency)),
-        Class::SpecialRegister => integer(variable(config.alu_special_latency)),
-        Class::Memory if is_operand => integer(fixed(config.alu_int_latency)),
-        Class::Memory => (PipeKind::LoadStore, 0, variable(config.lsu_shuffle_latency)),
-        Class::Control => (PipeKind::Branch, 0, fixed(1)),
-        Class::Scalar => (
-            PipeKind::Scalar,
-            ticks_at(config.alu_scalar_interval.into()),
-            fixed(config.alu_scalar_latency),
-        ),
-    }
-}
-
-fn is_clock(op: &Op) -> bool {
     use crate::program::Special::{Clock, ClockHigh};
-    matches!(op, Op::Special(Clock | ClockHigh))
+    let class = match (&inst.op, &inst.sources[..]) {
+        // A constant at a fixed address is an operand of its user on real hardware.
+        (Op::Load(access), [Operand::Imm(_)])
+            if access.space == Space::Const && inst.class == Class::Memory =>
+        {
+            Class::Int
+        }
+        (Op::Special(Clock | ClockHigh), _) if inst.class == Class::SpecialRegister => Class::Int,
+        _ => inst.class,
+    };
+    let (pipe, rate, latency) = PipeKind::running(class, config);
+    let duration = match rate {
+        Rate::Lanes(lanes, _) => Ticks::in_cycles(
+            f64::from(config.warp_size * pipe.partitions(config)) / f64::from(lanes.max(1)),
+        ),
+        Rate::Interval(cycles) => Ticks::at(cycles.into()),
+        Rate::Unlimited => Ticks::ZERO,
+    };
+    let latency = match latency {
+        Latency::Fixed(cycles) => Ready::new(cycles.into(), Stall::Wait),
+        Latency::Variable(cycles) => Ready::new(cycles.into(), Stall::ShortScoreboard),
+    };
+    (pipe, duration, latency)
 }
 
 /// The time to read the sources from the register banks, which the compiler is taken to have
@@ -150,7 +139,7 @@ fn is_clock(op: &Op) -> bool {
 /// its results.
 fn operand_ticks(inst: &Inst, before: Option<&Inst>, config: &GpuConfig) -> Ticks {
     if !matches!(inst.class, Class::Fp32 | Class::Int | Class::IntMul | Class::Half | Class::Fp64) {
-        return 0;
+        return Ticks::ZERO;
     }
     let mut fresh: SmallVec<[Reg; 4]> =
         inst.reads().filter(|reg| reg.file != RegFile::Pred).collect();
@@ -163,8 +152,8 @@ fn operand_ticks(inst: &Inst, before: Option<&Inst>, config: &GpuConfig) -> Tick
     });
     let words: u32 = fresh.iter().map(|reg| if reg.file == RegFile::Wide { 2 } else { 1 }).sum();
     match words.div_ceil(config.sm_register_banks) {
-        0 | 1 => 0,
-        cycles => ticks_at(cycles.into()),
+        0 | 1 => Ticks::ZERO,
+        cycles => Ticks::at(cycles.into()),
     }
 }
 

@@ -1,13 +1,13 @@
 //! The load/store unit: a short queue for each scheduler in front of one pipeline, the constant
-//! cache, and a ticket for each instruction that waits for L2.
+//! cache, and the accesses that wait for L2.
 
 use bevy_ecs::prelude::*;
+use slab::Slab;
 
-use super::pipe::Gate;
 use crate::config::GpuConfig;
-use crate::engine::{Cycle, Server, Ticks, cycle_of, prefetch, ticks_at, ticks_in};
+use crate::engine::{Cycle, Server, Ticks, warm_host_cache};
 use crate::exec::LaneMask;
-use crate::memory::{Lookup, Lru, Tags};
+use crate::memory::{Lru, Remade, Tags};
 use crate::program::Pc;
 
 /// The shape of the constant cache (Jia et al., arXiv 1903.07486).
@@ -15,9 +15,9 @@ const CONSTANT_LINE_BYTES: u32 = 64;
 const CONSTANT_WAYS: u32 = 4;
 
 /// An instruction that waits for replies.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Ticket {
-    pub warp: u32,
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PendingAccess {
+    pub slot: u32,
     pub pc: Pc,
     pub lanes: LaneMask,
     pub replies: u32,
@@ -26,6 +26,39 @@ pub(super) struct Ticket {
     pub issued: Cycle,
     /// When the part of it that needed no reply is done.
     pub ready: Cycle,
+}
+
+/// An instruction's way through the pipeline.
+pub(super) struct Passage {
+    pub last_pass: Cycle,
+    /// The first cycle in which its scheduler's queue has room for another.
+    pub reopens: Cycle,
+}
+
+/// While L1 has no MSHR free, no scheduler issues an access that may need one.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Backpressure {
+    on_since: Option<Cycle>,
+    earlier_cycles: Cycle,
+}
+
+impl Backpressure {
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.on_since.is_some()
+    }
+
+    /// How long it has been on in all.
+    #[inline]
+    pub fn cycles_before(&self, now: Cycle) -> Cycle {
+        self.earlier_cycles + self.on_since.map_or(0, |since| now - since)
+    }
+
+    #[inline]
+    pub fn set(&mut self, is_on: bool, now: Cycle) {
+        self.earlier_cycles = self.cycles_before(now);
+        self.on_since = is_on.then_some(now);
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,90 +78,81 @@ pub struct LoadStoreUnit {
     /// The least time that an instruction takes, for its addresses.
     shortest: Ticks,
     constants: Tags,
-    pub(super) tickets: Vec<Ticket>,
-    unused_tickets: Vec<u32>,
-    /// Closed while L1 has no miss entry free.
-    pub(super) gate: Gate,
+    /// By the numbers that MSHRs have as their targets.
+    pending: Slab<PendingAccess>,
+    pub(super) backpressure: Backpressure,
     pub busy: Ticks,
 }
 
 impl LoadStoreUnit {
     pub(super) fn new(config: &GpuConfig) -> Self {
-        let (queues, depth) = (config.schedulers() as usize, config.lsu_queue as usize);
+        let queues = config.schedulers() as usize;
+        let depth = config.lsu_queue as usize;
+        let mut constants = Tags::new(Remade::by(Lru::default));
+        constants.empty(config.constant_cache_bytes / CONSTANT_LINE_BYTES, CONSTANT_WAYS);
         Self {
             pipeline: Server::default(),
             queues: vec![Queue::default(); queues],
             starts: vec![0; queues * depth],
             depth,
             queue_interval: config.lsu_queue_interval.into(),
-            shortest: ticks_in(f64::from(config.warp_size) / f64::from(config.lsu_lanes)),
-            constants: Tags::new(
-                config.constant_cache_bytes / CONSTANT_LINE_BYTES,
-                CONSTANT_WAYS,
-                Box::<Lru>::default(),
-            ),
-            tickets: Vec::new(),
-            unused_tickets: Vec::new(),
-            gate: Gate::default(),
-            busy: 0,
+            shortest: Ticks::in_cycles(f64::from(config.warp_size) / f64::from(config.lsu_lanes)),
+            constants,
+            pending: Slab::new(),
+            backpressure: Backpressure::default(),
+            busy: Ticks::ZERO,
         }
     }
 
-    /// Queues an instruction that takes `duration`. Gives the cycle of its last pass, and the first in
-    /// which the scheduler's queue has room for another.
+    /// Queues an instruction that takes `duration`.
     #[inline]
-    pub(super) fn enter(
-        &mut self,
-        scheduler: usize,
-        now: Cycle,
-        duration: Ticks,
-    ) -> (Cycle, Cycle) {
+    pub(super) fn enter(&mut self, scheduler: usize, now: Cycle, duration: Ticks) -> Passage {
         let occupied = duration.max(self.shortest);
         self.busy += occupied;
         let queue = &mut self.queues[scheduler];
         let exit = now.max(queue.next_exit);
         queue.next_exit = exit + self.queue_interval;
-        let start = exit.max(cycle_of(self.pipeline.reserve(ticks_at(now), occupied)));
+        let start = exit.max(self.pipeline.reserve(Ticks::at(now), occupied).cycle());
         let ring = &mut self.starts[scheduler * self.depth..][..self.depth];
         ring[queue.oldest] = start;
         queue.oldest = if queue.oldest + 1 == self.depth { 0 } else { queue.oldest + 1 };
-        (start + cycle_of(duration.saturating_sub(1)), ring[queue.oldest])
-    }
-
-    #[inline]
-    pub(super) fn prefetch(&self) {
-        prefetch(&*self.queues);
-        prefetch(&*self.starts);
-        prefetch(&*self.unused_tickets);
-    }
-
-    pub(super) fn constant_hits(&mut self, address: u64) -> bool {
-        let line = (address / u64::from(CONSTANT_LINE_BYTES)) as u32 % (1 << 31);
-        matches!(self.constants.claim(line), Lookup::Hit(_))
-    }
-
-    /// The number that the next ticket will have.
-    #[inline]
-    pub(super) fn next_ticket(&self) -> u32 {
-        self.unused_tickets.last().copied().unwrap_or(self.tickets.len() as u32)
-    }
-
-    #[inline]
-    pub(super) fn open_ticket(&mut self, ticket: Ticket) {
-        match self.unused_tickets.pop() {
-            Some(number) => self.tickets[number as usize] = ticket,
-            None => self.tickets.push(ticket),
+        Passage {
+            last_pass: start + duration.saturating_sub(Ticks::ONE).cycle(),
+            reopens: ring[queue.oldest],
         }
     }
 
-    /// Counts one reply, and gives the ticket if that was its last.
     #[inline]
-    pub(super) fn answer(&mut self, number: u32) -> Option<Ticket> {
-        let ticket = &mut self.tickets[number as usize];
-        ticket.replies -= 1;
-        (ticket.replies == 0).then(|| {
-            self.unused_tickets.push(number);
-            *ticket
-        })
+    pub(super) fn warm_host_cache(&self) {
+        warm_host_cache(&*self.queues);
+        warm_host_cache(&*self.starts);
+    }
+
+    pub(super) fn constant_hits(&mut self, address: u64) -> bool {
+        self.constants.touch((address / u64::from(CONSTANT_LINE_BYTES)) as u32 % (1 << 31))
+    }
+
+    /// The number of the next access to wait for replies.
+    #[inline]
+    pub(super) fn next_target(&self) -> u32 {
+        self.pending.vacant_key() as u32
+    }
+
+    #[inline]
+    pub(super) fn await_replies(&mut self, access: PendingAccess) {
+        self.pending.insert(access);
+    }
+
+    #[inline]
+    pub(super) fn pending(&self, target: u32) -> Option<&PendingAccess> {
+        self.pending.get(target as usize)
+    }
+
+    /// Counts one reply, and gives the access if that was its last.
+    #[inline]
+    pub(super) fn answer(&mut self, target: u32) -> Option<PendingAccess> {
+        let access = &mut self.pending[target as usize];
+        access.replies -= 1;
+        (access.replies == 0).then(|| self.pending.remove(target as usize))
     }
 }

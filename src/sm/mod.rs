@@ -1,34 +1,50 @@
 //! The streaming multiprocessor: blocks, warps, schedulers, pipes and the issue of instructions.
 
+mod block;
 mod coalesce;
 mod cost;
 mod divergence;
 mod issue;
+mod launch;
 mod load_store;
-mod parts;
+mod multiprocessor;
 mod pipe;
 mod scheduler;
+mod spawn;
 mod warp;
 
 use bevy_app::{App, Plugin};
-use bevy_ecs::prelude::*;
 
+pub use block::Block;
 pub use cost::missing_hardware;
+pub use launch::{DeviceMemory, FinishedBlock, KernelLaunch, Progress};
 pub use load_store::LoadStoreUnit;
-pub use parts::{Block, DeviceMemory, Finished, Progress, RunningKernel, Sm, build_sms};
+pub use multiprocessor::{Arrival, Sm};
 pub use pipe::Pipe;
-pub use scheduler::{WarpScheduler, Warps};
-pub use warp::Warp;
+pub use scheduler::{Scheduler, SeatedWarp, WarpEvent, WarpScheduler, Warps};
+pub use spawn::{SmStateMakers, spawn};
+pub use warp::{Divergence, Register, Registers, Scoreboard, Stalls, Warp};
 
-use crate::engine::{Stage, Step};
+use crate::engine::{Reset, protect};
+use crate::memory::{Mshrs, Port};
+use crate::stats::Counters;
 
+/// Adds to `Reset` and `Stage::Issue`.
 pub struct SmPlugin;
 
 impl Plugin for SmPlugin {
     fn build(&self, app: &mut App) {
         scheduler::register(app.world_mut());
         divergence::register(app.world_mut());
-        app.init_resource::<Progress>()
-            .add_systems(Step, issue::issue_instructions.in_set(Stage::Issue));
+        protect::<(Sm, LoadStoreUnit, Mshrs, Port, Counters, Scheduler, Pipe, Block)>(app);
+        protect::<(Warp, Registers, Divergence, Scoreboard, Stalls)>(app);
+        app.init_resource::<Progress>().init_resource::<SmStateMakers>().add_systems(
+            Reset,
+            (spawn::reset_sms, spawn::reset_schedulers_and_pipes, spawn::vacate_slots),
+        );
+    }
+
+    fn cleanup(&self, app: &mut App) {
+        issue::add_system(app);
     }
 }

@@ -3,65 +3,63 @@
 use bevy_ecs::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
-use crate::config::GpuConfig;
-use crate::engine::{Cycle, Server, Ticks, cycle_of, ticks_at};
-use crate::stats::Unit;
+use crate::engine::{Cycle, Part, PipeKind, Server, Ticks};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[rustfmt::skip]
-pub enum PipeKind { #[default] Fp32, Int, Fp64, Sfu, Half, Scalar, LoadStore, Branch }
-
-impl PipeKind {
-    pub const ALL: [Self; 8] = [
-        Self::Fp32,
-        Self::Int,
-        Self::Fp64,
-        Self::Sfu,
-        Self::Half,
-        Self::Scalar,
-        Self::LoadStore,
-        Self::Branch,
-    ];
-
-    /// How many parts an SM's pipe has: one for each scheduler, unless it has too few lanes.
-    pub fn parts(self, config: &GpuConfig) -> u32 {
-        let is_shared = self == Self::Fp64 && config.alu_fp64_lanes < config.schedulers();
-        if is_shared { 1 } else { config.schedulers() }
-    }
-}
-
+/// One of an SM's execution pipes, with a partition for each scheduler or one that they share.
 #[derive(Component, Debug)]
 pub struct Pipe {
     kind: PipeKind,
-    /// When each part is next free. Schedulers that share one take it in the order that they ask.
-    parts: SmallVec<[Server; 4]>,
+    /// When each partition is next free. Schedulers that share one take it in the order that they ask.
+    partitions: SmallVec<[Server; 4]>,
     busy: Ticks,
 }
 
+/// An instruction's turn in a pipe.
+pub(super) struct Turn {
+    pub starts: Cycle,
+    /// The first cycle in which the same scheduler may send another.
+    pub reopens: Cycle,
+}
+
 impl Pipe {
-    pub(super) fn new(kind: PipeKind, config: &GpuConfig) -> Self {
-        Self { kind, parts: smallvec![Server::default(); kind.parts(config) as usize], busy: 0 }
+    pub(super) fn new(kind: PipeKind, partitions: u32) -> Self {
+        Self {
+            kind,
+            partitions: smallvec![Server::default(); partitions as usize],
+            busy: Ticks::ZERO,
+        }
     }
 
-    /// Takes an instruction. Gives the cycle in which it starts, and the first in which the same
-    /// scheduler may send another.
+    /// What it runs.
+    pub fn kind(&self) -> PipeKind {
+        self.kind
+    }
+
+    /// How long its average partition has done arithmetic in this launch.
+    pub fn busy_cycles(&self) -> f64 {
+        Ticks::in_cycles(self.busy.as_cycles() / self.partitions.len() as f64).as_cycles()
+    }
+
+    pub(super) fn reset(&mut self) {
+        self.partitions.fill(Server::default());
+        self.busy = Ticks::ZERO;
+    }
+
     #[inline(always)]
-    pub(super) fn occupy(
-        &mut self,
-        scheduler: usize,
-        now: Cycle,
-        duration: Ticks,
-    ) -> (Cycle, Cycle) {
+    pub(super) fn occupy(&mut self, scheduler: usize, now: Cycle, duration: Ticks) -> Turn {
         self.busy += duration;
-        let parts = &mut self.parts[..];
-        let start = parts[scheduler.min(parts.len() - 1)].reserve(ticks_at(now), duration);
-        (cycle_of(start), cycle_of(start + duration))
+        let partition = match &mut self.partitions[..] {
+            [shared] => shared,
+            partitions => &mut partitions[scheduler],
+        };
+        let start = partition.reserve(Ticks::at(now), duration);
+        Turn { starts: start.cycle(), reopens: (start + duration).cycle() }
     }
+}
 
-    /// How long its average part has worked, if it does arithmetic.
-    pub fn busy_ticks(&self) -> Option<(Unit, f64)> {
-        let units = [Unit::Fp32, Unit::Int, Unit::Fp64, Unit::Sfu, Unit::Half, Unit::Scalar];
-        Some((*units.get(self.kind as usize)?, self.busy as f64 / self.parts.len() as f64))
+impl Part for Pipe {
+    fn placeholder() -> Self {
+        Self::new(PipeKind::Branch, 1)
     }
 }
 
@@ -85,30 +83,5 @@ impl Entrance {
     pub fn close_until(&mut self, now: Cycle, opens: Cycle) {
         self.closed_cycles += opens.saturating_sub(now + 1);
         self.opens = opens;
-    }
-}
-
-/// Something that all schedulers find open or closed, and for how long it has been closed in all.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Gate {
-    closed_since: Option<Cycle>,
-    closed_cycles: Cycle,
-}
-
-impl Gate {
-    #[inline]
-    pub fn is_closed(&self) -> bool {
-        self.closed_since.is_some()
-    }
-
-    #[inline]
-    pub fn closed_before(&self, now: Cycle) -> Cycle {
-        self.closed_cycles + self.closed_since.map_or(0, |since| now - since)
-    }
-
-    #[inline]
-    pub fn set(&mut self, closed: bool, now: Cycle) {
-        *self =
-            Self { closed_cycles: self.closed_before(now), closed_since: closed.then_some(now) };
     }
 }

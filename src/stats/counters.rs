@@ -5,33 +5,20 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 
-use super::{Recording, Stall};
-
-/// A part of the GPU that has a peak rate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[rustfmt::skip]
-pub enum Unit { Issue, Fp32, Int, Fp64, Sfu, Half, Scalar, LoadStore, Interconnect, L2, Dram }
-
-impl Unit {
-    #[rustfmt::skip]
-    pub const ALL: [Self; 11] = [
-        Self::Issue, Self::Fp32, Self::Int, Self::Fp64, Self::Sfu, Self::Half, Self::Scalar,
-        Self::LoadStore, Self::Interconnect, Self::L2, Self::Dram,
-    ];
-}
+use super::{Recording, Stall, Unit};
 
 macro_rules! counters {
     ($($(#[$doc:meta])* $field:ident,)*) => {
-        /// The events of the running launch.
-        #[derive(Resource, Clone, Debug, Default, PartialEq)]
+        /// What an SM has done in this launch, a component of its entity.
+        #[derive(Component, Clone, Debug, Default, PartialEq)]
         pub struct Counters {
-            $($(#[$doc])* pub $field: u64,)*
+            $($(#[$doc])* pub(crate) $field: u64,)*
             /// Warp-cycles, by [`Stall`].
-            pub stalls: [u64; Stall::COUNT],
+            pub(crate) stalls: [u64; Stall::COUNT],
         }
 
         impl Counters {
-            fn add(&mut self, other: &Self) {
+            pub(crate) fn add(&mut self, other: &Self) {
                 $(self.$field += other.$field;)*
                 self.stalls.iter_mut().zip(other.stalls).for_each(|(sum, more)| *sum += more);
             }
@@ -69,6 +56,38 @@ counters! {
     printf_lost,
 }
 
+impl Counters {
+    /// The instructions that its warps have issued.
+    pub fn warp_instructions(&self) -> u64 {
+        self.warp_instructions
+    }
+
+    /// The warp-cycles spent in a stall. A wait is counted when its warp next issues, or retires.
+    pub fn stall_cycles(&self, stall: Stall) -> u64 {
+        self.stalls[stall as usize]
+    }
+
+    /// The sectors that loads have asked L1 for.
+    pub fn l1_read_sectors(&self) -> u64 {
+        self.l1_read_sectors
+    }
+
+    /// Those of them that were there, or on their way.
+    pub fn l1_hit_sectors(&self) -> u64 {
+        self.l1_hit_sectors
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_issue(&mut self, waits: [(Stall, u64); 4], lanes: u32) {
+        self.stalls[Stall::Selected as usize] += 1;
+        for (stall, cycles) in waits {
+            self.stalls[stall as usize] += cycles;
+        }
+        self.warp_instructions += 1;
+        self.thread_instructions += u64::from(lanes);
+    }
+}
+
 /// The part of [`Stats`] that needs the timing model.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timed {
@@ -80,8 +99,9 @@ pub struct Timed {
     pub sm_cycles: u64,
     /// The warp-cycles that the active SMs had room for.
     pub warp_slot_cycles: u64,
-    /// By [`Unit`], the cycles that all its instances would need for its work at their peak.
-    pub busy_cycles: [f64; Unit::ALL.len()],
+    /// In the order of [`Unit::all`], the cycles that all of a unit's instances would need for its
+    /// work at their peak.
+    pub busy_cycles: Vec<f64>,
 }
 
 /// What one step did, or several added together.
@@ -114,7 +134,8 @@ impl Stats {
         timed.copy_ns += more.copy_ns;
         timed.sm_cycles += more.sm_cycles;
         timed.warp_slot_cycles += more.warp_slot_cycles;
-        timed.busy_cycles.iter_mut().zip(more.busy_cycles).for_each(|(sum, more)| *sum += more);
+        timed.busy_cycles.resize(Unit::all().count(), 0.0);
+        timed.busy_cycles.iter_mut().zip(&more.busy_cycles).for_each(|(sum, more)| *sum += more);
         self.functional |= other.functional;
         self.lane_slots += other.lane_slots;
         self.occupancy.0 += other.occupancy.0;
@@ -132,6 +153,7 @@ impl Stats {
 
     /// How near `unit` came to its peak over the whole GPU, from 0 to 1.
     pub(crate) fn utilisation(&self, unit: Unit) -> f64 {
-        (self.timed.busy_cycles[unit as usize] / self.timed.cycles.max(1) as f64).min(1.0)
+        let busy = Unit::all().zip(&self.timed.busy_cycles).find(|&(other, _)| other == unit);
+        (busy.map_or(0.0, |(_, &cycles)| cycles) / self.timed.cycles.max(1) as f64).min(1.0)
     }
 }

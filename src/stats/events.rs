@@ -14,7 +14,7 @@ pub struct IssueEvent {
     pub cycle: Cycle,
     /// The SM's number.
     pub sm: u32,
-    /// The warp's place in its SM, which later blocks reuse.
+    /// The warp's slot in its SM, which later blocks reuse.
     pub slot: u32,
     /// The block's number in the grid, x fastest.
     pub block: u64,

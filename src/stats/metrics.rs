@@ -1,9 +1,6 @@
-//! The built-in metrics, and those that plugins add.
+//! The built-in metrics.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
-
-use bevy_ecs::prelude::*;
 
 use super::{Stall, Stats};
 
@@ -154,26 +151,6 @@ impl Stats {
             _ if self.functional => Figure::NotModelled,
             Formula::Timed(formula) => formula(self),
             Formula::Share(stall) => Figure::ratio(stalls[stall as usize], stalls.iter().sum()),
-        }
-    }
-}
-
-/// The metrics that plugins add, for the running launch. Each becomes a column of the results.
-#[derive(Resource, Debug, Default)]
-pub struct CustomMetrics(pub(crate) BTreeMap<String, (f64, Option<f64>)>);
-
-impl CustomMetrics {
-    /// Adds to a total. A name that no plugin registered is ignored.
-    pub fn add(&mut self, name: &str, amount: f64) {
-        if let Some(sum) = self.0.get_mut(name) {
-            sum.0 += amount;
-        }
-    }
-
-    /// Adds to both sides of a ratio, which is worked out over all the launches of a point.
-    pub fn add_ratio(&mut self, name: &str, amount: f64, out_of: f64) {
-        if let Some(sum) = self.0.get_mut(name) {
-            *sum = (sum.0 + amount, Some(sum.1.unwrap_or(0.0) + out_of));
         }
     }
 }

@@ -1,19 +1,23 @@
 //! Counters, the metrics made from them, and recordings. Nothing here changes the simulation.
 
 mod counters;
+mod custom;
 mod events;
 mod metrics;
 mod recording;
 mod stall;
+mod unit;
 
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 
-pub use counters::{Counters, Stats, Timed, Unit};
+pub use counters::{Counters, Stats, Timed};
+pub use custom::CustomMetrics;
 pub use events::{IssueEvent, IssueLog, RetireEvent};
-pub use metrics::{CustomMetrics, Figure, Metric};
+pub use metrics::{Figure, Metric};
 pub use recording::{InstructionFigures, Record, Recorder, Recording};
 pub use stall::Stall;
+pub use unit::Unit;
 
 use crate::engine::{Stage, Step};
 
@@ -21,10 +25,12 @@ pub struct StatsPlugin;
 
 impl Plugin for StatsPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<Counters>()
-            .init_resource::<IssueLog>()
+        app.init_resource::<IssueLog>()
             .init_resource::<CustomMetrics>()
             .init_resource::<Recorder>()
-            .add_systems(Step, recording::record_issues.in_set(Stage::Observe));
+            // Sums come to the same in any order.
+            .allow_ambiguous_resource::<CustomMetrics>()
+            // Not in `Observe`, where a plugin's exclusive system would need an order with it.
+            .add_systems(Step, recording::record_issues.in_set(Stage::Advance));
     }
 }

@@ -80,10 +80,8 @@ pub fn record_issues(log: Res<IssueLog>, mut recorder: ResMut<Recorder>) {
             figures.global_sectors += u64::from(event.sectors);
         }
         figures.stalls[Stall::Selected as usize] += 1;
-        let previous = std::mem::replace(
-            grown(grown(&mut recording.last_issued, event.sm), event.slot),
-            event.pc,
-        );
+        let last_issued = grown(grown(&mut recording.last_issued, event.sm), event.slot);
+        let previous = std::mem::replace(last_issued, event.pc);
         for (stall, cycles) in event.waits() {
             use Stall::{Barrier, BranchResolving, Membar, Misc, Sleeping};
             let held = matches!(stall, Barrier | BranchResolving | Membar | Misc | Sleeping);

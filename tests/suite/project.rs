@@ -83,7 +83,7 @@ fn each_example_design_changes_the_timing_and_keeps_the_outputs_right() {
             .parse()
             .unwrap()
     };
-    for name in ["scheduler", "replacement"] {
+    for name in ["scheduler", "replacement", "block_scheduler"] {
         assert_ne!(figure(name, true, "cycles"), figure(name, false, "cycles"));
     }
     assert!(
@@ -91,4 +91,9 @@ fn each_example_design_changes_the_timing_and_keeps_the_outputs_right() {
             < figure("divergence", false, "simt_efficiency")
     );
     assert!((0.01..1.0).contains(&figure("metric", true, "sparse_issues")));
+    assert!(
+        figure("throttle", true, "l1_hit_rate") > figure("throttle", false, "l1_hit_rate") + 0.2
+    );
+    assert!(figure("throttle", true, "cycles") < figure("throttle", false, "cycles"));
+    assert!((1.01..3.0).contains(&figure("warp_component", true, "slot_imbalance")));
 }

@@ -50,7 +50,7 @@ impl Request {
     }
 }
 
-impl WarpState {
+impl WarpState<'_> {
     fn address(&self, space: Space, base: Input, offset: i64, lane: usize) -> u64 {
         self.registers.get(base, lane).wrapping_add_signed(offset) & address_bits(space, base)
     }

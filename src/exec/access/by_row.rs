@@ -148,7 +148,7 @@ impl Element<'_> {
     }
 }
 
-impl WarpState {
+impl WarpState<'_> {
     /// Does the load or store and returns true, or else changes nothing.
     #[inline]
     pub(super) fn access_by_row(
@@ -165,7 +165,7 @@ impl WarpState {
         };
         let (touched, bytes) = (&mut *cx.touched, u64::from(access.bytes()));
         let survey =
-            survey(&self.registers, operation.inputs[0], access, lanes, &mut touched.addresses);
+            survey(self.registers, operation.inputs[0], access, lanes, &mut touched.addresses);
         let place = resolve(access.space, survey.lowest);
         if survey.bits & (bytes - 1) != 0 || is_store && is_read_only(place.0) {
             return false;
@@ -188,7 +188,7 @@ impl WarpState {
             let active = (lanes >> (group * GROUP)) as u32;
             let element = Element { active, addresses, lowest: survey.lowest, pattern };
             for index in (0..access.elements as usize).take_while(|_| active != 0) {
-                let (span, registers) = (&mut span[index * size..], &mut self.registers);
+                let (span, registers) = (&mut span[index * size..], &mut *self.registers);
                 if is_store {
                     store(&element, span, size, registers, operation.inputs[1 + index], group);
                 } else {

@@ -76,7 +76,7 @@ fn put_little_endian(bytes: &mut [u8], value: u64) {
     }
 }
 
-impl WarpState {
+impl WarpState<'_> {
     /// The global memory that the next instruction touches and its physical address, on the guess
     /// that the lanes take neighbouring elements.
     #[inline]
@@ -85,9 +85,10 @@ impl WarpState {
         code: &Code,
         device: &'a mut Device,
     ) -> Option<(&'a mut [u8], u64)> {
-        let operation = code.operation(self.path.pc)?;
+        let operation = code.operation(self.control.path.pc)?;
         let (Op::Load(access) | Op::Store(access)) = &operation.op else { return None };
-        let base = self.registers.get(operation.inputs[0], lanes_of(self.path.lanes).next()?);
+        let base =
+            self.registers.get(operation.inputs[0], lanes_of(self.control.path.lanes).next()?);
         let bytes = access.bytes().min(8) * code.config.warp_size;
         device.span(base.wrapping_add_signed(access.offset), bytes.into())
     }
@@ -107,18 +108,18 @@ impl WarpState {
         if !self.access_by_row(operation, access, lanes, cx) {
             self.access_by_lane(operation, access, lanes, cx)?;
         }
-        if self.missed_barrier != 0
+        if self.control.missed_barrier != 0
             && cx.touched.shared != 0
             && !matches!(operation.op, Op::Load(_))
         {
-            self.check_not_late(lanes, self.missed_barrier, "write shared memory", cx)?;
+            self.check_not_late(lanes, self.control.missed_barrier, "write shared memory", cx)?;
         }
         if (access.ordered || matches!(operation.op, Op::Atomic(..)))
             && let Some(&result) = operation.results.first()
         {
             for lane in lanes_of(lanes) {
                 let value = self.registers.get(Input::Reg(result), lane);
-                self.spin.polled(value ^ cx.touched.address(lane).rotate_left(32));
+                self.control.spin.polled(value ^ cx.touched.address(lane).rotate_left(32));
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Evicts the line that has gone unused for longest.
 
 use super::Replacement;
-use crate::engine::prefetch;
+use crate::engine::warm_host_cache;
 
 #[derive(Default)]
 pub struct Lru {
@@ -38,6 +38,6 @@ impl Replacement for Lru {
     }
 
     fn prefetch(&self, sets: std::ops::Range<usize>) {
-        prefetch(&self.ages[sets.start * self.ways..sets.end * self.ways]);
+        warm_host_cache(&self.ages[sets.start * self.ways..sets.end * self.ways]);
     }
 }

@@ -135,7 +135,7 @@ impl KernelProfile {
 
     /// The units that were used and how near each came to its peak, nearest first.
     pub(super) fn units(&self) -> Vec<(Unit, f64)> {
-        descending(Unit::ALL.map(|unit| (unit, self.stats.utilisation(unit))))
+        descending(Unit::all().map(|unit| (unit, self.stats.utilisation(unit))))
     }
 
     /// The share of the SMs' cycles in which they held a warp.

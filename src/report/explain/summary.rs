@@ -10,7 +10,7 @@ use super::listing::tidied;
 use super::profile::{KernelProfile, Profile, ratio};
 use super::verdict::{self, Finding};
 use super::what_if::{Speedups, WhatIf};
-use super::words::{counted, duration, listed, percent, shortened, unit_name};
+use super::words::{counted, duration, listed, percent, shortened};
 use crate::arith::AluKind;
 use crate::config::Limiter;
 use crate::program::{Op, Origin};
@@ -82,7 +82,7 @@ impl Summary {
             units: kernel
                 .units()
                 .iter()
-                .map(|&(unit, share)| Gauge::new(unit_name(unit), share, ""))
+                .map(|&(unit, share)| Gauge::new(unit.name(), share, ""))
                 .collect(),
             what_ifs: what_ifs(kernel, speedups),
             stalls: kernel.stalls().iter().map(stall).collect(),

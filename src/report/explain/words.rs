@@ -1,7 +1,6 @@
 //! Figures and names as they appear in sentences.
 
 use crate::report::number::rounded;
-use crate::stats::Unit;
 
 pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "<1%".into() } else { format!("{:.0}%", 100.0 * share) }
@@ -51,22 +50,6 @@ pub fn shortened(text: &str, most: usize) -> String {
     match text.chars().nth(most) {
         Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
         None => text.into(),
-    }
-}
-
-pub fn unit_name(unit: Unit) -> &'static str {
-    match unit {
-        Unit::Issue => "issue slots",
-        Unit::Fp32 => "FP32 pipe",
-        Unit::Int => "integer pipe",
-        Unit::Fp64 => "FP64 pipe",
-        Unit::Sfu => "special-function pipe",
-        Unit::Half => "FP16 pipe",
-        Unit::Scalar => "scalar unit",
-        Unit::LoadStore => "load/store unit",
-        Unit::Interconnect => "interconnect",
-        Unit::L2 => "L2",
-        Unit::Dram => "DRAM",
     }
 }
 

@@ -2,6 +2,7 @@
 //! MICRO 2012) or the youngest (`greedy_youngest`; NVIDIA's, by Huerta et al., MICRO 2025).
 
 use super::{WarpScheduler, Warps};
+use crate::sm::KernelLaunch;
 
 pub struct Greedy {
     last: Option<usize>,
@@ -19,6 +20,10 @@ impl Greedy {
 }
 
 impl WarpScheduler for Greedy {
+    fn launch_started(&mut self, _launch: &KernelLaunch) {
+        self.last = None;
+    }
+
     fn pick(&mut self, warps: &Warps<'_>) -> Option<usize> {
         if warps.ready.is_power_of_two() {
             self.last = Some(warps.ready.trailing_zeros() as usize);

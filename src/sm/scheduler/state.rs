@@ -3,13 +3,16 @@
 use bevy_ecs::prelude::*;
 
 use super::alarms::Alarms;
-use super::{WarpScheduler, Warps};
-use crate::engine::{Cycle, NEVER, prefetch};
-use crate::exec::lanes_of;
+use super::{Surroundings, WarpEvent, WarpScheduler, Warps};
+use crate::engine::{Cycle, NEVER, Part, PipeKind, check_wake_time, warm_host_cache};
+use crate::exec::{Failure, Outcome, lanes_of};
+use crate::memory::CacheEvent;
+use crate::sm::KernelLaunch;
 use crate::sm::cost::Cost;
-use crate::sm::pipe::{Entrance, Gate, PipeKind};
+use crate::sm::load_store::Backpressure;
+use crate::sm::pipe::Entrance;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 struct Seat {
     /// When its warp has its operands.
     wake: Cycle,
@@ -21,38 +24,38 @@ struct Seat {
     leaves_sm: bool,
 }
 
-/// The warp that a scheduler has picked.
-#[derive(Clone, Copy, Debug)]
-pub struct Pick {
-    pub seat: usize,
-    /// The cycles since it had its operands in which its pipe or queue could not have taken it.
-    pub throttled: Cycle,
+impl Seat {
+    const FREE: Self =
+        Self { wake: 0, due: 0, closed_at_wake: 0, pipe: PipeKind::Branch, leaves_sm: false };
 }
 
-/// Each mask has a bit for each seat.
+/// One of an SM's warp schedulers. Slot *n* of the SM has seat *n* / *s* of scheduler *n* mod *s*.
 #[derive(Component)]
 pub struct Scheduler {
     /// The next cycle in which it may have something to do.
-    pub next: Cycle,
-    /// Warps that have their operands.
+    pub(in crate::sm) next: Cycle,
+    /// Warps that have their operands. This and the other masks have a bit for each seat.
     ready: u64,
     /// Warps that are due at a known time.
     alarms: Alarms,
     /// Warps by the pipe of their next instruction.
-    wanting: [u64; PipeKind::ALL.len()],
-    /// Warps whose next instruction may need a miss entry.
+    wanting: [u64; PipeKind::COUNT],
+    /// Warps whose next instruction may need an MSHR.
     leaving_sm: u64,
-    pub entrances: [Entrance; PipeKind::ALL.len()],
-    seats: Box<[Seat]>,
+    entrances: [Entrance; PipeKind::COUNT],
+    /// Up to the last that has been taken.
+    seats: Vec<Seat>,
     by_age: Vec<u8>,
     at_barrier: u64,
     allowed: u64,
-    limit: usize,
+    limit: u32,
+    number: u32,
+    hears_cache: bool,
     policy: Box<dyn WarpScheduler>,
 }
 
 impl Scheduler {
-    pub fn new(policy: Box<dyn WarpScheduler>, seats: u32, limit: u32) -> Self {
+    pub(in crate::sm) fn new(number: u32, policy: Box<dyn WarpScheduler>, limit: u32) -> Self {
         Self {
             next: NEVER,
             ready: 0,
@@ -60,19 +63,55 @@ impl Scheduler {
             wanting: Default::default(),
             leaving_sm: 0,
             entrances: Default::default(),
-            seats: vec![Seat::default(); seats as usize].into(),
-            by_age: Vec::with_capacity(seats as usize),
+            seats: Vec::new(),
+            by_age: Vec::new(),
             at_barrier: 0,
             allowed: u64::MAX,
-            limit: limit as usize,
+            limit,
+            number,
+            hears_cache: true,
             policy,
         }
     }
 
+    /// Its number in the SM.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    /// The seats of its warps that have not exited. One that spins counts as the youngest.
+    pub fn oldest_first(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {
+        self.by_age.iter().map(|&seat| seat.into())
+    }
+
+    /// A bit for the seat of each warp that is ready, or will be at a known time.
+    #[inline]
+    pub fn unblocked(&self) -> u64 {
+        self.ready | self.alarms.sleeping
+    }
+
+    /// Whether some warp has its operands, and has not been picked.
+    pub(crate) fn has_ready_warps(&self) -> bool {
+        self.ready & self.allowed != 0
+    }
+
+    /// Forgets everything but what its policy has learnt.
+    pub(in crate::sm) fn start_launch(&mut self, launch: &KernelLaunch) {
+        let mut fresh = Self {
+            limit: self.limit,
+            number: self.number,
+            hears_cache: self.hears_cache,
+            ..Self::placeholder()
+        };
+        std::mem::swap(&mut fresh.policy, &mut self.policy);
+        *self = fresh;
+        self.policy.launch_started(launch);
+    }
+
     /// The warp in `seat` will be ready for an instruction of this cost at `wake`.
     #[inline(always)]
-    pub fn wake_at(&mut self, seat: usize, wake: Cycle, cost: &Cost, now: Cycle) {
-        let (pipe, leaves_sm) = (cost.pipe, cost.leaves_sm);
+    pub(in crate::sm) fn set_alarm(&mut self, seat: usize, wake: Cycle, cost: &Cost, now: Cycle) {
+        let Cost { pipe, leaves_sm, .. } = *cost;
         let due = wake.max(self.entrances[pipe as usize].opens);
         self.seats[seat] = Seat { wake, due, closed_at_wake: 0, pipe, leaves_sm };
         self.alarms.set(seat, due, now);
@@ -82,109 +121,159 @@ impl Scheduler {
     }
 
     #[inline(always)]
-    fn wake_due(&mut self, now: Cycle, gate: &Gate) {
+    fn wake_due(&mut self, now: Cycle, backpressure: &Backpressure) {
         let woken = self.alarms.ring(now, |seat| self.seats[seat].due);
         self.ready |= woken;
         for seat in lanes_of(woken) {
             let seat = &mut self.seats[seat];
-            let at_gate = if seat.leaves_sm { gate.closed_before(now) } else { 0 };
-            seat.closed_at_wake =
-                self.entrances[seat.pipe as usize].closed_before(seat.wake).wrapping_add(at_gate);
+            let pushed_back = if seat.leaves_sm { backpressure.cycles_before(now) } else { 0 };
+            let closed = self.entrances[seat.pipe as usize].closed_before(seat.wake);
+            seat.closed_at_wake = closed.wrapping_add(pushed_back);
         }
     }
 
     /// The ready warps whose way is open, and when a closed pipe next opens.
     #[inline(always)]
-    fn issuable(&self, now: Cycle, gate: &Gate) -> (u64, Cycle) {
-        let mut issuable =
-            self.ready & self.allowed & if gate.is_closed() { !self.leaving_sm } else { !0 };
-        let (mut unchecked, mut retry) = (issuable, NEVER);
+    fn issuable(&self, now: Cycle, backpressure: &Backpressure) -> (u64, Cycle) {
+        let pushed_back = if backpressure.is_on() { self.leaving_sm } else { 0 };
+        let mut issuable = self.ready & self.allowed & !pushed_back;
+        let mut unchecked = issuable;
+        let mut retry = NEVER;
         while unchecked != 0 {
             let pipe = self.seats[unchecked.trailing_zeros() as usize].pipe as usize;
-            let (opens, wanting) = (self.entrances[pipe].opens, self.wanting[pipe]);
-            unchecked &= !wanting;
-            issuable &= if opens > now { !wanting } else { !0 };
+            let opens = self.entrances[pipe].opens;
+            unchecked &= !self.wanting[pipe];
+            issuable &= if opens > now { !self.wanting[pipe] } else { !0 };
             retry = retry.min(if opens > now { opens } else { NEVER });
         }
         (issuable, retry)
     }
 
-    /// Asks the policy for a warp to issue in this cycle. With none, sleeps until that may change.
+    /// Asks the policy for a seat to issue from in this cycle. With none, sleeps until that may change.
     #[inline(always)]
-    pub fn pick(&mut self, now: Cycle, gate: &Gate) -> Option<Pick> {
+    pub(in crate::sm) fn choose(
+        &mut self,
+        now: Cycle,
+        backpressure: &Backpressure,
+        surroundings: Surroundings<'_>,
+    ) -> Outcome<Option<usize>> {
         if now >= self.alarms.next {
-            self.wake_due(now, gate);
+            self.wake_due(now, backpressure);
         }
-        let (ready, retry) = self.issuable(now, gate);
-        let warps =
-            Warps { ready, unblocked: self.unblocked() & self.allowed, by_age: &self.by_age };
-        let picked = if ready == 0 { None } else { self.policy.pick(&warps) };
-        let Some(seat) = picked.filter(|&seat| warps.is_ready(seat)) else {
-            self.next = retry.min(self.alarms.next);
-            return None;
+        let (ready, retry) = self.issuable(now, backpressure);
+        self.next = retry.min(self.alarms.next);
+        if ready == 0 {
+            return Ok(None);
+        }
+        let warps = Warps {
+            ready,
+            unblocked: self.unblocked() & self.allowed,
+            cycle: now,
+            scheduler: self.number,
+            by_age: &self.by_age,
+            surroundings,
         };
-        let (others, Seat { wake, closed_at_wake, pipe, leaves_sm, .. }) =
-            (!(1 << seat), self.seats[seat]);
+        match self.policy.pick(&warps) {
+            Some(seat) if warps.is_ready(seat) => Ok(Some(seat)),
+            Some(seat) => Err(unready_pick(seat, &warps)),
+            None => {
+                if let Some(wake) = self.policy.wake_at(&warps) {
+                    let wake = check_wake_time(wake, now).map_err(|what| blame(&what, &warps))?;
+                    self.next = self.next.min(wake);
+                }
+                Ok(None)
+            }
+        }
+    }
+
+    /// Says for how many cycles since it had its operands the chosen warp's way was closed.
+    #[inline(always)]
+    pub(in crate::sm) fn issue_from(
+        &mut self,
+        seat: usize,
+        now: Cycle,
+        backpressure: &Backpressure,
+    ) -> Cycle {
+        let Seat { wake, closed_at_wake, pipe, leaves_sm, .. } = self.seats[seat];
+        let others = !(1 << seat);
         self.ready &= others;
         self.wanting[pipe as usize] &= others;
         self.leaving_sm &= others;
         self.next = if self.ready == 0 { self.alarms.next } else { now + 1 };
-        let at_gate = if leaves_sm { gate.closed_before(now) } else { 0 };
-        let closed = self.entrances[pipe as usize].closed_before(now).wrapping_add(at_gate);
-        Some(Pick { seat, throttled: closed.wrapping_sub(closed_at_wake).min(now - wake) })
+        let pushed_back = if leaves_sm { backpressure.cycles_before(now) } else { 0 };
+        let closed = self.entrances[pipe as usize].closed_before(now).wrapping_add(pushed_back);
+        closed.wrapping_sub(closed_at_wake).min(now - wake)
     }
 
     /// Closes a pipe after an issue, and sleeps through that if every ready warp wants it.
     #[inline(always)]
-    pub fn close(&mut self, pipe: PipeKind, now: Cycle, opens: Cycle) {
+    pub(in crate::sm) fn close(&mut self, pipe: PipeKind, now: Cycle, opens: Cycle) {
         self.entrances[pipe as usize].close_until(now, opens);
         if self.ready & !self.wanting[pipe as usize] == 0 {
             self.next = self.next.max(opens).min(self.alarms.next);
         }
     }
 
-    /// The warps that are ready, or will be at a known time.
-    #[inline]
-    pub fn unblocked(&self) -> u64 {
-        self.ready | self.alarms.sleeping
-    }
-
     /// The warps that may issue before anything reaches the SM.
     #[inline]
-    pub fn lively(&self) -> u64 {
+    pub(in crate::sm) fn lively(&self) -> u64 {
         if self.unblocked() == 0 { 0 } else { self.unblocked() | self.at_barrier }
     }
 
     #[inline]
-    pub fn prefetch(&self) {
-        prefetch(&*self.seats);
-        prefetch(&*self.by_age);
-        prefetch(&*self.policy);
+    pub(in crate::sm) fn warm_host_cache(&self) {
+        warm_host_cache(&*self.seats);
+        warm_host_cache(&*self.by_age);
+        warm_host_cache(&*self.policy);
     }
 
-    pub fn gate_opened(&mut self, now: Cycle) {
+    pub(in crate::sm) fn backpressure_ended(&mut self, now: Cycle) {
         if self.ready & self.leaving_sm != 0 {
             self.next = now;
         }
     }
 
-    pub fn arrive(&mut self, seat: usize) {
+    pub(in crate::sm) fn hears_cache(&self) -> bool {
+        self.hears_cache
+    }
+
+    /// What its policy hears may change its mind about the warps that it has passed over.
+    pub(in crate::sm) fn tell(
+        &mut self,
+        event: &mut CacheEvent<'_>,
+        seat: Option<usize>,
+        now: Cycle,
+    ) {
+        if self.hears_cache {
+            self.policy.cache_event(event, seat);
+            self.hears_cache = event.declined_by != Some(self.policy.policy_type());
+        }
+        if self.hears_cache && self.ready != 0 {
+            self.next = self.next.min(now + 1);
+        }
+    }
+
+    pub(in crate::sm) fn arrive(&mut self, warp: &mut WarpEvent<'_>) {
+        self.seats.resize(self.seats.len().max(warp.seat + 1), Seat::FREE);
+        self.by_age.push(warp.seat as u8);
+        self.apply_limit();
+        self.policy.arrived(warp);
+    }
+
+    pub(in crate::sm) fn exit(&mut self, warp: &mut WarpEvent<'_>) {
+        self.by_age.retain(|&other| usize::from(other) != warp.seat);
+        self.apply_limit();
+        self.policy.exited(warp);
+    }
+
+    pub(in crate::sm) fn spinning(&mut self, seat: usize) {
+        self.by_age.retain(|&other| usize::from(other) != seat);
         self.by_age.push(seat as u8);
         self.apply_limit();
-    }
-
-    pub fn depart(&mut self, seat: usize) {
-        self.by_age.retain(|&other| usize::from(other) != seat);
-        self.apply_limit();
-    }
-
-    pub fn spinning(&mut self, seat: usize) {
-        self.depart(seat);
-        self.arrive(seat);
         self.policy.spinning(seat);
     }
 
-    pub fn set_at_barrier(&mut self, seat: usize, waits: bool) {
+    pub(in crate::sm) fn set_at_barrier(&mut self, seat: usize, waits: bool) {
         self.at_barrier = self.at_barrier & !(1 << seat) | u64::from(waits) << seat;
         self.apply_limit();
     }
@@ -193,8 +282,40 @@ impl Scheduler {
     fn apply_limit(&mut self) {
         if self.limit > 0 {
             let able =
-                self.by_age.iter().map(|&seat| 1 << seat).filter(|bit| self.at_barrier & bit == 0);
-            self.allowed = able.take(self.limit).fold(0, |allowed, bit| allowed | bit);
+                self.oldest_first().map(|seat| 1 << seat).filter(|bit| self.at_barrier & bit == 0);
+            self.allowed = able.take(self.limit as usize).fold(0, |allowed, bit| allowed | bit);
         }
     }
+}
+
+impl Part for Scheduler {
+    fn placeholder() -> Self {
+        Self::new(0, Box::new(NoPolicy), 0)
+    }
+}
+
+/// It has no size, so its box allocates nothing.
+struct NoPolicy;
+
+impl WarpScheduler for NoPolicy {
+    fn pick(&mut self, _warps: &Warps<'_>) -> Option<usize> {
+        None
+    }
+}
+
+#[cold]
+fn unready_pick(seat: usize, warps: &Warps<'_>) -> Box<Failure> {
+    let why = match warps.warp(seat).and_then(|warp| warp.waits_for) {
+        Some(stall) => format!("whose warp is not ready (`{}`)", stall.name()),
+        None => "which has no warp".into(),
+    };
+    blame(
+        &format!("picked seat {seat}, {why}; it must pick one of `warps.ready`, or `None`"),
+        warps,
+    )
+}
+
+#[cold]
+fn blame(what: &str, warps: &Warps<'_>) -> Box<Failure> {
+    Failure::bad_answer(warps.surroundings.config, "scheduler", what)
 }

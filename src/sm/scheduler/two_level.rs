@@ -2,7 +2,7 @@
 //! barrier, so warps reach their loads at different times (Gebhart et al., ISCA 2011).
 
 use super::{WarpScheduler, Warps};
-use crate::config::GpuConfig;
+use crate::sm::KernelLaunch;
 
 pub struct TwoLevel {
     size: u32,
@@ -12,12 +12,16 @@ pub struct TwoLevel {
 }
 
 impl TwoLevel {
-    pub fn new(config: &GpuConfig) -> Self {
-        Self { size: config.two_level_active_warps, active: 0, last_issued: 0, last_promoted: 63 }
+    pub fn of_size(size: u32) -> Self {
+        Self { size, active: 0, last_issued: 0, last_promoted: 63 }
     }
 }
 
 impl WarpScheduler for TwoLevel {
+    fn launch_started(&mut self, _launch: &KernelLaunch) {
+        *self = Self::of_size(self.size);
+    }
+
     fn pick(&mut self, warps: &Warps<'_>) -> Option<usize> {
         self.active &= warps.unblocked;
         while self.active.count_ones() < self.size

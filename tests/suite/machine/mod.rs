@@ -1,15 +1,18 @@
 //! The machine model, through the library: held to formulas and to one thread at a time.
 
 mod control_flow;
+mod everything;
 mod failures;
 mod keys;
 mod memory;
 mod pipeline;
+mod plugins;
 
 use std::path::Path;
 
+use warpsim::plugin::{App, PolicyContext};
 use warpsim::{
-    Failure, Figure, Gpu, GpuConfig, Launch, Module, Options, Setting, Simulator, Stats,
+    Failure, Figure, Gpu, GpuConfig, Kernel, Launch, Module, Options, Setting, Simulator, Stats,
 };
 
 const MODELS: [&str; 5] = ["stack", "independent", "exec_mask", "goto_join", "predicated"];
@@ -36,9 +39,12 @@ fn kernel_with(body: &str) -> String {
     )
 }
 
+type Maker<P> = Box<dyn Fn(&PolicyContext<'_>) -> P + Send + Sync>;
+
 /// A GPU under test.
 #[derive(Clone)]
 struct Bench {
+    simulator: Simulator,
     config: GpuConfig,
     options: Options,
     words: u64,
@@ -62,6 +68,7 @@ impl Run {
 impl Bench {
     fn on(gpu: &str) -> Self {
         Self {
+            simulator: Simulator::new(),
             config: GpuConfig::load(gpu, Path::new("")).unwrap(),
             options: Options::default(),
             words: 4096,
@@ -78,6 +85,23 @@ impl Bench {
         self
     }
 
+    fn with(self, plugin: impl Fn(&mut App) + Clone + Send + Sync + 'static) -> Self {
+        Self { simulator: self.simulator.with_plugin(plugin), ..self }
+    }
+
+    /// Sets `key` to `mine`, which `add` registers, with a copy of `policy` for each instance.
+    fn with_policy<P: Clone + Send + Sync + 'static>(
+        self,
+        key: &str,
+        policy: P,
+        add: fn(&mut App, Maker<P>) -> &mut App,
+    ) -> Self {
+        self.set(key, "mine").with(move |app| {
+            let policy = policy.clone();
+            add(app, Box::new(move |_| policy.clone()));
+        })
+    }
+
     fn key(&self, key: &str) -> f64 {
         self.config.get(key).unwrap().to_string().parse().unwrap()
     }
@@ -92,7 +116,13 @@ impl Bench {
     }
 
     fn gpu(&self) -> Gpu {
-        Simulator::new().gpu(&self.config, &self.options).unwrap()
+        self.simulator.gpu(&self.config, &self.options).unwrap()
+    }
+
+    fn compile(&self, body: &str) -> Kernel {
+        Module::from_text("test.ptx", &kernel_with(body))
+            .and_then(|module| self.simulator.compile(&module, "test", &self.config, Some(32)))
+            .unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// Launches the kernel `times` on one device, and gives the last run.
@@ -103,10 +133,8 @@ impl Bench {
         threads: u64,
         times: u32,
     ) -> Result<Run, Failure> {
-        let module = Module::from_text("test.ptx", &kernel_with(body))
-            .unwrap_or_else(|error| panic!("{error}"));
-        let kernel = Simulator::new().compile(&module, "test", &self.config, Some(32));
-        let (kernel, mut gpu) = (kernel.unwrap_or_else(|error| panic!("{error}")), self.gpu());
+        let kernel = self.compile(body);
+        let mut gpu = self.gpu();
         let data = gpu.allocate("data", 4 * self.words)?;
         let launch =
             Launch::new([blocks, 1, 1], [threads, 1, 1]).argument(gpu.address(data).to_le_bytes());

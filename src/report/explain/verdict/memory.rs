@@ -4,7 +4,7 @@ use super::{ATOMICS, Facts, Finding, GAIN, MEMORY_QUEUES, finding};
 use crate::report::explain::accesses::{SECTOR_BYTES, Total};
 use crate::report::explain::profile::ratio;
 use crate::report::explain::what_if::WhatIf;
-use crate::report::explain::words::{counted, grouped, percent, size, unit_name};
+use crate::report::explain::words::{counted, grouped, percent, size};
 use crate::report::number::rounded;
 use crate::stats::Unit;
 
@@ -119,7 +119,7 @@ impl Facts<'_> {
         };
         let evidence = format!(
             "The {} is busy {} of the time, and moves {} at {rate} GB/s.{overhead}",
-            unit_name(unit),
+            unit.name(),
             percent(share),
             size(bytes)
         );

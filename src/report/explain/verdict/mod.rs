@@ -9,7 +9,7 @@ use super::accesses::Accesses;
 use super::lines::Lines;
 use super::profile::{KernelProfile, ratio};
 use super::what_if::{Speedups, WhatIf};
-use super::words::{counted, percent, unit_name};
+use super::words::{counted, percent};
 use crate::stats::{Stall, Unit};
 
 /// A unit this near its peak limits the kernel; ramp-up and the tail keep any from reaching 1.
@@ -108,7 +108,7 @@ impl Facts<'_> {
 
     fn pipe(&self) -> Option<Finding> {
         let (unit, share) = self.busiest;
-        let name = unit_name(unit);
+        let name = unit.name();
         let verb = if unit == Unit::Issue { "are at {} of their" } else { "is at {} of its" };
         let evidence = format!("The {name} {} peak.", verb.replace("{}", &percent(share)));
         self.unit_finding(unit, evidence).filter(|_| self.is_saturated())
@@ -116,7 +116,7 @@ impl Facts<'_> {
 
     /// `None` for a unit outside the SMs.
     fn unit_finding(&self, unit: Unit, evidence: String) -> Option<Finding> {
-        let cause = format!("the {}", unit_name(unit));
+        let cause = format!("the {}", unit.name());
         let advice = match unit {
             Unit::Dram | Unit::L2 | Unit::Interconnect => return None,
             Unit::LoadStore => {
@@ -127,14 +127,7 @@ impl Facts<'_> {
             Unit::Issue => {
                 "Issue fewer instructions: unroll loops, and give each thread more elements."
             }
-            Unit::Fp64 => "Use float where it will do, and look for constants that lack their f.",
-            Unit::Sfu => "Hoist divisions, roots, special functions and conversions out of loops.",
-            Unit::Int | Unit::Scalar => {
-                "Simplify index arithmetic: 32-bit indices, and no division by a variable."
-            }
-            Unit::Fp32 | Unit::Half => {
-                "Only less arithmetic will help: fuse it into FMAs, or lower the precision."
-            }
+            Unit::Pipe(kind) => kind.advice()?,
         };
         finding(&cause, evidence, advice)
     }

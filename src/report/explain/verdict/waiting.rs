@@ -24,10 +24,7 @@ impl Facts<'_> {
         // A throttle is a unit that is busy, if only in bursts, and more warps would not help it.
         match stall {
             Stall::MathPipeThrottle => {
-                use Unit::{Fp32, Fp64, Half, Int, Scalar, Sfu};
-                let is_pipe = |&(unit, _): &(Unit, f64)| {
-                    matches!(unit, Fp32 | Int | Fp64 | Sfu | Half | Scalar)
-                };
+                let is_pipe = |&(unit, _): &(Unit, f64)| matches!(unit, Unit::Pipe(_));
                 let (pipe, _) = kernel.units().into_iter().find(is_pipe)?;
                 self.unit_finding(pipe, evidence("a busy pipe"))
             }

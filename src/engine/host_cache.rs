@@ -7,20 +7,22 @@ const MOST_BYTES: usize = 8192;
 
 /// Starts loading `value` into the host's cache, without waiting for it.
 #[inline(always)]
-pub fn prefetch<T: ?Sized>(value: &T) {
-    let (start, bytes) =
-        (std::ptr::from_ref(value).cast::<i8>(), size_of_val(value).min(MOST_BYTES));
-    let is_aligned = align_of_val(value) >= HOST_LINE_BYTES;
-    let skew = if is_aligned { 0 } else { start.addr() % HOST_LINE_BYTES };
-    for offset in (0..bytes + skew).step_by(HOST_LINE_BYTES) {
-        prefetch_line(start.wrapping_sub(skew).wrapping_add(offset));
+pub fn warm_host_cache<T: ?Sized>(value: &T) {
+    let start = std::ptr::from_ref(value).cast::<i8>();
+    let bytes = size_of_val(value).min(MOST_BYTES);
+    for line in 0..bytes.div_ceil(HOST_LINE_BYTES) {
+        warm_line(start.wrapping_add(line * HOST_LINE_BYTES));
+    }
+    // It may reach into one more line. Asking costs less than a branch on whether it does.
+    if align_of_val(value) < bytes.min(HOST_LINE_BYTES) {
+        warm_line(start.wrapping_add(bytes - 1));
     }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 #[allow(unsafe_code)]
-fn prefetch_line(address: *const i8) {
+fn warm_line(address: *const i8) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: every x86-64 has SSE, and a prefetch neither reads a value nor faults.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address) }
@@ -28,4 +30,4 @@ fn prefetch_line(address: *const i8) {
 
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
-fn prefetch_line(_address: *const i8) {}
+fn warm_line(_address: *const i8) {}

@@ -1,0 +1,70 @@
+//! The owner of the L2 slices and DRAM channels: which of them a line belongs to, and the link
+//! between the halves of L2.
+
+use bevy_ecs::prelude::*;
+
+use super::line::SECTOR_BYTES;
+use super::spread::spread;
+use crate::config::GpuConfig;
+use crate::engine::{Cycle, Server, Ticks};
+
+/// A row of one of a channel's banks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct RowAddress {
+    pub bank: u32,
+    pub row: u32,
+}
+
+/// Everything beyond the interconnect. The L2 slices and DRAM channels are parts of its entity.
+#[derive(Component)]
+pub struct MemorySystem {
+    interleave: u32,
+    channels: u32,
+    row_lines: u32,
+    banks: u32,
+    /// 1 if L2 is split, else 0.
+    pub(super) half_mask: u32,
+    pub(super) slices_per_half: u32,
+    /// Into each half.
+    pub(super) links: [Server; 2],
+    pub(super) round_trip: Cycle,
+    pub(super) far_latency: Ticks,
+    pub(super) slice_sector: Ticks,
+    pub(super) link_sector: Ticks,
+    pub(super) atomic_interval: Ticks,
+}
+
+impl MemorySystem {
+    pub(super) fn new(config: &GpuConfig) -> Self {
+        let sector_at = |bytes_a_cycle| Ticks::in_cycles(f64::from(SECTOR_BYTES) / bytes_a_cycle);
+        Self {
+            interleave: config.dram_interleave_lines,
+            channels: config.dram_channels,
+            row_lines: config.dram_row_lines,
+            banks: config.dram_banks,
+            half_mask: config.l2_halves - 1,
+            slices_per_half: config.l2_slices / config.l2_halves,
+            links: Default::default(),
+            round_trip: config.l2_round_trip().into(),
+            far_latency: Ticks::at(config.l2_far_latency.into()),
+            slice_sector: sector_at(config.l2_slice_bytes),
+            link_sector: sector_at(config.l2_link_bytes),
+            atomic_interval: Ticks::in_cycles(config.l2_atomic_interval),
+        }
+    }
+
+    /// The half of L2 that is next to a line's channel.
+    #[inline]
+    pub(super) fn home_of(&self, line: u32) -> u32 {
+        if self.half_mask == 0 { 0 } else { spread(line / self.interleave, self.channels).0 & 1 }
+    }
+
+    /// A line's channel, and its row there.
+    #[inline]
+    pub(super) fn locate(&self, line: u32) -> (usize, RowAddress) {
+        let (channel, chunk) = spread(line / self.interleave, self.channels);
+        let line_in_channel = chunk * self.interleave + line % self.interleave;
+        let (bank, row) = spread(line_in_channel / self.row_lines, self.banks);
+        (channel as usize, RowAddress { bank, row })
+    }
+}

@@ -1,0 +1,149 @@
+//! An SM's end of the network to L2, with finite bandwidth each way.
+
+use std::collections::VecDeque;
+
+use bevy_ecs::prelude::*;
+
+use super::line::SECTOR_BYTES;
+use super::{Request, RequestKind};
+use crate::config::GpuConfig;
+use crate::engine::{Cycle, NEVER, Server, Ticks, warm_host_cache};
+
+/// A reply's arrival, the MSHR that it answers and its sectors of data, packed to sort by time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Reply(u64);
+
+impl Reply {
+    #[inline]
+    pub fn new(request: &Request, arrival: Cycle) -> Self {
+        let sectors = if request.wants_data { request.sector_count() } else { 0 };
+        Self(arrival << 19 | u64::from(request.mshr) << 3 | u64::from(sectors))
+    }
+
+    pub fn arrival(self) -> Cycle {
+        self.0 >> 19
+    }
+
+    fn mshr(self) -> u16 {
+        (self.0 >> 3) as u16
+    }
+
+    fn sectors(self) -> u32 {
+        self.0 as u32 & 7
+    }
+}
+
+/// One way of a port.
+struct Link {
+    server: Server,
+    sector: Ticks,
+    busy: Ticks,
+}
+
+impl Link {
+    fn new(bytes_a_cycle: f64) -> Self {
+        let sector = Ticks::in_cycles(f64::from(SECTOR_BYTES) / bytes_a_cycle);
+        Self { server: Server::default(), sector, busy: Ticks::ZERO }
+    }
+
+    /// Says when the sectors start to cross.
+    #[inline]
+    fn carry(&mut self, ready: Cycle, sectors: u32) -> Cycle {
+        let duration = self.sector * sectors;
+        self.busy += duration;
+        self.server.reserve(Ticks::at(ready), duration).cycle()
+    }
+}
+
+#[derive(Component)]
+pub struct Port {
+    /// In order of departure.
+    pub(super) outbox: VecDeque<Request>,
+    /// Replies in no order, of which the first arrives at `next_arrival`.
+    inbox: Vec<Reply>,
+    next_arrival: Cycle,
+    /// Those that arrive by the end of this window, the last first.
+    due: Vec<Reply>,
+    outgoing: Link,
+    incoming: Link,
+}
+
+impl Port {
+    pub fn new(config: &GpuConfig) -> Self {
+        Self {
+            outbox: VecDeque::new(),
+            inbox: Vec::new(),
+            next_arrival: NEVER,
+            due: Vec::new(),
+            outgoing: Link::new(config.noc_sm_out_bytes),
+            incoming: Link::new(config.noc_sm_in_bytes),
+        }
+    }
+
+    /// How long its busier way has worked.
+    pub fn busy(&self) -> Ticks {
+        self.outgoing.busy.max(self.incoming.busy)
+    }
+
+    #[inline]
+    pub(super) fn send(&mut self, request: Request) {
+        let sectors = if request.kind == RequestKind::Read { 1 } else { request.sector_count() };
+        let departure = self.outgoing.carry(request.cycle, sectors);
+        self.outbox.push_back(Request { cycle: departure, ..request });
+    }
+
+    /// When all that has been sent will have left the SM.
+    pub fn drained(&self) -> Cycle {
+        self.outgoing.server.free.cycle()
+    }
+
+    #[inline]
+    pub(super) fn deliver(&mut self, reply: Reply) {
+        self.inbox.push(reply);
+        self.next_arrival = self.next_arrival.min(reply.arrival());
+    }
+
+    /// Puts in order the replies that arrive before `end`.
+    pub fn open_window(&mut self, end: Cycle) {
+        if self.next_arrival >= end {
+            return;
+        }
+        warm_host_cache(&*self.inbox);
+        let mut kept = 0;
+        let mut due = self.due.len();
+        self.due.resize(due + self.inbox.len(), Reply(0));
+        self.next_arrival = NEVER;
+        // Each is written to both lists and kept in one, as a branch would be unpredictable.
+        for index in 0..self.inbox.len() {
+            let reply = self.inbox[index];
+            let is_due = reply.arrival() < end;
+            self.inbox[kept] = reply;
+            self.due[due] = reply;
+            kept += usize::from(!is_due);
+            due += usize::from(is_due);
+            self.next_arrival = self.next_arrival.min(if is_due { NEVER } else { reply.arrival() });
+        }
+        self.inbox.truncate(kept);
+        self.due.truncate(due);
+        self.due.sort_unstable_by(|a, b| b.cmp(a));
+    }
+
+    pub(super) fn mshrs_due(&self) -> impl ExactSizeIterator<Item = u16> {
+        self.due.iter().map(|reply| reply.mshr())
+    }
+
+    /// When the next reply can be taken.
+    #[inline]
+    pub fn next_reply(&self) -> Cycle {
+        let arrival = self.due.last().map_or(self.next_arrival, |reply| reply.arrival());
+        arrival.max(self.incoming.server.free.cycle())
+    }
+
+    /// Takes the next reply, and gives the MSHR that it answers.
+    #[inline]
+    pub fn receive(&mut self) -> Option<u16> {
+        let reply = self.due.pop()?;
+        self.incoming.carry(reply.arrival(), reply.sectors());
+        Some(reply.mshr())
+    }
+}

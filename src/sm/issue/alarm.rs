@@ -1,0 +1,62 @@
+//! Works out when a warp can issue its next instruction, and tells its scheduler.
+
+use super::borrows::WarpInSeat;
+use super::host_cache::warm_operands;
+use crate::engine::Cycle;
+use crate::exec::{Control, LaneMask, Outcome, Pause};
+use crate::sm::warp::{Awaiting, Ready};
+use crate::sm::{KernelLaunch, Scoreboard};
+use crate::stats::Stall;
+
+impl WarpInSeat<'_> {
+    /// It issues no earlier than `floor`. If it waits for a reply, that sets the alarm.
+    #[inline(always)]
+    pub fn set_alarm(mut self, mut floor: Ready, now: Cycle, launch: &KernelLaunch) -> Outcome {
+        if self.scoreboard.accesses_in_flight() > 0 || self.scoreboard.copies.is_some() {
+            let Some(landed) = find_answered_path(self.values.control, self.scoreboard, launch)?
+            else {
+                self.stalls.awaiting = Awaiting::Reply;
+                return Ok(());
+            };
+            floor = floor.max(Ready::new(landed, Stall::LongScoreboard));
+        }
+        let cost = &launch.costs[self.values.control.pc() as usize];
+        let operands = self.scoreboard.operands_ready(cost);
+        let ready = operands.max(floor).max(self.stalls.held);
+        self.stalls.operands = ready;
+        self.stalls.awaiting = Awaiting::Nothing;
+        warm_operands(cost, &mut self);
+        self.scheduler.set_alarm(self.seat, ready.cycle(), cost, now);
+        Ok(())
+    }
+}
+
+/// Finds a path whose next instruction waits for no unanswered load: the running one or, if paths
+/// switch on a stall, any. Says when the copies that the warp awaits have landed.
+#[inline(always)]
+fn find_answered_path(
+    control: &mut Control,
+    scoreboard: &Scoreboard,
+    launch: &KernelLaunch,
+) -> Outcome<Option<Cycle>> {
+    let Some(landed) = scoreboard.copies.as_ref().map_or(Some(0), |copies| copies.landed()) else {
+        return Ok(None);
+    };
+    let switches = launch.code.config.independent_switch_on_stall;
+    let first_path = control.lanes();
+    // A warp has no more paths than lanes, and a model need not come back to the first.
+    for _ in 0..LaneMask::BITS {
+        // A warp has one scoreboard, unless its paths are to overlap their loads.
+        let lanes = if switches { control.lanes() } else { LaneMask::MAX };
+        if scoreboard.blocked_lanes(&launch.costs[control.pc() as usize]) & lanes == 0 {
+            return Ok(Some(landed));
+        }
+        if switches {
+            control.give_way(Pause::Stalled, &launch.code)?;
+        }
+        if !switches || control.lanes() & first_path != 0 {
+            break;
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,73 @@
+//! Follows a warp to where its divergence model has sent it: on along its path, to another path, to a
+//! barrier, or out of the kernel.
+
+use super::borrows::{Ledger, Residents};
+use super::execute::Origin;
+use crate::engine::Cycle;
+use crate::exec::{Outcome, Status};
+use crate::sm::KernelLaunch;
+use crate::sm::warp::{Awaiting, Ready};
+use crate::stats::Stall;
+
+#[inline(always)]
+pub fn apply_masks(
+    slot: usize,
+    origin: Origin,
+    now: Cycle,
+    launch: &KernelLaunch,
+    residents: &mut Residents<'_>,
+    ledger: &mut Ledger<'_>,
+) -> Outcome {
+    let code = &launch.code;
+    let warp = residents.warp(slot);
+    let control = &warp.values.control;
+    if control.pc() != origin.pc + 1 {
+        warp.stalls.hold_longer(code.config.branch_taken_latency, Stall::BranchResolving);
+    }
+    if control.lanes() & origin.lanes == 0 && code.kernel.paths.pays_for_switches() {
+        warp.stalls.hold_longer(code.config.branch_switch_latency, Stall::BranchResolving);
+    }
+    match control.status() {
+        Status::Running => warp.set_alarm(Ready::default(), now, launch)?,
+        Status::AtBarrier => {
+            warp.stalls.awaiting = Awaiting::Barrier;
+            warp.scheduler.set_at_barrier(warp.seat, true);
+        }
+        Status::Exited => {
+            warp.stalls.awaiting = Awaiting::Drain;
+            let (scheduler, mut event) = residents.event_of(slot, now);
+            scheduler.exit(&mut event);
+            residents.retire_if_drained(slot, now + 1, launch, ledger);
+        }
+    }
+    let block_slot = residents.slots.warps[slot].block_slot;
+    if residents.blocks[usize::from(block_slot)].state.released.is_empty() {
+        return Ok(());
+    }
+    release_barrier(block_slot.into(), now, launch, residents)
+}
+
+#[inline(never)]
+fn release_barrier(
+    block_slot: u32,
+    now: Cycle,
+    launch: &KernelLaunch,
+    residents: &mut Residents<'_>,
+) -> Outcome {
+    let code = &launch.code;
+    let mut released = std::mem::take(&mut residents.blocks[block_slot as usize].state.released);
+    let mut leaves = now + Cycle::from(code.config.barrier_latency);
+    for release in released.drain(..) {
+        let slot = launch.warp_slots_of(block_slot).start + release.warp as usize;
+        let mut warp = residents.warp(slot);
+        if !warp.values.leave_barrier(code, release)? {
+            continue;
+        }
+        warp.stalls.held = Ready::new(leaves, Stall::Barrier);
+        warp.scheduler.set_at_barrier(warp.seat, false);
+        warp.set_alarm(Ready::default(), now, launch)?;
+        leaves += Cycle::from(code.config.barrier_warp_interval);
+    }
+    residents.blocks[block_slot as usize].state.released = released;
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! Takes the replies that have reached the SM, and wakes the warps that waited for them.
+
+use super::borrows::{Datapath, Ledger, Residents};
+use crate::engine::Cycle;
+use crate::exec::Outcome;
+use crate::sm::KernelLaunch;
+use crate::sm::cost::Role;
+use crate::sm::load_store::PendingAccess;
+use crate::sm::warp::{Awaiting, Ready};
+use crate::stats::Stall;
+
+/// Says when the next reply can be taken.
+pub fn complete_loads(
+    now: Cycle,
+    launch: &KernelLaunch,
+    residents: &mut Residents<'_>,
+    datapath: &mut Datapath<'_>,
+    ledger: &mut Ledger<'_>,
+) -> Outcome<Cycle> {
+    let Datapath { lsu, mshrs, port, .. } = datapath;
+    while port.next_reply() <= now
+        && let Some(mshr) = port.receive()
+    {
+        let mut targets = mshrs.free(mshr);
+        while let Some(target) = mshrs.next_target(&mut targets) {
+            if let Some(access) = lsu.answer(target) {
+                complete(&access, now, launch, residents, ledger)?;
+            }
+        }
+        if lsu.backpressure.is_on() && !mshrs.are_full() {
+            lsu.backpressure.set(false, now);
+            residents.schedulers.iter_mut().for_each(|scheduler| scheduler.backpressure_ended(now));
+        }
+    }
+    Ok(port.next_reply())
+}
+
+#[inline]
+fn complete(
+    access: &PendingAccess,
+    now: Cycle,
+    launch: &KernelLaunch,
+    residents: &mut Residents<'_>,
+    ledger: &mut Ledger<'_>,
+) -> Outcome {
+    let slot = access.slot as usize;
+    let cost = &launch.costs[access.pc as usize];
+    let ready = access.ready.max(now + Cycle::from(launch.code.config.l1_latency));
+    let scoreboard = &mut residents.slots.scoreboards[slot];
+    scoreboard.take_replies(cost, access.lanes, Ready::new(ready, Stall::LongScoreboard));
+    match (cost.role, &mut scoreboard.copies) {
+        (Role::Copy(_), Some(copies)) => copies.land(access.copy_group, ready),
+        (Role::Load(_), _) => {
+            ledger.counters.missed_loads += 1;
+            ledger.counters.missed_load_cycles += ready - access.issued;
+        }
+        _ => {}
+    }
+    match residents.slots.stalls[slot].awaiting {
+        Awaiting::Reply => {
+            residents.warp(slot).set_alarm(Ready::new(now, Stall::LongScoreboard), now, launch)?
+        }
+        Awaiting::Drain => residents.retire_if_drained(slot, now, launch, ledger),
+        Awaiting::Nothing | Awaiting::Barrier => {}
+    }
+    Ok(())
+}

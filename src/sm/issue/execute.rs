@@ -1,0 +1,152 @@
+//! One instruction: charge the wait before it, take its pipe, and execute it under the warp's mask.
+
+use super::access::{time_access, time_shuffle};
+use super::borrows::{Datapath, Ledger, Residents};
+use super::lsu_instruction::LsuInstruction;
+use super::pick_warp::Pick;
+use crate::engine::{Cycle, PipeKind};
+use crate::exec::{Context, Effect, LaneMask, Outcome};
+use crate::program::Pc;
+use crate::sm::KernelLaunch;
+use crate::sm::cost::Role;
+use crate::sm::warp::Ready;
+use crate::stats::{IssueEvent, Stall};
+
+/// Where a warp was before an instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    pub pc: Pc,
+    pub lanes: LaneMask,
+}
+
+/// Most instructions are arithmetic in the middle of a path. They change no mask, so the warp's
+/// alarm is set here, and the answer is `None`.
+#[inline(always)]
+pub fn execute(
+    pick: Pick,
+    now: Cycle,
+    launch: &KernelLaunch,
+    residents: &mut Residents<'_>,
+    datapath: &mut Datapath<'_>,
+    ledger: &mut Ledger<'_>,
+) -> Outcome<Option<Origin>> {
+    let is_logged = ledger.log.enabled;
+    if is_logged {
+        log_issue(pick.slot, pick.throttled, now, launch, residents, ledger);
+    }
+    let mut warp = residents.warp_in_seat(pick.slot, pick.scheduler, pick.seat);
+    let origin = Origin { pc: warp.values.control.pc(), lanes: warp.values.control.lanes() };
+    let cost = &launch.costs[origin.pc as usize];
+    let waits = warp.stalls.waits(cost.throttle, pick.throttled, now);
+    ledger.counters.count_issue(waits, origin.lanes.count_ones());
+    warp.stalls.restart(now, cost.hold);
+
+    if cost.pipe != PipeKind::LoadStore {
+        let turn = datapath.pipes[cost.pipe as usize].occupy(pick.scheduler, now, cost.duration);
+        warp.scheduler.close(cost.pipe, now, turn.reopens);
+        warp.scoreboard.produce(cost, cost.latency.later_by(turn.starts));
+    }
+    if !is_logged && warp.scoreboard.copies.is_none() && warp.values.step_arithmetic(&launch.code) {
+        warp.set_alarm(Ready::default(), now, launch)?;
+        return Ok(None);
+    }
+    execute_in_full(pick.slot, now, launch, residents, datapath, ledger)?;
+    Ok(Some(origin))
+}
+
+/// What the instruction goes on to do is added to the event as it is known.
+#[cold]
+#[inline(never)]
+fn log_issue(
+    slot: usize,
+    throttled: Cycle,
+    now: Cycle,
+    launch: &KernelLaunch,
+    residents: &mut Residents<'_>,
+    ledger: &mut Ledger<'_>,
+) {
+    let block = residents.slots.warps[slot].block;
+    let pc = residents.slots.divergence[slot].pc();
+    let cost = &launch.costs[pc as usize];
+    let waits = residents.slots.stalls[slot].waits(cost.throttle, throttled, now);
+    let values = residents.slots.values(slot);
+    ledger.log.issued.push(IssueEvent {
+        cycle: now - ledger.launched,
+        sm: residents.sm.number,
+        slot: slot as u32,
+        block,
+        warp: values.control.number(),
+        pc,
+        class: cost.class,
+        lanes: values.control.lanes(),
+        executed: values.guarded_lanes(&launch.code),
+        sectors: 0,
+        bank_conflicts: 0,
+        diverged: false,
+        waits,
+        global_request: false,
+    });
+}
+
+#[inline(never)]
+fn execute_in_full(
+    slot: usize,
+    now: Cycle,
+    launch: &KernelLaunch,
+    residents: &mut Residents<'_>,
+    datapath: &mut Datapath<'_>,
+    ledger: &mut Ledger<'_>,
+) -> Outcome {
+    let code = &launch.code;
+    let block = &mut residents.blocks[usize::from(residents.slots.warps[slot].block_slot)].state;
+    let mut values = residents.slots.values(slot);
+    let pc = values.control.pc();
+    let executed = values.guarded_lanes(code);
+    let cost = &launch.costs[pc as usize];
+    let touched = &mut datapath.scratch.touched;
+    let effect =
+        values.step(&mut Context { code, device: datapath.device, block, touched, cycle: now })?;
+
+    let scoreboard = &mut residents.slots.scoreboards[slot];
+    let held = &mut residents.slots.stalls[slot].held;
+    if let Some(copies) = &mut scoreboard.copies {
+        copies.awaited = None;
+    }
+    let after = |nanoseconds, stall| {
+        Ready::new(now + 1 + code.config.cycles_in(nanoseconds) as Cycle, stall)
+    };
+    let access = LsuInstruction { slot, pc, now, cost, launch };
+    match (effect, cost.role) {
+        (Effect::Branch { conditional, diverged, spinning }, _) => {
+            if let Some(event) = ledger.log.issued.last_mut() {
+                event.diverged = diverged;
+            }
+            ledger.counters.branches += u64::from(conditional);
+            ledger.counters.divergent_branches += u64::from(diverged);
+            if spinning {
+                let warp = residents.warp(slot);
+                warp.scheduler.spinning(warp.seat);
+            }
+        }
+        (Effect::Sleep { nanoseconds }, _) => *held = after(nanoseconds.into(), Stall::Sleeping),
+        (Effect::Printed, _) => *held = after(code.config.printf_latency_ns, Stall::Misc),
+        (_, Role::Fence) if executed == 0 => *held = Ready::new(now + 1, Stall::Wait),
+        (_, Role::Fence) => *held = held.later_by(scoreboard.drained.saturating_sub(now)),
+        (_, Role::CommitCopies) => scoreboard.copies.get_or_insert_default().commit(now),
+        (_, Role::AwaitCopies { pending, commit }) => {
+            let copies = scoreboard.copies.get_or_insert_default();
+            if commit {
+                copies.commit(now);
+            }
+            copies.awaited = Some(pending);
+        }
+        (Effect::Memory, role) if role != Role::Plain => {
+            time_access(&access, residents, datapath, ledger)?
+        }
+        _ if cost.pipe == PipeKind::LoadStore && executed != 0 => {
+            time_shuffle(&access, residents, datapath.lsu)
+        }
+        _ => {}
+    }
+    Ok(())
+}

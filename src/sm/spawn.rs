@@ -1,0 +1,127 @@
+//! Makes a device's SMs, once, and readies them for each launch.
+
+use bevy_ecs::bundle::NoBundleEffect;
+use bevy_ecs::prelude::*;
+
+use super::warp::{self, Awaiting};
+use super::{
+    Block, Divergence, KernelLaunch, LoadStoreUnit, Pipe, Progress, Scheduler, Sm, Stalls, Warp,
+    WarpScheduler,
+};
+use crate::engine::{Agenda, Machine, PartOf, PipeKind, PolicyContext, Registry};
+use crate::exec::Control;
+use crate::memory::{L1, Mshrs, Port};
+use crate::stats::Counters;
+
+/// Sets the seeds of one SM's policies apart from the next one's.
+const SEEDS_PER_SM: u32 = 1024;
+
+type SmStateMaker = Box<dyn Fn(&mut EntityWorldMut<'_>, &PolicyContext<'_>) + Send + Sync>;
+
+/// Each gives an SM one of the components that its policies share.
+#[derive(Resource, Default)]
+pub struct SmStateMakers(pub Vec<SmStateMaker>);
+
+/// Makes those of the first `count` SMs that are not there yet, with their parts.
+pub fn spawn(world: &mut World, count: u32) {
+    let first = world.resource::<Agenda>().sms.len() as u32;
+    if first >= count {
+        return;
+    }
+    let machine = world.resource::<Machine>().clone();
+    let config = &machine.config;
+    let context = |sm, instance| machine.policy_context(sm * SEEDS_PER_SM + instance);
+    let makers = std::mem::take(&mut world.resource_mut::<SmStateMakers>().0);
+    let spawn_sm = |number| {
+        let context = &context(number, 0);
+        let memory = (
+            LoadStoreUnit::new(config),
+            L1::new(world, context),
+            Mshrs::new(config),
+            Port::new(config),
+        );
+        let mut sm = world.spawn((Sm::new(number), memory, Counters::default()));
+        makers.iter().for_each(|make| make(&mut sm, context));
+        (number, sm.id())
+    };
+    let sms: Vec<(u32, Entity)> = (first..count).map(spawn_sm).collect();
+    world.insert_resource(SmStateMakers(makers));
+
+    let policies = world.resource::<Registry<dyn WarpScheduler>>().clone();
+    spawn_parts(world, &sms, config.schedulers(), |sm, number| {
+        Scheduler::new(
+            number,
+            policies.make(&config.scheduler, &context(sm, number)),
+            config.warp_limit,
+        )
+    });
+    spawn_parts(world, &sms, PipeKind::COUNT as u32, |_, number| {
+        let kind = PipeKind::ALL[number as usize];
+        Pipe::new(kind, kind.partitions(config))
+    });
+    let block_slots = config.sm_max_blocks.min(config.max_warps()) * config.ideal_occupancy_factor;
+    spawn_parts(world, &sms, block_slots, |_, slot| Block::new(slot));
+    let warp_slots = config.max_warps() * config.ideal_occupancy_factor;
+    let warps = spawn_parts(world, &sms, warp_slots, |sm, slot| {
+        warp::vacant(sm, slot, config.schedulers())
+    });
+    world.resource_mut::<Machine>().warps.extend(warps.chunks(warp_slots as usize).map(Vec::from));
+    world.resource_mut::<Agenda>().sms.extend(sms.iter().map(|&(_, sm)| sm));
+}
+
+/// Gives each SM `each` parts, made from its number and theirs. One batch makes their table once.
+fn spawn_parts<B: Bundle<Effect: NoBundleEffect>>(
+    world: &mut World,
+    sms: &[(u32, Entity)],
+    each: u32,
+    make: impl Fn(u32, u32) -> B,
+) -> Vec<Entity> {
+    let part = |index| {
+        let (number, sm) = sms[(index / each) as usize];
+        (make(number, index % each), PartOf(sm))
+    };
+    world.spawn_batch((0..sms.len() as u32 * each).map(part)).collect()
+}
+
+pub(super) fn reset_sms(
+    launch: Single<&KernelLaunch>,
+    mut progress: ResMut<Progress>,
+    mut sms: Query<(&mut Sm, &mut LoadStoreUnit, &mut L1, &mut Mshrs, &mut Port, &mut Counters)>,
+) {
+    let config = &launch.code.config;
+    *progress = Progress::default();
+    for (mut sm, mut lsu, mut l1, mut mshrs, mut port, mut counters) in &mut sms {
+        *sm = Sm::new(sm.number);
+        *lsu = LoadStoreUnit::new(config);
+        l1.start_launch(launch.l1_bytes, config.l1_ways);
+        *mshrs = Mshrs::new(config);
+        *port = Port::new(config);
+        *counters = Counters::default();
+    }
+}
+
+pub(super) fn reset_schedulers_and_pipes(
+    launch: Single<&KernelLaunch>,
+    mut schedulers: Query<&mut Scheduler>,
+    mut pipes: Query<&mut Pipe>,
+) {
+    schedulers.iter_mut().for_each(|mut scheduler| scheduler.start_launch(&launch));
+    pipes.iter_mut().for_each(|mut pipe| pipe.reset());
+}
+
+/// Clears away what a launch that failed has left.
+pub(super) fn vacate_slots(
+    mut blocks: Query<&mut Block>,
+    mut warps: Query<(&mut Warp, &mut Divergence, &mut Stalls)>,
+) {
+    for mut block in blocks.iter_mut().filter(|block| block.launch.is_some()) {
+        *block = Block::new(block.slot());
+    }
+    for (mut warp, mut divergence, mut stalls) in
+        warps.iter_mut().filter(|(warp, ..)| warp.is_resident)
+    {
+        warp.is_resident = false;
+        divergence.0 = Control::default();
+        stalls.awaiting = Awaiting::Nothing;
+    }
+}
