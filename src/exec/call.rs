@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::access::little_endian;
 use super::code::Operation;
+use super::effect::Branching;
 use super::flow::send;
 use super::printf::Record;
 use super::registers::{Input, Place};
@@ -126,7 +127,7 @@ impl WarpState<'_> {
         }
         self.control.paths.call(&ways, self.control.path.pc + 1);
         self.follow(cx)?;
-        Ok(Effect::Branch { conditional: false, diverged: false, spinning: false })
+        Ok(Effect::Branch(Branching::default()))
     }
 
     fn enter(

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::code::Operation;
+use super::effect::Branching;
 use super::registers::GROUP;
 use super::warp::Outcome;
 use super::{Context, Effect, LaneMask, Pause, WarpState, Way, lanes_of};
@@ -112,17 +113,14 @@ impl WarpState<'_> {
             self.control.paths.branch(pc, ways, rejoin);
         }
         self.follow(cx)?;
-        Ok(Effect::Branch { conditional, diverged: ways.len() > 1, spinning })
+        Ok(Effect::Branch(Branching::new(conditional, ways.len() > 1, spinning)))
     }
 
     /// The effect of an exit or return that `lanes` of the path take.
     pub(super) fn departure(&self, lanes: LaneMask, cx: &Context<'_>) -> Effect {
         let conditional = cx.code.insts[self.control.path.pc as usize].guard.is_some();
-        Effect::Branch {
-            conditional,
-            diverged: lanes != 0 && lanes != self.control.path.lanes,
-            spinning: false,
-        }
+        let diverged = lanes != 0 && lanes != self.control.path.lanes;
+        Effect::Branch(Branching::new(conditional, diverged, false))
     }
 
     pub(super) fn exit(&mut self, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome<Effect> {

@@ -123,7 +123,7 @@ impl Trial<'_> {
                     return None;
                 }
                 let is_branch = matches!(op, Op::Branch { .. } | Op::BranchIndexed(_));
-                let gave_way = matches!(effect, Effect::Branch { spinning: true, .. });
+                let gave_way = matches!(effect, Effect::Branch(branch) if branch.is_spinning());
                 let lapped = is_branch
                     && (warp.control.pc() <= pc || gave_way)
                     && warp.control.status == Status::Running;

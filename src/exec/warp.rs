@@ -3,8 +3,8 @@
 use super::code::{Action, Operation, coordinates};
 use super::registers::{GROUP, Registers};
 use super::{
-    BlockState, Code, Control, Device, Failure, FailureKind, LaneMask, Path, Status, Touched,
-    lanes_of,
+    BlockState, Code, Control, Device, Effect, Failure, FailureKind, LaneMask, Path, Status,
+    Touched, lanes_of,
 };
 use crate::program::Op;
 
@@ -20,25 +20,6 @@ pub struct Context<'a> {
     pub touched: &'a mut Touched,
     /// What `%clock` reads.
     pub cycle: u64,
-}
-
-/// What an instruction did that bears on its cost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-// A word for the tag keeps it from being written in bytes and read back whole, which stalls.
-#[repr(u64)]
-pub enum Effect {
-    Plain,
-    Memory,
-    /// A branch or an exit. `spinning`: a loop that waits for another thread went round again.
-    Branch {
-        conditional: bool,
-        diverged: bool,
-        spinning: bool,
-    },
-    Sleep {
-        nanoseconds: u32,
-    },
-    Printed,
 }
 
 /// A warp's values, where they have one owner.
@@ -183,7 +164,7 @@ impl WarpState<'_> {
                 // The PTX manual caps a sleep at a millisecond.
                 let nanoseconds = asked.map(|ns| ns as u32).max().unwrap_or(0).min(1_000_000);
                 self.control.spin.polled(0);
-                effect = Effect::Sleep { nanoseconds };
+                effect = Effect::Sleep { nanoseconds: nanoseconds.into() };
             }
             Op::Trap => {
                 return Err(self.fault(cx, lanes.trailing_zeros() as usize, "executed `trap`"));

@@ -156,15 +156,15 @@ impl Runner<'_> {
             counters.thread_instructions += instructions * lanes;
             cx.cycle = counters.warp_instructions + self.slept;
             match warp.step(&mut cx)? {
-                Effect::Branch { conditional, diverged, spinning } => {
-                    counters.branches += u64::from(conditional);
-                    counters.divergent_branches += u64::from(diverged);
-                    if spinning {
+                Effect::Branch(branch) => {
+                    counters.branches += u64::from(branch.is_conditional());
+                    counters.divergent_branches += u64::from(branch.diverged());
+                    if branch.is_spinning() {
                         return Ok(true);
                     }
                 }
                 Effect::Sleep { nanoseconds } => {
-                    self.slept += code.config.cycles_in(nanoseconds.into()) as Cycle
+                    self.slept += code.config.cycles_in(nanoseconds as f64) as Cycle
                 }
                 Effect::Plain | Effect::Memory | Effect::Printed => {}
             }

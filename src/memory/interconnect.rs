@@ -20,7 +20,8 @@ pub(super) struct Traffic {
     pub requests: Vec<Request>,
     /// Their indices, in order of departure and then SM.
     pub order: Vec<u32>,
-    pub deliveries: Vec<Delivery>,
+    /// The reply to each request, unless it waits for a DRAM queue; then those that have waited.
+    pub deliveries: Vec<Option<Delivery>>,
     /// For each cycle of the window, where its next request goes in `order`.
     starts: Vec<u32>,
 }
@@ -71,6 +72,7 @@ pub(super) fn route_requests(
             wake[sm] = wake[sm].min(next.cycle);
         }
     }
+    traffic.deliveries.resize(traffic.requests.len(), None);
     traffic.order_by_departure(&clock);
 }
 
@@ -80,8 +82,11 @@ pub(super) fn deliver_replies(
     mut ports: Query<&mut Port>,
 ) {
     let agenda = &mut *agenda;
-    for Delivery { sm, reply } in traffic.deliveries.drain(..) {
-        if let Ok(mut port) = ports.get_mut(agenda.sms[usize::from(sm)]) {
+    let mut deliveries = traffic.deliveries.drain(..).flatten().peekable();
+    while let Some(&Delivery { sm, .. }) = deliveries.peek() {
+        let Ok(port) = ports.get_mut(agenda.sms[usize::from(sm)]) else { return };
+        let port = port.into_inner();
+        while let Some(Delivery { reply, .. }) = deliveries.next_if(|next| next.sm == sm) {
             port.deliver(reply);
             agenda.wake_by(sm.into(), reply.arrival());
         }

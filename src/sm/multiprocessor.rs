@@ -26,8 +26,6 @@ pub struct Sm {
     pub(super) warp_starter: Server,
     /// The cycles up to here have been counted as active or idle.
     pub(super) counted_until: Cycle,
-    /// Those after them have had no warp in this launch.
-    pub(super) used_schedulers: usize,
 }
 
 impl Sm {
@@ -38,7 +36,6 @@ impl Sm {
             arrivals: VecDeque::new(),
             warp_starter: Server::default(),
             counted_until: 0,
-            used_schedulers: 0,
         }
     }
 

@@ -69,7 +69,7 @@ pub struct Entrance {
     /// The first cycle in which it takes another instruction.
     pub opens: Cycle,
     /// The cycles before `opens` in which it could take none.
-    closed_cycles: Cycle,
+    pub closed_cycles: Cycle,
 }
 
 impl Entrance {

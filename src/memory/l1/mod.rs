@@ -17,7 +17,7 @@ use super::{
     CacheAccess, Client, LINE_BYTES, LOCAL_LINES, Lookup, NoSuchWay, Port, ReplacementPolicy,
     Request, RequestKind, Tags,
 };
-use crate::engine::{PolicyContext, Registry, SmState};
+use crate::engine::{PolicyContext, Registry, SmState, warm_host_cache};
 
 /// For each sector: `ABSENT`, `PRESENT`, or the MSHR that was last asked to bring it. A reply does
 /// not come back here to say so; the MSHR tells whether it is still on its way.
@@ -247,7 +247,8 @@ impl L1 {
     #[inline]
     pub(crate) fn warm_sets(&self, addresses: Range<u64>) {
         for address in addresses.step_by(LINE_BYTES as usize) {
-            self.tags.warm_set(self.tags.set_of((address / u64::from(LINE_BYTES)) as u32));
+            let set = self.tags.set_of((address / u64::from(LINE_BYTES)) as u32);
+            warm_host_cache(self.sectors.get(self.tags.warm_set(set)).unwrap_or_default());
         }
     }
 }

@@ -63,11 +63,12 @@ impl L2<'_> {
     fn serve_all(&mut self, traffic: &mut Traffic) -> Result<(), NoSuchWay> {
         /// How many requests ahead the host's cache is asked for their sets.
         const LOOK_AHEAD: usize = 7;
-        let requests = traffic.order.iter().map(|&index| &traffic.requests[index as usize]);
-        let mut ahead = requests.clone();
+        let order = traffic.order.iter().map(|&index| index as usize);
+        let mut ahead = order.clone().map(|index| &traffic.requests[index]);
         let mut routes: VecDeque<Route> =
             ahead.by_ref().take(LOOK_AHEAD).map(|request| self.look_ahead(request)).collect();
-        for request in requests {
+        for index in order {
+            let request = &traffic.requests[index];
             let Some(route) = routes.pop_front() else { break };
             routes.extend(ahead.next().map(|later| self.look_ahead(later)));
             let served = self.serve(request, route)?;
@@ -75,7 +76,7 @@ impl L2<'_> {
                 Some(outstanding) if outstanding.is_awaited() => outstanding.defer(request, served),
                 _ => {
                     let reply = Reply::new(request, served.cycle() + self.memory.round_trip);
-                    traffic.deliveries.push(Delivery { sm: request.sm, reply });
+                    traffic.deliveries[index] = Some(Delivery { sm: request.sm, reply });
                 }
             }
         }

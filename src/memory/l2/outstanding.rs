@@ -147,7 +147,7 @@ pub(in crate::memory) fn reply_from_l2(
                 outstanding.settle_reply(number, completion.time + delay)
             {
                 let reply = Reply::new(&request, served.cycle() + memory.round_trip);
-                traffic.deliveries.push(Delivery { sm: request.sm, reply });
+                traffic.deliveries.push(Some(Delivery { sm: request.sm, reply }));
             }
         }
     }

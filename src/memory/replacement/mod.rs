@@ -105,8 +105,9 @@ pub fn add_replacement<R: Replacement + 'static>(
 }
 
 pub(super) fn register(world: &mut World) {
-    add_replacement(world, "lru", |_| Lru::default());
-    add_replacement(world, "fifo", |_| fifo::Fifo::default());
+    type Policies = Registry<dyn ReplacementPolicy>;
+    Policies::add(world, "lru", |_| Remade::by(Lru::default));
+    Policies::add(world, "fifo", |_| Remade::by(fifo::Fifo::default));
     add_replacement(world, "random", |context| random::Random::new(context.seed));
 }
 

@@ -1,6 +1,8 @@
 //! Works out when a warp can issue its next instruction, and tells its scheduler.
 
-use super::borrows::WarpInSeat;
+use std::hint::cold_path;
+
+use super::borrows::{Residents, WarpInSeat};
 use super::host_cache::warm_operands;
 use crate::engine::Cycle;
 use crate::exec::{Control, LaneMask, Outcome, Pause};
@@ -8,11 +10,26 @@ use crate::sm::warp::{Awaiting, Ready};
 use crate::sm::{KernelLaunch, Scoreboard};
 use crate::stats::Stall;
 
+impl Residents<'_> {
+    /// One copy of [`WarpInSeat::set_alarm`] for every step but arithmetic, to keep the code small.
+    #[inline(never)]
+    pub fn set_alarm(
+        &mut self,
+        slot: usize,
+        floor: Ready,
+        now: Cycle,
+        launch: &KernelLaunch,
+    ) -> Outcome {
+        self.warp(slot).set_alarm(floor, now, launch)
+    }
+}
+
 impl WarpInSeat<'_> {
     /// It issues no earlier than `floor`. If it waits for a reply, that sets the alarm.
     #[inline(always)]
     pub fn set_alarm(mut self, mut floor: Ready, now: Cycle, launch: &KernelLaunch) -> Outcome {
         if self.scoreboard.accesses_in_flight() > 0 || self.scoreboard.copies.is_some() {
+            cold_path();
             let Some(landed) = find_answered_path(self.values.control, self.scoreboard, launch)?
             else {
                 self.stalls.awaiting = Awaiting::Reply;
@@ -33,7 +50,7 @@ impl WarpInSeat<'_> {
 
 /// Finds a path whose next instruction waits for no unanswered load: the running one or, if paths
 /// switch on a stall, any. Says when the copies that the warp awaits have landed.
-#[inline(always)]
+#[inline(never)]
 fn find_answered_path(
     control: &mut Control,
     scoreboard: &Scoreboard,

@@ -9,7 +9,7 @@ use crate::sm::KernelLaunch;
 use crate::sm::warp::{Awaiting, Ready};
 use crate::stats::Stall;
 
-#[inline(always)]
+#[inline(never)]
 pub fn apply_masks(
     slot: usize,
     origin: Origin,
@@ -19,22 +19,23 @@ pub fn apply_masks(
     ledger: &mut Ledger<'_>,
 ) -> Outcome {
     let code = &launch.code;
-    let warp = residents.warp(slot);
-    let control = &warp.values.control;
+    let control = &residents.slots.divergence[slot].0;
+    let stalls = &mut residents.slots.stalls[slot];
     if control.pc() != origin.pc + 1 {
-        warp.stalls.hold_longer(code.config.branch_taken_latency, Stall::BranchResolving);
+        stalls.hold_longer(code.config.branch_taken_latency, Stall::BranchResolving);
     }
     if control.lanes() & origin.lanes == 0 && code.kernel.paths.pays_for_switches() {
-        warp.stalls.hold_longer(code.config.branch_switch_latency, Stall::BranchResolving);
+        stalls.hold_longer(code.config.branch_switch_latency, Stall::BranchResolving);
     }
     match control.status() {
-        Status::Running => warp.set_alarm(Ready::default(), now, launch)?,
+        Status::Running => residents.set_alarm(slot, Ready::default(), now, launch)?,
         Status::AtBarrier => {
-            warp.stalls.awaiting = Awaiting::Barrier;
+            stalls.awaiting = Awaiting::Barrier;
+            let warp = residents.warp(slot);
             warp.scheduler.set_at_barrier(warp.seat, true);
         }
         Status::Exited => {
-            warp.stalls.awaiting = Awaiting::Drain;
+            stalls.awaiting = Awaiting::Drain;
             let (scheduler, mut event) = residents.event_of(slot, now);
             scheduler.exit(&mut event);
             residents.retire_if_drained(slot, now + 1, launch, ledger);
@@ -65,7 +66,7 @@ fn release_barrier(
         }
         warp.stalls.held = Ready::new(leaves, Stall::Barrier);
         warp.scheduler.set_at_barrier(warp.seat, false);
-        warp.set_alarm(Ready::default(), now, launch)?;
+        residents.set_alarm(slot, Ready::default(), now, launch)?;
         leaves += Cycle::from(code.config.barrier_warp_interval);
     }
     residents.blocks[block_slot as usize].state.released = released;

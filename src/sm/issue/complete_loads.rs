@@ -10,6 +10,7 @@ use crate::sm::warp::{Awaiting, Ready};
 use crate::stats::Stall;
 
 /// Says when the next reply can be taken.
+#[inline(never)]
 pub fn complete_loads(
     now: Cycle,
     launch: &KernelLaunch,
@@ -58,7 +59,7 @@ fn complete(
     }
     match residents.slots.stalls[slot].awaiting {
         Awaiting::Reply => {
-            residents.warp(slot).set_alarm(Ready::new(now, Stall::LongScoreboard), now, launch)?
+            residents.set_alarm(slot, Ready::new(now, Stall::LongScoreboard), now, launch)?
         }
         Awaiting::Drain => residents.retire_if_drained(slot, now, launch, ledger),
         Awaiting::Nothing | Awaiting::Barrier => {}

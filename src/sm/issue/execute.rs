@@ -1,5 +1,7 @@
 //! One instruction: charge the wait before it, take its pipe, and execute it under the warp's mask.
 
+use std::hint::cold_path;
+
 use super::access::{time_access, time_shuffle};
 use super::borrows::{Datapath, Ledger, Residents};
 use super::lsu_instruction::LsuInstruction;
@@ -50,6 +52,7 @@ pub fn execute(
         warp.set_alarm(Ready::default(), now, launch)?;
         return Ok(None);
     }
+    cold_path();
     execute_in_full(pick.slot, now, launch, residents, datapath, ledger)?;
     Ok(Some(origin))
 }
@@ -117,18 +120,18 @@ fn execute_in_full(
     };
     let access = LsuInstruction { slot, pc, now, cost, launch };
     match (effect, cost.role) {
-        (Effect::Branch { conditional, diverged, spinning }, _) => {
+        (Effect::Branch(branch), _) => {
             if let Some(event) = ledger.log.issued.last_mut() {
-                event.diverged = diverged;
+                event.diverged = branch.diverged();
             }
-            ledger.counters.branches += u64::from(conditional);
-            ledger.counters.divergent_branches += u64::from(diverged);
-            if spinning {
+            ledger.counters.branches += u64::from(branch.is_conditional());
+            ledger.counters.divergent_branches += u64::from(branch.diverged());
+            if branch.is_spinning() {
                 let warp = residents.warp(slot);
                 warp.scheduler.spinning(warp.seat);
             }
         }
-        (Effect::Sleep { nanoseconds }, _) => *held = after(nanoseconds.into(), Stall::Sleeping),
+        (Effect::Sleep { nanoseconds }, _) => *held = after(nanoseconds as f64, Stall::Sleeping),
         (Effect::Printed, _) => *held = after(code.config.printf_latency_ns, Stall::Misc),
         (_, Role::Fence) if executed == 0 => *held = Ready::new(now + 1, Stall::Wait),
         (_, Role::Fence) => *held = held.later_by(scoreboard.drained.saturating_sub(now)),

@@ -33,7 +33,7 @@ pub fn warm_window(
     residents: &Residents<'_>,
     datapath: &Datapath<'_>,
 ) {
-    let Residents { sm, slots, schedulers, .. } = residents;
+    let Residents { sm, blocks, slots, schedulers, .. } = residents;
     let Datapath { lsu, l1, mshrs, port, .. } = datapath;
     schedulers.iter().for_each(|scheduler| scheduler.warm_host_cache());
     lsu.warm_host_cache();
@@ -59,6 +59,7 @@ pub fn warm_window(
     }
     for slot in lanes_of(lively) {
         let registers = &slots.registers[slot].0;
+        warm_host_cache(&blocks[usize::from(slots.warps[slot].block_slot)].state.released);
         slots.scoreboards[slot].warm_host_cache();
         warm_host_cache(&*registers.preds);
         warm_host_cache(slots.divergence[slot].0.paths());
@@ -77,7 +78,9 @@ pub fn warm_operands(cost: &Cost, warp: &mut WarpInSeat<'_>) {
     }
     let rows = &warp.values.registers.rows;
     if rows.len() > FEW_ROWS {
-        cost.rows.iter().for_each(|&row| warm_host_cache(&rows[row as usize]));
+        for &row in &cost.rows {
+            warm_host_cache(&rows[row as usize]);
+        }
     }
 }
 

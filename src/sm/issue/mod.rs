@@ -15,13 +15,15 @@ mod retire;
 mod start_blocks;
 mod system;
 
+use std::hint::cold_path;
+
 use multiversion::multiversion;
 
 use apply_masks::apply_masks;
 use borrows::{Datapath, Ledger, Residents};
 use complete_loads::complete_loads;
 use execute::execute;
-use pick_warp::pick_warp;
+use pick_warp::{due_schedulers, next_pick, pick_warp};
 use start_blocks::start_blocks;
 pub(super) use system::add_system;
 
@@ -41,25 +43,29 @@ fn run_until(
 ) -> Outcome<Cycle> {
     let mut next_reply = datapath.port.next_reply();
     let mut next_block = residents.sm.next_arrival();
-    let mut schedulers = residents.sm.used_schedulers;
     loop {
-        let next_picks = residents.schedulers[..schedulers].iter().map(|scheduler| scheduler.next);
-        let now = next_picks.fold(next_reply.min(next_block), Cycle::min);
+        let now = next_pick(residents.schedulers).min(next_reply.min(next_block));
         if now >= end {
             return Ok(now);
         }
         if next_reply <= now {
+            cold_path();
             next_reply = complete_loads(now, launch, residents, datapath, ledger)?;
         }
         if next_block <= now {
+            cold_path();
             next_block = start_blocks(now, launch, residents)?;
-            schedulers = residents.sm.used_schedulers;
         }
-        for scheduler in 0..schedulers {
+        let mut due = due_schedulers(residents.schedulers, now);
+        while due != 0 {
+            let scheduler = due.trailing_zeros() as usize;
+            due &= due - 1;
             if let Some(pick) = pick_warp(scheduler, now, launch, residents, datapath.lsu)?
                 && let Some(origin) = execute(pick, now, launch, residents, datapath, ledger)?
             {
                 apply_masks(pick.slot, origin, now, launch, residents, ledger)?;
+                // A barrier's release may have woken the schedulers that follow.
+                due = due_schedulers(residents.schedulers, now) & !1 << scheduler;
             }
         }
         if residents.cold_accesses != 0 {

@@ -1,10 +1,12 @@
-//! Asks one scheduler for the warp that it issues from in this cycle.
+//! Finds the schedulers that are due, and asks each for the warp that it issues from.
+
+use std::hint::{cold_path, select_unpredictable};
 
 use super::borrows::Residents;
-use crate::engine::Cycle;
+use crate::engine::{Cycle, NEVER};
 use crate::exec::Outcome;
 use crate::sm::scheduler::Surroundings;
-use crate::sm::{KernelLaunch, LoadStoreUnit};
+use crate::sm::{KernelLaunch, LoadStoreUnit, Scheduler};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Pick {
@@ -13,6 +15,29 @@ pub struct Pick {
     pub slot: usize,
     /// The cycles since the warp had its operands in which its pipe or queue could not have taken it.
     pub throttled: Cycle,
+}
+
+/// Folds over when each scheduler next has something to do, from the last to the first.
+#[inline(always)]
+fn fold_times(schedulers: &[Scheduler], start: u64, add: impl Fn(u64, Cycle) -> u64) -> u64 {
+    let fold = |all: &[Scheduler]| all.iter().rfold(start, |sum, one| add(sum, one.next));
+    // Nearly every SM has four, for which this then has no loop and no branch.
+    if let Some(four) = schedulers.as_array::<4>() {
+        return fold(four);
+    }
+    cold_path();
+    fold(schedulers)
+}
+
+#[inline(always)]
+pub fn next_pick(schedulers: &[Scheduler]) -> Cycle {
+    fold_times(schedulers, NEVER, |first, next| select_unpredictable(next < first, next, first))
+}
+
+/// A bit for each scheduler that has something to do `now`.
+#[inline(always)]
+pub fn due_schedulers(schedulers: &[Scheduler], now: Cycle) -> u64 {
+    fold_times(schedulers, 0, |due, next| due << 1 | u64::from(next <= now))
 }
 
 #[inline(always)]
@@ -26,9 +51,6 @@ pub fn pick_warp(
     let Residents { schedulers, slots, state, .. } = residents;
     let stride = schedulers.len();
     let scheduler = &mut schedulers[number];
-    if now < scheduler.next {
-        return Ok(None);
-    }
     let surroundings =
         Surroundings { slots, costs: &launch.costs, config: &launch.code.config, state };
     let Some(seat) = scheduler.choose(now, &lsu.backpressure, surroundings)? else {

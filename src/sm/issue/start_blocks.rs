@@ -19,7 +19,6 @@ pub fn start_blocks(
             sm.counted_until = sm.counted_until.max(now);
         }
         sm.resident_blocks += 1;
-        sm.used_schedulers = sm.used_schedulers.max(slots.end).min(residents.schedulers.len());
 
         let block = &mut residents.blocks[arrival.slot as usize];
         block.state.start(&launch.code, arrival.block, sm.number);
@@ -60,5 +59,5 @@ fn start_warp(
     slots.values(slot).start(code)?;
     let (scheduler, mut event) = residents.event_of(slot, now);
     scheduler.arrive(&mut event);
-    residents.warp(slot).set_alarm(Ready::default(), now, launch)
+    residents.set_alarm(slot, Ready::default(), now, launch)
 }

@@ -1,6 +1,8 @@
 //! When each of a scheduler's sleeping warps is due. Most are due within a few cycles, and those
 //! go on a timing wheel, so that waking them takes no search.
 
+use std::hint::cold_path;
+
 use crate::engine::{Cycle, NEVER};
 use crate::exec::lanes_of;
 
@@ -44,6 +46,7 @@ impl Alarms {
             self.wheel[(due % TURN) as usize] |= 1 << seat;
             self.occupied |= 1 << (due % TURN);
         } else {
+            cold_path();
             self.distant |= 1 << seat;
             self.next_distant = self.next_distant.min(due);
         }
@@ -56,6 +59,7 @@ impl Alarms {
         let mut woken = std::mem::take(&mut self.wheel[slot as usize]);
         self.occupied &= !(1 << slot);
         if now >= self.next_distant {
+            cold_path();
             self.next_distant = NEVER;
             for seat in lanes_of(self.distant) {
                 let due = due_of(seat);

@@ -1,5 +1,7 @@
 //! One scheduler's view of its warps: who is ready, who wakes when, and who may compete.
 
+use std::hint::cold_path;
+
 use bevy_ecs::prelude::*;
 
 use super::alarms::Alarms;
@@ -43,6 +45,8 @@ pub struct Scheduler {
     /// Warps whose next instruction may need an MSHR.
     leaving_sm: u64,
     entrances: [Entrance; PipeKind::COUNT],
+    /// From when every one of those is open.
+    all_open: Cycle,
     /// Up to the last that has been taken.
     seats: Vec<Seat>,
     by_age: Vec<u8>,
@@ -63,6 +67,7 @@ impl Scheduler {
             wanting: Default::default(),
             leaving_sm: 0,
             entrances: Default::default(),
+            all_open: 0,
             seats: Vec::new(),
             by_age: Vec::new(),
             at_barrier: 0,
@@ -97,7 +102,11 @@ impl Scheduler {
 
     /// Forgets everything but what its policy has learnt.
     pub(in crate::sm) fn start_launch(&mut self, launch: &KernelLaunch) {
+        let warps = launch.blocks_per_sm() * launch.warps_per_block();
+        let seats = warps.div_ceil(launch.code.config.schedulers()) as usize;
         let mut fresh = Self {
+            seats: Vec::with_capacity(seats),
+            by_age: Vec::with_capacity(seats),
             limit: self.limit,
             number: self.number,
             hears_cache: self.hears_cache,
@@ -137,6 +146,9 @@ impl Scheduler {
     fn issuable(&self, now: Cycle, backpressure: &Backpressure) -> (u64, Cycle) {
         let pushed_back = if backpressure.is_on() { self.leaving_sm } else { 0 };
         let mut issuable = self.ready & self.allowed & !pushed_back;
+        if now >= self.all_open {
+            return (issuable, NEVER);
+        }
         let mut unchecked = issuable;
         let mut retry = NEVER;
         while unchecked != 0 {
@@ -161,8 +173,8 @@ impl Scheduler {
             self.wake_due(now, backpressure);
         }
         let (ready, retry) = self.issuable(now, backpressure);
-        self.next = retry.min(self.alarms.next);
         if ready == 0 {
+            self.next = retry.min(self.alarms.next);
             return Ok(None);
         }
         let warps = Warps {
@@ -177,6 +189,8 @@ impl Scheduler {
             Some(seat) if warps.is_ready(seat) => Ok(Some(seat)),
             Some(seat) => Err(unready_pick(seat, &warps)),
             None => {
+                cold_path();
+                self.next = retry.min(self.alarms.next);
                 if let Some(wake) = self.policy.wake_at(&warps) {
                     let wake = check_wake_time(wake, now).map_err(|what| blame(&what, &warps))?;
                     self.next = self.next.min(wake);
@@ -201,7 +215,7 @@ impl Scheduler {
         self.leaving_sm &= others;
         self.next = if self.ready == 0 { self.alarms.next } else { now + 1 };
         let pushed_back = if leaves_sm { backpressure.cycles_before(now) } else { 0 };
-        let closed = self.entrances[pipe as usize].closed_before(now).wrapping_add(pushed_back);
+        let closed = self.entrances[pipe as usize].closed_cycles.wrapping_add(pushed_back);
         closed.wrapping_sub(closed_at_wake).min(now - wake)
     }
 
@@ -209,6 +223,7 @@ impl Scheduler {
     #[inline(always)]
     pub(in crate::sm) fn close(&mut self, pipe: PipeKind, now: Cycle, opens: Cycle) {
         self.entrances[pipe as usize].close_until(now, opens);
+        self.all_open = self.all_open.max(opens);
         if self.ready & !self.wanting[pipe as usize] == 0 {
             self.next = self.next.max(opens).min(self.alarms.next);
         }

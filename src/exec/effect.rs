@@ -1,0 +1,38 @@
+//! What an instruction did, as far as its timing depends on that.
+//!
+//! Every field is a whole word. One that is written in bytes and read back whole stalls the host.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
+pub enum Effect {
+    Plain,
+    Memory,
+    /// A branch, a call or an exit.
+    Branch(Branching),
+    Sleep {
+        nanoseconds: u64,
+    },
+    Printed,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Branching(u64);
+
+impl Branching {
+    pub(super) fn new(is_conditional: bool, diverged: bool, is_spinning: bool) -> Self {
+        Self(u64::from(is_conditional) | u64::from(diverged) << 1 | u64::from(is_spinning) << 2)
+    }
+
+    pub fn is_conditional(self) -> bool {
+        self.0 & 1 != 0
+    }
+
+    pub fn diverged(self) -> bool {
+        self.0 & 1 << 1 != 0
+    }
+
+    /// Whether a loop that waits for another thread went round again.
+    pub fn is_spinning(self) -> bool {
+        self.0 & 1 << 2 != 0
+    }
+}
