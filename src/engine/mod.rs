@@ -74,6 +74,5 @@ impl Plugin for EnginePlugin {
             .init_resource::<Rearrangements>()
             .init_resource::<SharedComponents>()
             .add_systems(Step, advance_clock.in_set(Stage::Advance));
-        protect::<(PartOf, Parts)>(app);
     }
 }

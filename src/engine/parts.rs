@@ -5,7 +5,6 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use bevy_app::App;
 use bevy_ecs::change_detection::ContiguousMut;
 use bevy_ecs::component::Mutable;
 use bevy_ecs::entity::Entities;
@@ -64,6 +63,7 @@ pub fn tampering() -> Failure {
 
 /// Notices when parts change tables, which a plugin's observer can make them do as they are spawned.
 pub fn watch_moves(world: &mut World) {
+    protect::<(PartOf, Parts)>(world);
     type IsPart<'w, 's> = Query<'w, 's, (), With<PartOf>>;
     world.add_observer(|event: On<AddEvent>, parts: IsPart, mut tree: ResMut<Rearrangements>| {
         tree.moves += u64::from(parts.contains(event.entity));
@@ -86,8 +86,8 @@ pub fn watch_moves(world: &mut World) {
 }
 
 /// Makes it a failure to remove any of `Hardware`, or to despawn an entity that has some.
-pub fn protect<Hardware: Bundle>(app: &mut App) {
-    app.add_observer(|_: On<Remove<Hardware>>, mut tree: ResMut<Rearrangements>| {
+pub fn protect<Hardware: Bundle>(world: &mut World) {
+    world.add_observer(|_: On<Remove<Hardware>>, mut tree: ResMut<Rearrangements>| {
         tree.is_damaged = true
     });
 }
@@ -108,8 +108,8 @@ enum Layout {
 struct Memo<T> {
     /// The [`Rearrangements::moves`] for which `layouts` hold.
     moves: u64,
-    /// How many an owner has.
-    each: Option<usize>,
+    /// How many there were when they were last counted, and how many of those an owner has.
+    counts: (usize, usize),
     /// By the owner's number.
     layouts: Vec<Option<Layout>>,
     gathered: Vec<T>,
@@ -117,7 +117,7 @@ struct Memo<T> {
 
 impl<T> Default for Memo<T> {
     fn default() -> Self {
-        Self { moves: 0, each: None, layouts: Vec::new(), gathered: Vec::new() }
+        Self { moves: 0, counts: (0, 0), layouts: Vec::new(), gathered: Vec::new() }
     }
 }
 
@@ -198,8 +198,11 @@ impl<'a, T: Part> Tables<'a, T> {
     #[inline]
     fn as_spawned(&mut self, number: usize) -> Loan<'_, 'a, T> {
         let Column { owners, parts, .. } = &mut self.columns[0];
-        let of_first = || owners.iter().take_while(|owner| owner.0 == owners[0].0).count();
-        let each = *self.memo.each.get_or_insert_with(of_first);
+        if self.memo.counts.0 != parts.len() {
+            let of_first = owners.iter().take_while(|owner| owner.0 == owners[0].0).count();
+            self.memo.counts = (parts.len(), of_first);
+        }
+        let (_, each) = self.memo.counts;
         Loan { parts: &mut parts[number * each..][..each], homes: None }
     }
 

@@ -49,8 +49,9 @@ pub struct WarpState<'a> {
 
 impl WarpState<'_> {
     pub fn start(&mut self, code: &Code) -> Outcome {
+        self.control.start(code)?;
         self.registers.reset(&code.layout);
-        self.control.start(code)
+        Ok(())
     }
 
     pub(super) fn first_thread(&self, code: &Code) -> u32 {

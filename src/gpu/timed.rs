@@ -10,22 +10,23 @@ use super::{Failure, Options};
 use crate::config::GpuConfig;
 use crate::engine::{
     Agenda, Clock, Cycle, Halt, LaunchEnd, LaunchStart, Machine, NEVER, Rearrangements, Reset,
-    Step, run_startup, watch_moves,
+    Step, protect, run_startup, watch_moves,
 };
 use crate::memory::{self, DramChannel, L2Slice, Port};
 use crate::sm::{self, KernelLaunch, LoadStoreUnit, Pipe, Sm};
 use crate::stats::{Counters, CustomMetrics, IssueLog, Recorder, Recording, Stats, Timed, Unit};
 
-/// Unless a plugin could tell, an SM is left until a launch reaches it, so a small run stays quick.
+/// Unless a plugin could tell, the SMs are left until a launch says how many it needs.
 pub fn build_hardware(world: &mut World, has_plugins: bool) {
     if has_plugins {
+        protect::<(sm::Components, memory::Components)>(world);
         watch_moves(world);
     }
     memory::spawn(world);
     world.init_resource::<Dispatcher>();
     let config = &world.resource::<Machine>().config;
     if has_plugins || config.block_scheduler != ROUND_ROBIN {
-        sm::spawn(world, config.sms);
+        sm::spawn_all(world);
         run_startup(world);
     }
 }
@@ -79,7 +80,7 @@ fn start(world: &mut World, launch: KernelLaunch, options: &Options) -> Entity {
     let launched = clock.launched;
     clock.open_window(launched);
 
-    sm::spawn(world, launch.blocks().min(launch.code.config.sms.into()) as u32);
+    sm::spawn_for(world, &launch);
     let entity = world.spawn(launch).id();
     world.run_schedule(Reset);
     world.run_schedule(LaunchStart);

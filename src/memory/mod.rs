@@ -28,11 +28,13 @@ pub use replacement::{Lru, Remade, Replacement, ReplacementPolicy, add_replaceme
 pub use request::{CacheAccess, Client, Request, RequestKind};
 pub use tags::{Lookup, NoSuchWay, Tags};
 
-use crate::engine::{Machine, PartOf, Registry, Reset, Stage, Step, protect};
+use crate::engine::{Machine, PartOf, Registry, Reset, Stage, Step};
 use crate::stats::Counters;
 use dram::{Completions, serve_dram};
 use interconnect::{Traffic, deliver_replies, route_requests};
 use l2::{Outstanding, look_up_l2, reply_from_l2};
+
+pub type Components = (L1, Mshrs, Port, MemorySystem, L2Slice, DramChannel);
 
 pub struct MemoryPlugin;
 
@@ -41,8 +43,8 @@ impl Plugin for MemoryPlugin {
         replacement::register(app.world_mut());
         l1::register(app.world_mut());
         Registry::<dyn DramScheduler>::allow_absent(app.world_mut(), "reservation");
-        protect::<(L1, MemorySystem, L2Slice, DramChannel)>(app);
-        let systems = (route_requests, look_up_l2, serve_dram, reply_from_l2, deliver_replies);
+        let queues = (serve_dram, reply_from_l2).chain().run_if(resource_exists::<Completions>);
+        let systems = (route_requests, look_up_l2, queues, deliver_replies);
         app.init_resource::<Traffic>()
             .add_systems(Reset, start_launch)
             .add_systems(Step, systems.chain().in_set(Stage::Memory));

@@ -22,12 +22,17 @@ pub use load_store::LoadStoreUnit;
 pub use multiprocessor::{Arrival, Sm};
 pub use pipe::Pipe;
 pub use scheduler::{Scheduler, SeatedWarp, WarpEvent, WarpScheduler, Warps};
-pub use spawn::{SmStateMakers, spawn};
+pub use spawn::{SmStateMakers, spawn_all, spawn_for};
 pub use warp::{Divergence, Register, Registers, Scoreboard, Stalls, Warp};
 
-use crate::engine::{Reset, protect};
-use crate::memory::{Mshrs, Port};
+use crate::engine::Reset;
 use crate::stats::Counters;
+
+/// The components of an SM and its parts, bar those of `memory`.
+pub type Components = (
+    (Sm, LoadStoreUnit, Counters, Scheduler, Pipe, Block),
+    (Warp, Registers, Divergence, Scoreboard, Stalls),
+);
 
 /// Adds to `Reset` and `Stage::Issue`.
 pub struct SmPlugin;
@@ -36,8 +41,6 @@ impl Plugin for SmPlugin {
     fn build(&self, app: &mut App) {
         scheduler::register(app.world_mut());
         divergence::register(app.world_mut());
-        protect::<(Sm, LoadStoreUnit, Mshrs, Port, Counters, Scheduler, Pipe, Block)>(app);
-        protect::<(Warp, Registers, Divergence, Scoreboard, Stalls)>(app);
         app.init_resource::<Progress>().init_resource::<SmStateMakers>().add_systems(
             Reset,
             (spawn::reset_sms, spawn::reset_schedulers_and_pipes, spawn::vacate_slots),

@@ -1,4 +1,4 @@
-//! Makes a device's SMs, once, and readies them for each launch.
+//! Makes a device's SMs, and readies them for each launch.
 
 use bevy_ecs::bundle::NoBundleEffect;
 use bevy_ecs::prelude::*;
@@ -8,7 +8,8 @@ use super::{
     Block, Divergence, KernelLaunch, LoadStoreUnit, Pipe, Progress, Scheduler, Sm, Stalls, Warp,
     WarpScheduler,
 };
-use crate::engine::{Agenda, Machine, PartOf, PipeKind, PolicyContext, Registry};
+use crate::config::GpuConfig;
+use crate::engine::{Agenda, Machine, PartOf, Parts, PipeKind, PolicyContext, Registry};
 use crate::exec::Control;
 use crate::memory::{L1, Mshrs, Port};
 use crate::stats::Counters;
@@ -22,12 +23,64 @@ type SmStateMaker = Box<dyn Fn(&mut EntityWorldMut<'_>, &PolicyContext<'_>) + Se
 #[derive(Resource, Default)]
 pub struct SmStateMakers(pub Vec<SmStateMaker>);
 
-/// Makes those of the first `count` SMs that are not there yet, with their parts.
-pub fn spawn(world: &mut World, count: u32) {
-    let first = world.resource::<Agenda>().sms.len() as u32;
-    if first >= count {
-        return;
+/// How many SMs there are, and slots in each.
+#[derive(Resource, Clone, Copy)]
+struct Extent {
+    sms: u32,
+    block_slots: u32,
+    warp_slots: u32,
+}
+
+impl Extent {
+    fn whole(config: &GpuConfig) -> Self {
+        let factor = config.ideal_occupancy_factor;
+        Self {
+            sms: config.sms,
+            block_slots: config.sm_max_blocks.min(config.max_warps()) * factor,
+            warp_slots: config.max_warps() * factor,
+        }
     }
+
+    /// When blocks go round the SMs in turn.
+    fn used_by(launch: &KernelLaunch) -> Self {
+        let sms = launch.blocks().min(launch.code.config.sms.into());
+        let block_slots = launch.blocks().div_ceil(sms).min(launch.blocks_per_sm().into()) as u32;
+        Self { sms: sms as u32, block_slots, warp_slots: block_slots * launch.warps_per_block() }
+    }
+
+    fn covers(self, other: Self) -> bool {
+        self.sms >= other.sms
+            && self.block_slots >= other.block_slots
+            && self.warp_slots >= other.warp_slots
+    }
+}
+
+/// Makes every SM, with all its parts.
+pub fn spawn_all(world: &mut World) {
+    spawn(world, Extent::whole(&world.resource::<Machine>().config));
+}
+
+/// Without [`spawn_all`], makes only what the first launch uses, so that a small run stays quick.
+/// If a later one needs more, the whole GPU replaces that: built-in policies keep nothing between
+/// launches.
+pub fn spawn_for(world: &mut World, launch: &KernelLaunch) {
+    let needed = Extent::used_by(launch);
+    match world.get_resource::<Extent>() {
+        None => spawn(world, needed),
+        Some(spawned) if spawned.covers(needed) => {}
+        Some(_) => {
+            for sm in std::mem::take(&mut world.resource_mut::<Agenda>().sms) {
+                world.entity_mut(sm).despawn_related::<Parts>();
+                world.despawn(sm);
+            }
+            spawn_all(world);
+        }
+    }
+}
+
+fn spawn(world: &mut World, extent: Extent) {
+    let Extent { block_slots, warp_slots, .. } = extent;
+    world.insert_resource(extent);
     let machine = world.resource::<Machine>().clone();
     let config = &machine.config;
     let context = |sm, instance| machine.policy_context(sm * SEEDS_PER_SM + instance);
@@ -44,7 +97,7 @@ pub fn spawn(world: &mut World, count: u32) {
         makers.iter().for_each(|make| make(&mut sm, context));
         (number, sm.id())
     };
-    let sms: Vec<(u32, Entity)> = (first..count).map(spawn_sm).collect();
+    let sms: Vec<(u32, Entity)> = (0..extent.sms).map(spawn_sm).collect();
     world.insert_resource(SmStateMakers(makers));
 
     let policies = world.resource::<Registry<dyn WarpScheduler>>().clone();
@@ -59,14 +112,13 @@ pub fn spawn(world: &mut World, count: u32) {
         let kind = PipeKind::ALL[number as usize];
         Pipe::new(kind, kind.partitions(config))
     });
-    let block_slots = config.sm_max_blocks.min(config.max_warps()) * config.ideal_occupancy_factor;
     spawn_parts(world, &sms, block_slots, |_, slot| Block::new(slot));
-    let warp_slots = config.max_warps() * config.ideal_occupancy_factor;
     let warps = spawn_parts(world, &sms, warp_slots, |sm, slot| {
         warp::vacant(sm, slot, config.schedulers())
     });
-    world.resource_mut::<Machine>().warps.extend(warps.chunks(warp_slots as usize).map(Vec::from));
-    world.resource_mut::<Agenda>().sms.extend(sms.iter().map(|&(_, sm)| sm));
+    world.resource_mut::<Machine>().warps =
+        warps.chunks(warp_slots as usize).map(Vec::from).collect();
+    world.resource_mut::<Agenda>().sms = sms.iter().map(|&(_, sm)| sm).collect();
 }
 
 /// Gives each SM `each` parts, made from its number and theirs. One batch makes their table once.

@@ -126,7 +126,7 @@ pub(super) struct Completions(pub Vec<Completion>);
 
 /// Runs each channel's queue to the end of the window.
 pub(super) fn serve_dram(
-    completions: Option<ResMut<Completions>>,
+    mut completions: ResMut<Completions>,
     clock: Res<Clock>,
     machine: Res<Machine>,
     memory: Query<Entity, With<MemorySystem>>,
@@ -134,7 +134,6 @@ pub(super) fn serve_dram(
     mut agenda: ResMut<Agenda>,
     mut halt: ResMut<Halt>,
 ) {
-    let Some(mut completions) = completions else { return };
     let Ok(owner) = memory.single() else { return };
     let Some(mut channels) = channels.tables() else { return };
     agenda.next_dram = NEVER;

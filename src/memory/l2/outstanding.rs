@@ -129,13 +129,12 @@ impl Outstanding {
 
 /// Answers the requests that waited for the transfers that DRAM has just served.
 pub(in crate::memory) fn reply_from_l2(
-    outstanding: Option<ResMut<Outstanding>>,
-    completions: Option<ResMut<Completions>>,
+    mut outstanding: ResMut<Outstanding>,
+    mut completions: ResMut<Completions>,
     mut traffic: ResMut<Traffic>,
     memory: Query<(Entity, &MemorySystem)>,
     mut slices: PartQuery<L2Slice>,
 ) {
-    let (Some(mut outstanding), Some(mut completions)) = (outstanding, completions) else { return };
     let Ok((owner, memory)) = memory.single() else { return };
     let Some(mut slices) = slices.tables() else { return };
     let slices = &mut slices.of(owner, 0);

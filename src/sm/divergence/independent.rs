@@ -195,9 +195,9 @@ impl WarpPaths for PathTree {
         }
         loop {
             if self.can_run(self.running) {
-                let path = self.nodes[self.running].path;
-                if Some(path.pc) != path.until {
-                    return Some(path);
+                let Path { pc, lanes, until } = self.nodes[self.running].path;
+                if Some(pc) != until {
+                    return Some(Path::new(pc, lanes, until));
                 }
                 self.nodes.remove(self.running);
                 self.running = self.running.saturating_sub(1);

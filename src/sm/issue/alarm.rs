@@ -11,7 +11,7 @@ use crate::sm::{KernelLaunch, Scoreboard};
 use crate::stats::Stall;
 
 impl Residents<'_> {
-    /// One copy of [`WarpInSeat::set_alarm`] for every step but arithmetic, to keep the code small.
+    /// One copy of [`WarpInSeat::set_alarm`] for the steps that do not issue, to keep the code small.
     #[inline(never)]
     pub fn set_alarm(
         &mut self,
@@ -28,7 +28,8 @@ impl WarpInSeat<'_> {
     /// It issues no earlier than `floor`. If it waits for a reply, that sets the alarm.
     #[inline(always)]
     pub fn set_alarm(mut self, mut floor: Ready, now: Cycle, launch: &KernelLaunch) -> Outcome {
-        if self.scoreboard.accesses_in_flight() > 0 || self.scoreboard.copies.is_some() {
+        let mut cost = &launch.costs[self.values.control.pc() as usize];
+        if self.scoreboard.may_hold_up(cost) {
             cold_path();
             let Some(landed) = find_answered_path(self.values.control, self.scoreboard, launch)?
             else {
@@ -36,8 +37,8 @@ impl WarpInSeat<'_> {
                 return Ok(());
             };
             floor = floor.max(Ready::new(landed, Stall::LongScoreboard));
+            cost = &launch.costs[self.values.control.pc() as usize];
         }
-        let cost = &launch.costs[self.values.control.pc() as usize];
         let operands = self.scoreboard.operands_ready(cost);
         let ready = operands.max(floor).max(self.stalls.held);
         self.stalls.operands = ready;

@@ -19,23 +19,22 @@ pub fn apply_masks(
     ledger: &mut Ledger<'_>,
 ) -> Outcome {
     let code = &launch.code;
-    let control = &residents.slots.divergence[slot].0;
-    let stalls = &mut residents.slots.stalls[slot];
+    let warp = residents.warp(slot);
+    let control = &warp.values.control;
     if control.pc() != origin.pc + 1 {
-        stalls.hold_longer(code.config.branch_taken_latency, Stall::BranchResolving);
+        warp.stalls.hold_longer(code.config.branch_taken_latency, Stall::BranchResolving);
     }
     if control.lanes() & origin.lanes == 0 && code.kernel.paths.pays_for_switches() {
-        stalls.hold_longer(code.config.branch_switch_latency, Stall::BranchResolving);
+        warp.stalls.hold_longer(code.config.branch_switch_latency, Stall::BranchResolving);
     }
     match control.status() {
-        Status::Running => residents.set_alarm(slot, Ready::default(), now, launch)?,
+        Status::Running => warp.set_alarm(Ready::default(), now, launch)?,
         Status::AtBarrier => {
-            stalls.awaiting = Awaiting::Barrier;
-            let warp = residents.warp(slot);
+            warp.stalls.awaiting = Awaiting::Barrier;
             warp.scheduler.set_at_barrier(warp.seat, true);
         }
         Status::Exited => {
-            stalls.awaiting = Awaiting::Drain;
+            warp.stalls.awaiting = Awaiting::Drain;
             let (scheduler, mut event) = residents.event_of(slot, now);
             scheduler.exit(&mut event);
             residents.retire_if_drained(slot, now + 1, launch, ledger);

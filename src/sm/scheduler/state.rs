@@ -33,6 +33,7 @@ impl Seat {
 
 /// One of an SM's warp schedulers. Slot *n* of the SM has seat *n* / *s* of scheduler *n* mod *s*.
 #[derive(Component)]
+#[repr(align(64))]
 pub struct Scheduler {
     /// The next cycle in which it may have something to do.
     pub(in crate::sm) next: Cycle,

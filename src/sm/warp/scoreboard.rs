@@ -61,13 +61,22 @@ impl Scoreboard {
         self.entries.get(scoreboard_entry(register.within(self.storage)?, self.storage) as usize)
     }
 
+    /// Whether an instruction may have to wait for a reply or a copy.
+    #[inline(always)]
+    pub(in crate::sm) fn may_hold_up(&self, cost: &Cost) -> bool {
+        self.copies.is_some() || self.in_flight > 0 && self.blocked_lanes(cost) != 0
+    }
+
     /// The lanes for which an instruction must wait for a reply.
     #[inline(always)]
     pub(in crate::sm) fn blocked_lanes(&self, cost: &Cost) -> LaneMask {
-        let pending = |entries: &[u32]| {
-            entries.iter().fold(0, |lanes, &entry| lanes | self.entries[entry as usize].pending)
-        };
-        pending(&cost.reads) | pending(&cost.more_reads) | pending(&cost.writes)
+        let mut lanes = 0;
+        for entries in [&cost.reads[..], &cost.more_reads, &cost.writes] {
+            for &entry in entries {
+                lanes |= self.entries[entry as usize].pending;
+            }
+        }
+        lanes
     }
 
     /// When an instruction has the operands whose times are known.

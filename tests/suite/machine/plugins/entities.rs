@@ -77,11 +77,11 @@ fn components_that_come_and_go_on_any_entities_change_no_figure() {
 
 #[test]
 fn sms_that_are_made_when_first_needed_run_as_those_made_at_startup() {
-    let figures = |bench: Bench| {
+    let figures = |bench: Bench, launches: [(u64, u64); 3]| {
         let kernel = bench.compile("ld.global.u32 %r1, [%mine]; st.global.u32 [%mine], %r1;");
         let mut gpu = bench.gpu();
         let data = gpu.allocate("data", 1 << 20).unwrap();
-        [(1, 96), (5, 32), (300, 256), (2, 64)].map(|(blocks, threads)| {
+        launches.map(|(blocks, threads)| {
             let launch = Launch::new([blocks, 1, 1], [threads, 1, 1])
                 .argument(gpu.address(data).to_le_bytes());
             format!("{:?}", gpu.launch(&kernel, &launch).unwrap())
@@ -89,7 +89,16 @@ fn sms_that_are_made_when_first_needed_run_as_those_made_at_startup() {
     };
     let bench =
         Bench::on("a100").set("sms", 9).set("scheduler", "random").set("l1.replacement", "random");
-    assert_eq!(figures(bench.clone().with(|_| {})), figures(bench));
+    // The second launch needs more SMs, more block slots, more warp slots, or nothing more.
+    for second in [(5, 32), (20, 32), (2, 256), (1, 32)] {
+        for first in [(2, 96), (10, 96)] {
+            let launches = [first, second, (300, 256)];
+            assert_eq!(
+                figures(bench.clone().with(|_| {}), launches),
+                figures(bench.clone(), launches)
+            );
+        }
+    }
 }
 
 #[test]
