@@ -55,7 +55,7 @@ fn components_that_come_and_go_on_any_entities_change_no_figure() {
             }
         };
     let as_spawned = |added: On<Add<PartOf>>, mut commands: Commands| {
-        if added.entity.index_u32() % 3 == 0 {
+        if added.entity.index_u32().is_multiple_of(3) {
             commands.entity(added.entity).insert(Mark);
         }
     };
