@@ -63,6 +63,8 @@ keys! {
         "The card that this describes";
     "validation" validation: String, "text",
         "What the model of this card was compared with";
+    "compute_capability" compute_capability: f64 in 7.0..=99.0, "version",
+        "Picks the machine instructions that PTX is lowered to";
     "sms" sms: u32 in 1..=1024, "SMs",
         "Streaming multiprocessors";
     "clock_mhz" clock_mhz: f64 in 1.0..=1e5, "MHz",
