@@ -51,11 +51,11 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     for &index in &entries {
         let entry = &module.entries[index];
         terminal::print(describe(entry))?;
-        let registers = variant.usage.get(&entry.name).map(|usage| usage.registers);
-        match simulator.compile(&module, &entry.name, &config, registers) {
+        let usage = variant.usage.get(&entry.name).copied();
+        match simulator.compile_as_reported(&module, &entry.name, &config, None, usage) {
             Ok(kernel) => {
                 runnable += 1;
-                terminal::print(resources(&kernel, registers.is_some()))?;
+                terminal::print(resources(&kernel, usage.is_some()))?;
                 if args.lowered {
                     terminal::print(kernel.program().listing(module.source.text()))?;
                 }
@@ -117,10 +117,14 @@ fn resources(kernel: &Kernel, by_ptxas: bool) -> String {
         0 => String::new(),
         count => format!(", and the frames of {}", counted(count, "function")),
     };
+    let spills = match kernel.lowered().spill_bytes {
+        0 => String::new(),
+        bytes => format!("; it spills to {bytes} bytes"),
+    };
     let basis = if by_ptxas { "from ptxas" } else { "estimated" };
     [
         row("local", format!("{frame} bytes a thread{calls}")),
-        row("registers", format!("{} a thread, {basis}", kernel.registers())),
+        row("registers", format!("{} a thread, {basis}{spills}", kernel.registers())),
         row("instructions", format!("{} after lowering\n", program.insts.len())),
     ]
     .join("\n")

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use super::launch_bounds::{max_registers, registers_for};
 use crate::config::GpuConfig;
 use crate::diagnostic::Diagnostic;
 use crate::exec::{Compiled, DivergenceModel};
-use crate::program::{Entry, Inst, Lowered, Module, Op, Program, Target, link, lower};
+use crate::program::{
+    Architecture, Entry, Inst, Lowered, Module, Op, Program, Target, Usage, link, lower,
+};
 use crate::sm::missing_hardware;
 
 /// A kernel compiled for one GPU. It is cheap to clone.
@@ -21,6 +24,7 @@ impl Kernel {
         name: &str,
         config: &GpuConfig,
         registers: Option<u32>,
+        usage: Option<Usage>,
         model: &dyn DivergenceModel,
     ) -> Result<Self, Diagnostic> {
         let index = module.find_entry(name)?;
@@ -30,11 +34,14 @@ impl Kernel {
             routine.functions.iter().flat_map(|function| function.insts()),
             config,
         )?;
+        let registers = registers.or(usage.map(|usage| usage.registers));
         let target = Target {
             optimize: config.compiler_optimize,
+            architecture: Architecture(config.compute_capability),
             max_registers: max_registers(&entry, config),
             registers,
-            free_registers: registers_for(config.sm_max_threads, config),
+            usage,
+            free_registers: registers_for(config.max_warps(), config),
             predicate_limit: config.compiler_predicate_limit,
             predicate_load_limit: config.compiler_predicate_load_limit,
             unroll_limit: config.compiler_unroll_limit,
@@ -77,23 +84,6 @@ impl Kernel {
     pub(crate) fn lowered(&self) -> &Lowered {
         &self.compiled.lowered
     }
-}
-
-/// The most registers that the GPU and the kernel's launch bounds leave a thread.
-fn max_registers(entry: &Entry, config: &GpuConfig) -> u32 {
-    let required = entry.required_block.map(|block| block.into_iter().fold(1, u32::saturating_mul));
-    let threads = entry
-        .max_threads
-        .or(required)
-        .unwrap_or(1)
-        .saturating_mul(entry.min_blocks_per_sm.unwrap_or(1));
-    let share = registers_for(threads, config);
-    entry.max_registers.unwrap_or(u32::MAX).min(share).clamp(16, config.sm_max_thread_registers)
-}
-
-/// The registers that each gets when `threads` share an SM.
-fn registers_for(threads: u32, config: &GpuConfig) -> u32 {
-    config.sm_registers / threads.max(1) / config.sm_register_unit * config.sm_register_unit
 }
 
 fn refuse_missing<'a>(

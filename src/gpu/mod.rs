@@ -6,6 +6,7 @@ mod extend;
 mod functional;
 mod kernel;
 mod launch;
+mod launch_bounds;
 mod limits;
 mod simulator;
 mod timed;

@@ -14,7 +14,7 @@ use crate::diagnostic::Diagnostic;
 use crate::engine::{EnginePlugin, PolicyContext, Registry, order_systems};
 use crate::exec::DivergenceModel;
 use crate::memory::{DramScheduler, L1Bypass, MemoryPlugin, Prefetcher, ReplacementPolicy};
-use crate::program::Module;
+use crate::program::{Module, Usage};
 use crate::sm::{SmPlugin, WarpScheduler};
 use crate::stats::{CustomMetrics, Metric, StatsPlugin};
 
@@ -141,7 +141,7 @@ impl Simulator {
     }
 
     /// Lowers a kernel for one GPU, or refuses every instruction that it cannot run. `registers` is
-    /// what ptxas gives each thread; without it, they are estimated.
+    /// what each thread has, and a kernel that needs more spills; without it, they are estimated.
     pub fn compile(
         &self,
         module: &Arc<Module>,
@@ -149,10 +149,22 @@ impl Simulator {
         config: &GpuConfig,
         registers: Option<u32>,
     ) -> Result<Kernel, Diagnostic> {
+        self.compile_as_reported(module, kernel, config, registers, None)
+    }
+
+    /// The same, with the registers and spills of `usage` unless `registers` are others.
+    pub(crate) fn compile_as_reported(
+        &self,
+        module: &Arc<Module>,
+        kernel: &str,
+        config: &GpuConfig,
+        registers: Option<u32>,
+        usage: Option<Usage>,
+    ) -> Result<Kernel, Diagnostic> {
         self.check(config)?;
         let model =
             self.catalogue().models.make(&config.divergence, &PolicyContext::new(config, 0, 0));
-        Kernel::compile(module, kernel, config, registers, &*model)
+        Kernel::compile(module, kernel, config, registers, usage, &*model)
     }
 
     /// A new device, with empty memory and cold caches.

@@ -23,7 +23,7 @@ pub use class::Class;
 pub use function::*;
 pub use inst::*;
 pub use link::*;
-pub use lower::{Lowered, Target, lower};
+pub use lower::{Architecture, Lowered, Target, Usage, lower};
 pub use module::*;
 pub use names::{demangled, is_called, plain_name};
 pub use op::*;

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Function, Module, Reg, Routine, Target};
+use super::{Architecture, Function, Module, Reg, Routine, Target};
 use crate::diagnostic::Source;
 
 /// The limits of an A100.
 pub const TARGET: Target = Target {
     optimize: true,
+    architecture: Architecture(8.0),
     max_registers: 255,
     registers: None,
+    usage: None,
     free_registers: 32,
     predicate_limit: 7,
     predicate_load_limit: 20,

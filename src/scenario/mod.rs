@@ -27,7 +27,6 @@ mod results;
 mod runner;
 mod session;
 mod shard;
-mod spills;
 
 use std::collections::BTreeSet;
 use std::fmt;

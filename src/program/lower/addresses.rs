@@ -6,7 +6,7 @@ use crate::arith::AluKind;
 use crate::program::{Inst, Op, Operand};
 
 /// The machine's offset field has 24 bits, with a sign.
-const OFFSETS: std::ops::Range<i64> = -(1 << 23)..1 << 23;
+pub const OFFSETS: std::ops::Range<i64> = -(1 << 23)..1 << 23;
 
 pub fn absorb_offsets(inst: &mut Inst, known: &Definitions) {
     match (&mut inst.op, &mut inst.sources[..]) {

@@ -81,6 +81,11 @@ impl Definitions {
         holds.then_some(inst)
     }
 
+    /// Whether `reg` was written on the one way to here, so that it costs little to keep.
+    pub fn is_recent(&self, reg: Reg) -> bool {
+        self.written_at[reg.index as usize] >= self.run_start
+    }
+
     /// The integer arithmetic of this width behind `operand`.
     pub fn integer(&self, operand: Operand, bits: u32) -> Option<Integer<'_>> {
         self.of(operand.reg()?)?.as_integer().filter(|integer| integer.bits == bits)

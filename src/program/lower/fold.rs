@@ -29,6 +29,10 @@ pub fn simplify(inst: &mut Inst, known: &Definitions) {
         };
         match simpler {
             Some((AluKind::Mov, sources)) => inst.become_copy(sources[0]),
+            // The sum of a widening multiply-add has the width of its result.
+            Some((Add, sources)) if op.kind == Mad(Product::Wide) => {
+                inst.recompute(AluOp::new(Add, Type::S64), &sources);
+            }
             Some((kind, sources)) => inst.recompute(AluOp { kind, ..op }, &sources),
             None => return,
         }
@@ -70,6 +74,14 @@ fn integer_identity(op: Integer, known: &Definitions) -> Option<Simpler> {
         (Mad(_), &[_, Imm(b), c]) if is(b, 0) => copy(c),
         (Mad(Product::Low), &[Imm(a), Imm(b), c]) => add(c, a.wrapping_mul(b)),
         (Mad(Product::Low), &[a, Imm(b), c]) if is(b, 1) => Some((Add, smallvec![a, c])),
+        (Mad(Product::Wide), &[Imm(a), Imm(b), c]) => {
+            add(c, op.ty.extend(a).wrapping_mul(op.ty.extend(b)))
+        }
+        (ShiftAdd, &[Imm(a), Imm(shift @ ..32), c]) => add(c, a << shift),
+        (Add3, &[Imm(a), Imm(b), c] | &[Imm(a), c, Imm(b)] | &[c, Imm(a), Imm(b)]) => {
+            add(c, a.wrapping_add(b))
+        }
+        (Add3, &[Imm(0), a, b] | &[a, Imm(0), b] | &[a, b, Imm(0)]) => Some((Add, smallvec![a, b])),
         (Selp, &[a, b, Imm(chosen)]) => copy(if chosen & 1 == 1 { a } else { b }),
         (Cvt { from }, &[a]) if !from.is_float() && from.bits() >= op.bits => {
             match known.integer(a, from.bits()) {

@@ -1,8 +1,10 @@
 //! Lowers PTX as ptxas does, in separate passes that keep source lines and values.
 
 mod addresses;
+mod architecture;
 mod atomics;
 mod bank;
+mod bases;
 mod branches;
 mod build;
 mod coalesce;
@@ -22,10 +24,16 @@ mod recipes;
 mod rename;
 mod schedule;
 mod shared_loads;
+mod sink;
+mod spill;
 #[cfg(test)]
 mod tests;
 mod unroll;
+mod unroll_plan;
 
+use serde::{Deserialize, Serialize};
+
+pub use self::architecture::Architecture;
 use super::{Function, Origin, Routine};
 
 /// What the passes know of the machine and the kernel's limits.
@@ -33,10 +41,13 @@ use super::{Function, Origin, Routine};
 pub struct Target {
     /// `false` leaves the PTX as written.
     pub optimize: bool,
+    pub architecture: Architecture,
     /// The most registers a thread may have.
     pub max_registers: u32,
-    /// The registers that the real compiler used, when known: the scheduler's budget.
+    /// The registers that a thread has, when known: the scheduler's budget.
     pub registers: Option<u32>,
+    /// What ptxas made of the kernel, when known.
+    pub usage: Option<Usage>,
     /// The most registers that still let an SM fill up with threads: the budget otherwise.
     pub free_registers: u32,
     /// The longest arm, in instructions, that becomes predication; 0 keeps every branch.
@@ -47,11 +58,21 @@ pub struct Target {
     pub unroll_limit: u32,
 }
 
+/// What ptxas reports of a kernel and the functions that it calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Usage {
+    pub registers: u32,
+    /// The bytes that its spill stores and spill loads name, each instruction counted once.
+    pub spill_traffic: u64,
+}
+
 /// What lowering found out.
 #[derive(Clone, Debug, Default)]
 pub struct Lowered {
     /// An estimate of the 32-bit registers that a thread needs.
     pub registers: u32,
+    /// The bytes of local memory that a thread has for spills.
+    pub spill_bytes: u32,
     /// The branches that became predication.
     pub predicated_branches: Vec<Origin>,
 }
@@ -61,7 +82,7 @@ pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
     if !target.optimize {
         // How many registers a kernel takes does not depend on how it is simulated.
         let compiled = lower(&mut routine.clone(), &Target { optimize: true, ..target.clone() });
-        return Lowered { predicated_branches: Vec::new(), ..compiled };
+        return Lowered { registers: compiled.registers, ..Lowered::default() };
     }
     let mut predicated_branches = Vec::new();
     for (index, function) in routine.functions.iter_mut().enumerate() {
@@ -72,15 +93,23 @@ pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
         }
         expand::into_machine_steps(function, index == 0);
     }
-    if !routine.debug {
-        let budget = pressure::budget(routine, target);
-        routine.functions.iter_mut().for_each(|function| schedule::reorder(function, budget));
-    }
+    let spill_bytes = if routine.debug { 0 } else { allocate(routine, target) };
     predicated_branches.sort_by_key(|origin| origin.ptx_line);
     Lowered {
         registers: pressure::estimate(routine).min(target.max_registers),
+        spill_bytes,
         predicated_branches,
     }
+}
+
+/// Fits the routine in its registers and orders it. Returns the bytes that it spills to.
+fn allocate(routine: &mut Routine, target: &Target) -> u32 {
+    let budget = pressure::budget(routine, target);
+    routine.functions.iter_mut().for_each(|function| sink::crowded_blocks(function, budget));
+    let spilled = spill::fit(routine, target);
+    let budget = spilled.as_ref().map_or(budget, |spilled| spilled.budget.max(budget));
+    routine.functions.iter_mut().for_each(|function| schedule::reorder(function, budget));
+    spilled.map_or(0, |spilled| spilled.bytes)
 }
 
 fn simplify_values(function: &mut Function, constants: &bank::Constants) {
@@ -104,6 +133,8 @@ fn reshape(function: &mut Function, target: &Target, predicated_branches: &mut V
     if unroll::small_loops(function, target.unroll_limit as usize) {
         branches::tidy(function);
         simplify(function);
+        bases::share(function);
+        dead::remove(function);
     }
     shared_loads::merge(function);
 }

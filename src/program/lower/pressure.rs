@@ -9,7 +9,7 @@ use crate::program::{Function, Inst, Op, Reg, Routine};
 
 /// What ptxas counts beyond the live values: the stack pointer, two registers that it reserves,
 /// and about two that aligning pairs wastes.
-const EXTRA: i32 = 5;
+pub const EXTRA: i32 = 5;
 /// The fewest that ptxas reports for a kernel that makes calls.
 const WITH_CALLS: i32 = 24;
 /// Registers are handed to a thread in multiples of this.
@@ -27,6 +27,11 @@ pub fn estimate(routine: &Routine) -> u32 {
 pub fn budget(routine: &Routine, target: &Target) -> i32 {
     let free = || estimate(routine).next_multiple_of(UNIT).max(target.free_registers);
     target.registers.unwrap_or_else(free).min(target.max_registers).min(1 << 16) as i32 - EXTRA
+}
+
+/// The most registers that are live at once in any function.
+pub fn peak(routine: &Routine) -> i32 {
+    routine.functions.iter().map(|function| Peaks::of(function).anywhere).max().unwrap_or(0)
 }
 
 #[derive(Default)]
@@ -124,6 +129,16 @@ impl Values {
         }
         let readers = SmallVec::new();
         self.all.push(Value { reg, writer, readers, overwriter: None, escapes: false });
+    }
+
+    /// The most registers that are live at once in the block.
+    pub fn peak(&self, insts: usize) -> i32 {
+        let after_each =
+            self.changes(insts).into_iter().scan(self.live_at_start, |live, change| {
+                *live += change;
+                Some(*live)
+            });
+        after_each.fold(self.live_at_start, i32::max)
     }
 
     /// By how much each of the block's instructions changes the live registers.

@@ -1,33 +1,32 @@
 //! Unrolls loops of one block that count by a constant step.
 //!
-//! With a known number of passes, the body is repeated that often, or by a divisor of it. Otherwise
-//! a small body runs four at a time while it can, then two, and the loop as written does the rest.
+//! With a known number of passes, the body is repeated that often, or several times in each pass.
+//! Otherwise a small body runs four at a time while it can, then two, and the loop as written does
+//! the rest.
 
 use std::collections::BTreeMap;
 
 use super::build::{Integer, alu, file_for, integer_type, is_word, signed};
 use super::logic::opposite;
-use super::recipes;
+use super::unroll_plan::{Plan, STAGES, Weight};
 use crate::arith::{AluKind, AluOp, Compare, Type};
-use crate::program::analysis::{Cfg, Liveness};
+use crate::program::analysis::{Cfg, Liveness, Loops};
 use crate::program::{Block, Function, Guard, Inst, Label, Op, Operand, Reg, RegFile};
 
-/// The copies of the body in each stage before the loop as written. Only the first stage loops.
-const STAGES: [usize; 2] = [4, 2];
-/// The longest body that is unrolled without knowing how often it runs.
-const SMALL_BODY: usize = 31;
 /// No more loops are unrolled once a function has grown by this many instructions.
 const MOST_GROWTH: usize = 50_000;
 
 /// Returns whether any loop was unrolled.
 pub fn small_loops(function: &mut Function, limit: usize) -> bool {
     let cfg = Cfg::new(function);
+    let loops = Loops::new(&cfg);
     let mut growth = 0;
     let mut plans = BTreeMap::new();
     for (index, block) in function.blocks.iter().enumerate() {
         if let Some(counter) = Counter::of(block).filter(|_| growth < MOST_GROWTH && limit > 0) {
-            let passes = initial_value(function, &cfg, index, counter.reg);
-            if let Some(plan) = plan(block, passes.and_then(|from| counter.passes(from)), limit) {
+            let from = initial_value(function, &cfg, index, counter.reg);
+            let weight = Weight::of(block, loops.parent(index).is_some());
+            if let Some(plan) = weight.plan(from.and_then(|from| counter.passes(from)), limit) {
                 growth += block.insts.len() * plan.copies();
                 plans.insert(index, (counter, plan));
             }
@@ -45,47 +44,20 @@ pub fn small_loops(function: &mut Function, limit: usize) -> bool {
             Some((counter, Plan::Staged)) => {
                 body.add_stages(&mut block, &counter, labels[index + 1])
             }
-            Some((_, Plan::Repeat { copies, loops })) => {
-                let branch = block.insts.pop();
+            Some((_, Plan::Whole(copies))) => {
+                block.insts.pop();
                 block.insts = body.repeat(&block.insts, copies);
-                block.insts.extend(branch.filter(|_| loops));
+            }
+            Some((counter, Plan::Partial { copies, ahead })) => {
+                block.insts.pop();
+                body.add_passes_ahead(&mut block, ahead);
+                block.insts = body.repeat(&block.insts, copies);
+                block.insts.push(counter.branch_to(counter.guard, block.label));
             }
         }
         function.blocks.push(block);
     }
     true
-}
-
-#[derive(Clone, Copy)]
-enum Plan {
-    Repeat { copies: usize, loops: bool },
-    Staged,
-}
-
-impl Plan {
-    fn copies(self) -> usize {
-        match self {
-            Self::Repeat { copies, .. } => copies,
-            Self::Staged => STAGES.iter().sum(),
-        }
-    }
-}
-
-fn plan(block: &Block, passes: Option<usize>, limit: usize) -> Option<Plan> {
-    let size: usize = block.insts.iter().map(recipes::cost).sum();
-    // Lanes that meet in the body must be in the same copy of it.
-    let meets = block.insts.iter().any(Inst::needs_its_warp);
-    let staged =
-        (size <= SMALL_BODY && size * STAGES[0] <= limit && !meets).then_some(Plan::Staged);
-    let Some(passes) = passes else { return staged };
-    // The step, the test and the branch are not repeated.
-    let most = (limit / size.saturating_sub(3).max(1)).min(passes).min(MOST_GROWTH / size);
-    let copies = (1..=most).rev().find(|copies| passes % copies == 0)?;
-    let repeat = Plan::Repeat { copies, loops: copies < passes };
-    if copies == passes || copies >= STAGES[0] {
-        return Some(repeat);
-    }
-    staged.or((copies > 1).then_some(repeat))
 }
 
 /// A loop that ends in `reg += step`, and goes on while `reg compare bound`.
@@ -152,6 +124,12 @@ impl Counter {
         })
     }
 
+    fn branch_to(&self, guard: Guard, target: Label) -> Inst {
+        let mut branch = Inst { guard: Some(guard), ..self.branch.clone() };
+        branch.op.targets_mut().fill(target);
+        branch
+    }
+
     fn number(&self, bits: u64) -> i128 {
         let extended = self.ty.extend(bits);
         if self.ty.is_signed() { (extended as i64).into() } else { extended.into() }
@@ -213,13 +191,19 @@ impl Body<'_> {
         insts
     }
 
+    /// Adds a block of `passes` to the function. It takes over the label of `block`, which is to
+    /// follow.
+    fn add_passes_ahead(&mut self, block: &mut Block, passes: usize) {
+        if passes > 0 {
+            let label = std::mem::replace(&mut block.label, self.function.new_label());
+            let insts = self.repeat(&block.insts, passes);
+            self.function.blocks.push(Block::new(label, insts));
+        }
+    }
+
     /// Adds the stages to the function. They take over the label of `block`, which is to follow.
     fn add_stages(&mut self, block: &mut Block, counter: &Counter, done: Label) {
-        let branch = |guard: Guard, target: Label| {
-            let mut branch = Inst { guard: Some(guard), ..counter.branch.clone() };
-            branch.op.targets_mut().fill(target);
-            branch
-        };
+        let branch = |guard: Guard, target: Label| counter.branch_to(guard, target);
         block.insts.pop();
         for copies in STAGES {
             let [repeated, after, next] = [(); 3].map(|()| self.function.new_label());

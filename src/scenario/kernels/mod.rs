@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use self::nvcc::Usage;
 use self::template::Template;
 use super::cache::Cache;
 use super::digest::Digest;
@@ -17,7 +16,7 @@ use crate::config::GpuConfig;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::expr::Value;
 use crate::gpu::{Kernel, Simulator};
-use crate::program::{Module, plain_name};
+use crate::program::{Module, Usage, plain_name};
 
 type Made<T> = Result<T, Diagnostic>;
 
@@ -139,9 +138,10 @@ impl Kernels {
                     .suggest("", entries.iter().map(|entry| plain_name(&entry.name))));
             }
         };
-        let registers = registers.or(variant.usage.get(&entry.name).map(|usage| usage.registers));
+        let usage = variant.usage.get(&entry.name).copied();
         let key = (variant.digest, entry.name.clone(), registers, config.clone());
-        let compile = || simulator.compile(&module, &entry.name, config, registers);
+        let compile =
+            || simulator.compile_as_reported(&module, &entry.name, config, registers, usage);
         let kernel = self.compiled.get(key, compile)?;
         // The steps of a point share a file's variables only if they share the very same module.
         if Arc::ptr_eq(kernel.module(), &module) { Ok(kernel) } else { compile() }

@@ -9,6 +9,7 @@ use std::{env, fs, io};
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, unreadable};
+use crate::program::Usage;
 use crate::scenario::digest::Digest;
 
 /// Every nvcc from 11 to 13 compiles for this.
@@ -21,14 +22,6 @@ pub struct Built {
     pub usage: BTreeMap<String, Usage>,
     /// The digest of the source and of each header that is not the system's.
     sources: BTreeMap<PathBuf, String>,
-}
-
-/// What ptxas reports of a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
-    pub registers: u32,
-    /// The bytes of its spill stores, with those of the functions that it calls.
-    pub spilled_bytes: u64,
 }
 
 /// Paths in `options` are relative to `folder`.
@@ -128,7 +121,28 @@ impl Invocation<'_> {
         if !output.status.success() {
             return Err(rejection(&log));
         }
-        self.collect(scratch.path(), &log).map_err(failed)
+        let mut built = self.collect(scratch.path(), &log).map_err(failed)?;
+        if has(&["-rdc", "--relocatable-device-code", "-dc", "--device-c"]) {
+            self.count_callees(scratch.path(), &log, &mut built.usage);
+        }
+        Ok(built)
+    }
+
+    /// Of relocatable code, ptxas counts a kernel's own registers and the linker those of its callees.
+    /// A file that does not link by itself keeps the counts of ptxas.
+    fn count_callees(&self, scratch: &Path, log: &str, usage: &mut BTreeMap<String, Usage>) {
+        let architecture = log.split_once("' for '").and_then(|(_, rest)| rest.split_once('\''));
+        let Some((architecture, _)) = architecture else { return };
+        let mut command = Command::new(self.nvcc);
+        command.current_dir(scratch).stdin(Stdio::null()).arg(format!("-arch={architecture}"));
+        command.args(["-dlink", "-cubin", "-Xnvlink", "-v", "kernel.cubin", "-o", "linked.cubin"]);
+        let Ok(output) = command.output() else { return };
+        let log = [output.stderr, output.stdout].concat();
+        for (name, registers) in linked_registers(&String::from_utf8_lossy(&log)) {
+            if let Some(usage) = usage.get_mut(name) {
+                usage.registers = usage.registers.max(registers);
+            }
+        }
     }
 
     fn collect(&self, scratch: &Path, log: &str) -> io::Result<Built> {
@@ -169,11 +183,24 @@ fn usage(log: &str) -> BTreeMap<String, Usage> {
     let count = |report: &str| {
         let (name, rest) = report.split_once('\'')?;
         let (used, _) = rest.split_once("Used ")?.1.split_once(" register")?;
-        let stores = rest.split(", ").filter_map(|part| part.strip_suffix(" bytes spill stores"));
-        let spilled_bytes = stores.filter_map(|bytes| bytes.parse::<u64>().ok()).sum();
-        Some((name.to_owned(), Usage { registers: used.parse().ok()?, spilled_bytes }))
+        let usage = Usage { registers: used.parse().ok()?, spill_traffic: spill_traffic(rest) };
+        Some((name.to_owned(), usage))
     };
     log.split("Compiling entry function '").skip(1).filter_map(count).collect()
+}
+
+fn spill_traffic(report: &str) -> u64 {
+    let parts = report.lines().flat_map(|line| line.split(", "));
+    let counts = parts.filter_map(|part| part.split_once(" bytes spill "));
+    counts.filter_map(|(bytes, _)| bytes.parse::<u64>().ok()).sum()
+}
+
+/// Reads the report of `nvlink -v`: the registers of each kernel, with those of its callees.
+fn linked_registers(log: &str) -> impl Iterator<Item = (&str, u32)> {
+    log.split("Function properties for '").skip(1).filter_map(|report| {
+        let (name, rest) = report.split_once('\'')?;
+        Some((name, rest.split_once("used ")?.1.split_once(" register")?.0.parse().ok()?))
+    })
 }
 
 #[cfg(test)]
@@ -188,10 +215,17 @@ mod tests {
                    ptxas info    : Compiling entry function 'b' for 'sm_80'\n\
                    8 bytes stack frame, 12 bytes spill stores, 16 bytes spill loads\n\
                    ptxas info    : Used 32 registers, 360 bytes cmem[0]\n";
-        let kernel = |name: &str, registers, spilled_bytes| {
-            (name.into(), Usage { registers, spilled_bytes })
+        let kernel = |name: &str, registers, spill_traffic| {
+            (name.into(), Usage { registers, spill_traffic })
         };
-        assert_eq!(usage(log), [kernel("_Z1aPf", 10, 0), kernel("b", 32, 12)].into());
+        assert_eq!(usage(log), [kernel("_Z1aPf", 10, 0), kernel("b", 32, 28)].into());
+    }
+
+    #[test]
+    fn the_linker_reports_the_registers_of_a_kernel_with_its_callees() {
+        let log = "nvlink info    : Function properties for 'k':\n\
+                   nvlink info    : used 140 registers, used 0 barriers, 0 stack\n";
+        assert_eq!(linked_registers(log).collect::<Vec<_>>(), [("k", 140)]);
     }
 
     #[test]

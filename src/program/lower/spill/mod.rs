@@ -1,0 +1,85 @@
+//! Spills: values that do not fit in a thread's registers are kept in local memory.
+//!
+//! Like ptxas, this picks whole registers, stores one after each write and loads it before each read.
+
+mod choose;
+mod rewrite;
+
+use self::choose::Candidates;
+use super::pressure::{self, EXTRA};
+use super::{Target, Usage};
+use crate::program::{Reg, Routine};
+
+/// The registers that spilling leaves free, so that loads can go ahead of their readers.
+const ROOM_FOR_LOADS: i32 = 4;
+/// However few registers a thread has, an instruction's operands need this many.
+const FEWEST_LIVE: i32 = 8;
+/// ptxas computes values again rather than keep them, and so fits this many times as many of ours.
+const SQUEEZE: f64 = 1.2;
+/// But no more than this many beyond its count.
+const MOST_SQUEEZED: i32 = 10;
+
+/// What spilling did.
+pub struct Spilled {
+    /// The local memory that it takes of each thread.
+    pub bytes: u32,
+    /// How many registers the schedule may now keep live.
+    pub budget: i32,
+}
+
+/// Spills what ptxas did or would. `None` if that is nothing.
+pub fn fit(routine: &mut Routine, target: &Target) -> Option<Spilled> {
+    let registers = target.registers.unwrap_or(target.max_registers);
+    let peak = pressure::peak(routine);
+    let goal = Goal::of(target.usage, registers, peak)?;
+    let functions = routine.functions.iter().enumerate();
+    let candidates: Vec<Candidates> = functions
+        .map(|(index, function)| Candidates::of(function, index == 0, target.architecture))
+        .collect();
+    let live = match goal {
+        Goal::Traffic(bytes) => live_for_traffic(&candidates, bytes, peak),
+        Goal::Fit { most, .. } if candidates.iter().all(|of| of.peak() <= most) => return None,
+        Goal::Fit { live, .. } => live,
+    };
+    let chosen: Vec<Vec<Reg>> = candidates.iter().map(|of| of.choose(live).registers).collect();
+    let functions = routine.functions.iter_mut().zip(chosen).enumerate();
+    let bytes = functions
+        .map(|(index, (function, chosen))| rewrite::through_memory(function, &chosen, index == 0))
+        .sum();
+    (bytes > 0).then(|| Spilled { bytes, budget: pressure::peak(routine) + ROOM_FOR_LOADS })
+}
+
+enum Goal {
+    /// Spill instructions for this many bytes.
+    Traffic(u64),
+    /// If more than the `most` registers are live, spill until `live` are.
+    Fit { most: i32, live: i32 },
+}
+
+impl Goal {
+    fn of(usage: Option<Usage>, registers: u32, peak: i32) -> Option<Self> {
+        let room = |registers: u32| registers.min(1 << 16) as i32 - EXTRA;
+        let room = match usage {
+            Some(Usage { spill_traffic: 0, registers: used }) if used <= registers => return None,
+            // What ptxas fitted in its registers shows by how much our count is too high.
+            Some(Usage { spill_traffic: 0, registers: used }) => {
+                room(registers) + (peak - room(used)).max(0)
+            }
+            Some(usage) if usage.registers == registers => {
+                return Some(Self::Traffic(usage.spill_traffic));
+            }
+            _ => room(registers),
+        };
+        let most = (f64::from(room) * SQUEEZE) as i32;
+        let most = most.clamp(room.max(FEWEST_LIVE), room.max(FEWEST_LIVE) + MOST_SQUEEZED);
+        (peak > most).then_some(Self::Fit { most, live: (room - ROOM_FOR_LOADS).max(FEWEST_LIVE) })
+    }
+}
+
+/// The most live registers at which the spill instructions move at least `bytes`.
+fn live_for_traffic(candidates: &[Candidates], bytes: u64, peak: i32) -> i32 {
+    let traffic = |live: i32| candidates.iter().map(|of| of.choose(live).traffic).sum::<u64>();
+    let levels: Vec<i32> = (FEWEST_LIVE..peak).collect();
+    let enough = levels.partition_point(|&live| traffic(live) >= bytes);
+    FEWEST_LIVE + enough.saturating_sub(1) as i32
+}

@@ -1,0 +1,100 @@
+//! Moves registers into a function's frame.
+
+use smallvec::SmallVec;
+
+use crate::program::lower::build::whole;
+use crate::program::{Access, Block, Caching, Function, Inst, Op, Operand, Reg, RegFile, Space};
+
+/// The alignment of the widest register.
+const ALIGN: u32 = 8;
+
+/// Keeps `spilled` in local memory. Returns the bytes that they take there.
+pub fn through_memory(function: &mut Function, spilled: &[Reg], is_kernel: bool) -> u32 {
+    if spilled.is_empty() {
+        return 0;
+    }
+    let (offsets, bytes) = lay_out(function, spilled);
+    // A kernel's frame starts its stack.
+    let pointer = (!is_kernel).then(|| function.new_register(RegFile::Narrow));
+    let frame = Frame { offsets, base: pointer.map_or(Operand::Imm(0), Operand::Reg) };
+    for index in 0..function.blocks.len() {
+        let mut insts = Vec::new();
+        for inst in std::mem::take(&mut function.blocks[index].insts) {
+            frame.surround(inst, function, &mut insts);
+        }
+        function.blocks[index].insts = insts;
+    }
+    if let Some(pointer) = pointer {
+        let origin = function.insts().next().map(|inst| inst.origin).unwrap_or_default();
+        let find = Inst::new(Op::FrameAddress(0), &[pointer], &[], origin);
+        let label = function.new_label();
+        function.blocks.insert(0, Block::new(label, vec![find]));
+    }
+    bytes
+}
+
+/// Grows the frame. Returns each register's offset in it, and the bytes of them all.
+fn lay_out(function: &mut Function, spilled: &[Reg]) -> (Vec<Option<u32>>, u32) {
+    let signature = &mut function.signature;
+    let start = signature.frame_bytes.next_multiple_of(ALIGN);
+    let mut offsets = vec![None; function.register_count as usize];
+    let mut end = start;
+    for file in [RegFile::Wide, RegFile::Narrow] {
+        for reg in spilled.iter().filter(|reg| reg.file == file) {
+            offsets[reg.index as usize] = Some(end);
+            end += whole(file).bytes();
+        }
+    }
+    signature.frame_align = signature.frame_align.max(ALIGN);
+    signature.frame_bytes = end.next_multiple_of(signature.frame_align);
+    (offsets, end - start)
+}
+
+struct Frame {
+    /// For each register, where it is kept if it is spilled.
+    offsets: Vec<Option<u32>>,
+    base: Operand,
+}
+
+impl Frame {
+    /// Adds `inst` to `insts`, between the loads of what it reads and the stores of what it writes.
+    fn surround(&self, mut inst: Inst, function: &mut Function, insts: &mut Vec<Inst>) {
+        let mut stand_ins: SmallVec<[(Reg, Access); 4]> = SmallVec::new();
+        for reg in inst.registers_mut() {
+            let Some(access) = self.access(*reg) else { continue };
+            let known = stand_ins.iter().find(|(_, other)| *other == access).map(|&(reg, _)| reg);
+            *reg = known.unwrap_or_else(|| function.new_register(reg.file));
+            stand_ins.extend(known.is_none().then_some((*reg, access)));
+        }
+        // If the instruction changes its own guard, the old value is loaded and stored back.
+        let guard = inst.guard.filter(|guard| !inst.results.contains(&guard.pred));
+        let mut stores: SmallVec<[Inst; 1]> = SmallVec::new();
+        for (reg, access) in stand_ins {
+            if inst.reads().any(|read| read == reg) || guard != inst.guard {
+                insts.push(Inst::new(Op::Load(access), &[reg], &[self.base], inst.origin));
+            }
+            if inst.results.contains(&reg) {
+                let sources = [self.base, Operand::Reg(reg)];
+                stores.push(Inst {
+                    guard,
+                    ..Inst::new(Op::Store(access), &[], &sources, inst.origin)
+                });
+            }
+        }
+        insts.push(inst);
+        insts.extend(stores);
+    }
+
+    fn access(&self, reg: Reg) -> Option<Access> {
+        Some(Access {
+            space: Space::Local,
+            ty: whole(reg.file),
+            elements: 1,
+            offset: self.offsets[reg.index as usize]?.into(),
+            cache: Caching::AllLevels,
+            ordered: false,
+            read_only: false,
+            combined: false,
+        })
+    }
+}
