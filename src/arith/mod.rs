@@ -11,6 +11,7 @@ mod float;
 mod format;
 mod integer;
 mod op;
+pub(crate) mod slow_path;
 #[cfg(test)]
 pub(crate) mod tests;
 mod types;
@@ -19,6 +20,7 @@ mod video;
 pub use atomic::atomic_update;
 pub(crate) use float::{approximate, error_of_sum, with_f64_nan};
 pub use op::*;
+use slow_path::{DOUBLE, SINGLE, Scale};
 pub use types::Type;
 pub use video::{Parts, Term, Video, VideoOperation};
 
@@ -43,6 +45,12 @@ pub fn evaluate(op: &AluOp, sources: [u64; 4]) -> [u64; 4] {
         }
         Add | Sub | Neg | Abs | Div | Rem | Sad | Min | Max | Mul(_) | Mad(_) | Mul24(_)
         | Mad24(_) => each_element(ty, sources, |ty, sources| integer::evaluate(op, ty, sources)),
+        SlowSteps(of) if ty == Type::F64 => {
+            DOUBLE.slow_steps(of, Scale::of_double(a), Scale::of_double(b)).into()
+        }
+        SlowSteps(of) => {
+            SINGLE.slow_steps(of, Scale::of_single(a as u32), Scale::of_single(b as u32)).into()
+        }
         Dp4a { b: b_type } => integer::dot_product([ty, b_type], 4, [a, b, c]),
         Dp2a { b: b_type, high } => {
             integer::dot_product([ty, b_type], 2, [a, if high { b >> 16 } else { b }, c])

@@ -47,6 +47,9 @@ pub enum AluKind {
     ShiftAdd,
     /// `a + b + c`, which lowering makes.
     Add3,
+    /// The instructions that the machine spends on its slow path for these sources, as a `U32`; 0
+    /// for most. Lowering makes it.
+    SlowSteps(Refined),
     /// `ty` is the type of a (`U32` or `S32`).
     Dp4a { b: Type },
     Dp2a { b: Type, high: bool },
@@ -76,6 +79,22 @@ pub enum AluKind {
     Testp(FloatClass),
     /// Whether `a - b < c` without sign: `isspacep`, given a window's start and size.
     InRange,
+}
+
+/// What the machine estimates, and then refines until it is correctly rounded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[rustfmt::skip]
+pub enum Refined { Quotient, Reciprocal, Root }
+
+impl Refined {
+    /// What a `Div`, `Rcp` or `Sqrt` computes.
+    pub fn of(kind: AluKind) -> Self {
+        match kind {
+            AluKind::Div => Self::Quotient,
+            AluKind::Rcp => Self::Reciprocal,
+            _ => Self::Root,
+        }
+    }
 }
 
 /// The part of an integer product that is kept.

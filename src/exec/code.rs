@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::lanes::{Constants, LaneOp};
 use super::registers::{GROUP, Input, Layout, Place};
-use super::{BufferId, Device, WarpPaths};
+use super::{BufferId, Device, WarpPaths, modifiers};
 use crate::arith::{AluKind, AluOp, Type};
 use crate::config::GpuConfig;
 use crate::program::{Entry, Inst, Lowered, Module, Op, Operand, Pc, Program, Reg, Space};
@@ -72,6 +72,8 @@ pub(super) struct Operation {
     pub inputs: SmallVec<[Input; 3]>,
     pub results: SmallVec<[Place; 4]>,
     pub rejoin: Option<Pc>,
+    /// What must run first, to put modified sources where `inputs` has them.
+    pub modifiers: Box<[LaneOp]>,
 }
 
 pub(super) enum Action {
@@ -116,7 +118,8 @@ impl Code {
         let program = &kernel.program;
         let layout =
             Layout { storage: program.storage, groups: config.warp_size.div_ceil(GROUP as u32) };
-        let mut binder = Binder { layout, variables, device, constants: Constants::default() };
+        let mut binder =
+            Binder { program, layout, variables, device, constants: Constants::default() };
         let insts = program.insts.iter().zip(&program.rejoins);
         let insts = insts.map(|(inst, &rejoin)| binder.bind(inst, rejoin)).collect();
 
@@ -168,6 +171,7 @@ impl Code {
 }
 
 struct Binder<'a> {
+    program: &'a Program,
     layout: Layout,
     variables: &'a [BufferId],
     device: &'a Device,
@@ -176,17 +180,25 @@ struct Binder<'a> {
 
 impl Binder<'_> {
     fn bind(&mut self, inst: &Inst, rejoin: Option<Pc>) -> Bound {
-        let inputs: SmallVec<_> = inst.sources.iter().map(|&source| self.input(source)).collect();
+        let mut inputs = inst.sources.iter().map(|&source| self.input(source)).collect();
+        let modifiers =
+            modifiers::bind(inst, &mut inputs, self.program, self.layout, &mut self.constants);
         let results: SmallVec<_> = inst.results.iter().map(|&reg| self.layout.place(reg)).collect();
         let action = match (&inst.op, self.parameter(inst), &results[..]) {
-            (Op::Alu(op), ..) => self.arithmetic(op, &results, &inputs[..inputs.len().min(4)]),
+            (Op::Alu(op), ..) => {
+                let inputs = &inputs[..inputs.len().min(4)];
+                Action::Arithmetic(
+                    LaneOp::new(op, &results, inputs, &mut self.constants).after(modifiers),
+                )
+            }
             (Op::Overhead(_), ..) => Action::Nothing,
             (_, Some(value), [result]) => {
                 let ty = if matches!(result, Place::Wide(_)) { Type::B64 } else { Type::B32 };
                 self.arithmetic(&AluOp::new(AluKind::Mov, ty), &results, &[Input::Value(value)])
             }
             (op, ..) => {
-                Action::Other(Box::new(Operation { op: op.clone(), inputs, results, rejoin }))
+                let (op, modifiers) = (op.clone(), modifiers.into());
+                Action::Other(Box::new(Operation { op, inputs, results, rejoin, modifiers }))
             }
         };
         let guard = inst.guard.map(|guard| (guard.pred.index, if guard.negated { !0 } else { 0 }));

@@ -13,6 +13,7 @@ mod failure;
 mod flow;
 mod lanes;
 mod livelock;
+mod modifiers;
 mod output;
 mod paths;
 mod printf;

@@ -1,6 +1,7 @@
 //! A warp's values, and the execution of one instruction under its mask.
 
 use super::code::{Action, Operation, coordinates};
+use super::lanes::LaneOp;
 use super::registers::{GROUP, Registers};
 use super::{
     BlockState, Code, Control, Device, Effect, Failure, FailureKind, LaneMask, Path, Status,
@@ -93,7 +94,7 @@ impl WarpState<'_> {
                 op.execute(self.registers, &code.constants, lanes)
             }
             Action::Other(other)
-                if lanes != 0 || !matches!(other.op, Op::Load(_) | Op::Store(_)) =>
+                if lanes != 0 || !matches!(other.op, Op::Load(_) | Op::Store(_) | Op::SlowPath) =>
             {
                 return false;
             }
@@ -131,6 +132,9 @@ impl WarpState<'_> {
         cx: &mut Context<'_>,
     ) -> Outcome<Effect> {
         let mut effect = Effect::Plain;
+        if !operation.modifiers.is_empty() {
+            LaneOp::execute_all(&operation.modifiers, self.registers, &cx.code.constants, lanes);
+        }
         match &operation.op {
             Op::Branch { target, .. } => return self.branch(operation, target.0, lanes, cx),
             Op::BranchIndexed(targets) => {
@@ -166,6 +170,15 @@ impl WarpState<'_> {
                 let nanoseconds = asked.map(|ns| ns as u32).max().unwrap_or(0).min(1_000_000);
                 self.control.spin.polled(0);
                 effect = Effect::Sleep { nanoseconds: nanoseconds.into() };
+            }
+            Op::SlowPath => {
+                let left =
+                    lanes_of(lanes).map(|lane| self.registers.get(operation.inputs[0], lane));
+                if let Some(left) = left.max().and_then(|left| left.checked_sub(1)) {
+                    lanes_of(lanes)
+                        .for_each(|lane| self.registers.set(operation.results[0], lane, left));
+                    return Ok(effect);
+                }
             }
             Op::Trap => {
                 return Err(self.fault(cx, lanes.trailing_zeros() as usize, "executed `trap`"));

@@ -38,6 +38,8 @@ impl Kernel {
         let target = Target {
             optimize: config.compiler_optimize,
             architecture: Architecture(config.compute_capability),
+            fp32_load_on_multiplier: (config.alu_int_mul_on_fp32)
+                .then(|| f64::from(config.alu_int_lanes) / f64::from(config.alu_fp32_lanes.max(1))),
             max_registers: max_registers(&entry, config),
             registers,
             usage,

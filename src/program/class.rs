@@ -1,7 +1,7 @@
 //! Which hardware runs an instruction.
 
 use super::{Op, Space};
-use crate::arith::{AluKind, AluOp, Type};
+use crate::arith::{AluKind, AluOp, Refined, Type};
 
 /// A kind of work with its own pipe or latency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,7 +47,7 @@ impl Class {
             Op::StackRestore | Op::ActiveMask | Op::Overhead(_) => Self::Int,
             Op::AsyncCommit | Op::AsyncWait { .. } | Op::Fence(_) | Op::Sleep => Self::Control,
             Op::Barrier(_) | Op::Branch { .. } | Op::BranchIndexed(_) => Self::Control,
-            Op::Call(_) | Op::Return | Op::Exit | Op::Trap => Self::Control,
+            Op::Call(_) | Op::Return | Op::Exit | Op::Trap | Op::SlowPath => Self::Control,
         }
     }
 
@@ -59,6 +59,8 @@ impl Class {
             _ => Self::Half,
         };
         match op.kind {
+            // `FCHK`.
+            SlowSteps(Refined::Quotient) if op.ty == Type::F32 => Self::Sfu,
             Cvt { from } if !from.is_float() && !op.ty.is_float() => Self::Int,
             Cvt { from } if from.bits() == 64 || op.ty.bits() == 64 => Self::Convert64,
             Cvt { from } if from == op.ty && !op.flags.integral => Self::Fp32,

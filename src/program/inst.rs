@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Class, Label, Op};
+use super::{Change, Class, Label, Modifier, Op};
 
 /// The three register files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -102,6 +102,7 @@ pub struct Inst {
     pub(crate) guard: Option<Guard>,
     pub(crate) results: SmallVec<[Reg; 2]>,
     pub(crate) sources: SmallVec<[Operand; 4]>,
+    pub(crate) modifiers: Vec<Modifier>,
     /// Which hardware runs it.
     pub(crate) class: Class,
     pub(crate) origin: Origin,
@@ -110,7 +111,8 @@ pub struct Inst {
 impl Inst {
     pub(crate) fn new(op: Op, results: &[Reg], sources: &[Operand], origin: Origin) -> Self {
         let class = Class::of(&op);
-        Self { op, guard: None, results: results.into(), sources: sources.into(), class, origin }
+        let (results, sources) = (results.into(), sources.into());
+        Self { op, guard: None, results, sources, modifiers: Vec::new(), class, origin }
     }
 
     /// An unguarded branch.
@@ -125,6 +127,14 @@ impl Inst {
             _ => None,
         });
         sources.chain(self.guard.as_mut().map(|guard| &mut guard.pred)).chain(&mut self.results)
+    }
+
+    /// The places, in order, of the sources that are only the upper halves of others.
+    pub(crate) fn upper_halves(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {
+        self.modifiers.iter().filter_map(|modifier| match modifier.change {
+            Change::Pair { high } => Some(high.into()),
+            _ => None,
+        })
     }
 
     /// The registers that it reads, the guard included.

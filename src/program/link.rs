@@ -5,7 +5,7 @@ use std::ops::Range;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::analysis::Cfg;
-use super::{Callee, Function, Inst, Label, Op, Routine, Signature, storage};
+use super::{Callee, Function, Inst, Label, Op, Reg, RegFile, Routine, Signature, storage};
 
 /// The index of an instruction in a linked program.
 pub type Pc = u32;
@@ -22,6 +22,8 @@ pub struct Program {
     pub(crate) functions: Vec<LinkedFunction>,
     /// How many registers have storage, by `RegFile`.
     pub(crate) storage: [u32; 3],
+    /// By `RegFile`, the first of the registers that hold sources once they are modified.
+    scratch: [u32; 3],
 }
 
 #[derive(Clone, Debug)]
@@ -37,15 +39,31 @@ pub struct LinkedFunction {
 /// Lays the functions out in their order, each with its blocks in theirs.
 pub fn link(routine: Routine) -> Program {
     let recursive = find_recursion(&routine.functions);
-    let mut program =
-        Program { insts: Vec::new(), rejoins: Vec::new(), functions: Vec::new(), storage: [0; 3] };
+    let (insts, rejoins, functions) = Default::default();
+    let mut program = Program { insts, rejoins, functions, storage: [0; 3], scratch: [0; 3] };
     for (function, recursive) in routine.functions.into_iter().zip(recursive) {
         program.append(function, recursive);
     }
+    program.add_scratch();
     program
 }
 
 impl Program {
+    /// Where source `place` of an instruction is put by a modifier whose result is in `file`.
+    pub(crate) fn scratch(&self, file: RegFile, place: usize) -> Reg {
+        Reg { file, index: self.scratch[file as usize] + place as u32 }
+    }
+
+    fn add_scratch(&mut self) {
+        self.scratch = self.storage;
+        for modifier in self.insts.iter().flat_map(|inst| &inst.modifiers) {
+            let file = modifier.change.operation().1 as usize;
+            // Taking one half of a register also puts the other in the next place.
+            let places = u32::from(modifier.place) + 2;
+            self.storage[file] = self.storage[file].max(self.scratch[file] + places);
+        }
+    }
+
     fn append(&mut self, mut function: Function, recursive: bool) {
         let cfg = Cfg::new(&function);
         let first_slots = self.storage;

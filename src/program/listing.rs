@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Debug, Display, Formatter, Write};
 
-use super::{Access, Caching, Callee, Collective, Inst, Op, Operand, Program, Reg, RegFile, Space};
+use super::{
+    Access, Caching, Callee, Change, Collective, Inst, Modifier, Op, Operand, Program, Reg,
+    RegFile, Space,
+};
 use crate::arith::{AluKind, AluOp, Product, Rounding};
 
 impl Program {
@@ -62,6 +65,18 @@ impl Display for Inst {
         write_op(f, &self.op)?;
         let mut operands: Vec<String> = self.results.iter().map(Reg::to_string).collect();
         operands.extend(self.sources.iter().map(Operand::to_string));
+        for Modifier { place, change } in &self.modifiers {
+            let at = self.results.len() + usize::from(*place);
+            let source = &operands[at];
+            operands[at] = match change {
+                Change::Sign(AluOp { kind: AluKind::Abs, .. }) => format!("|{source}|"),
+                Change::Sign(_) => format!("-{source}"),
+                Change::Half { high } => format!("{source}.{}", if *high { "hi" } else { "lo" }),
+                Change::Pair { high } => format!("{source}:{}", self.sources[usize::from(*high)]),
+                Change::Scale(scale) => format!("{source}*{scale}"),
+            };
+        }
+        self.upper_halves().rev().for_each(|high| drop(operands.remove(self.results.len() + high)));
         if let Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) | Op::Prefetch(access) =
             &self.op
             && let Some(base) = operands.get_mut(self.results.len())
@@ -102,6 +117,7 @@ fn write_op(f: &mut Formatter<'_>, op: &Op) -> fmt::Result {
             Callee::Direct(index) => write!(f, "call.function{index}"),
             callee => write!(f, "call.{}", words(&callee)),
         },
+        Op::SlowPath => f.write_str("(BRA slow path)"),
         Op::Overhead(name) => write!(f, "({name})"),
         other => f.write_str(&words(other)),
     }

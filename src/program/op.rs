@@ -60,6 +60,9 @@ pub enum Op {
     Return,
     Exit,
     Trap,
+    /// The branch to the slow path of a division or root, and that path: it issues again for each
+    /// step that its lanes have left in the source, which it counts down. The lanes stay together.
+    SlowPath,
     /// A machine instruction that takes time and changes no value: a step of a division, a mask
     /// update, a hint. It waits for its sources, and its results hold nothing.
     Overhead(&'static str),

@@ -9,6 +9,7 @@ use crate::diagnostic::Source;
 pub const TARGET: Target = Target {
     optimize: true,
     architecture: Architecture(8.0),
+    fp32_load_on_multiplier: Some(1.0),
     max_registers: 255,
     registers: None,
     usage: None,

@@ -11,6 +11,7 @@ mod predicate;
 mod rounded;
 mod routine;
 mod rows;
+mod slow_path;
 #[cfg(test)]
 mod tests;
 
@@ -29,6 +30,7 @@ pub struct LaneOp(Form);
 enum Form {
     Vector(Run, Operands),
     LaneByLane(Box<Unbound>),
+    InTurn(Box<[LaneOp]>),
 }
 
 #[derive(Clone, Debug)]
@@ -41,6 +43,15 @@ struct Unbound {
 impl LaneOp {
     pub fn new(op: &AluOp, results: &[Place], inputs: &[Input], constants: &mut Constants) -> Self {
         Self::for_isa(Isa::of_host(), op, results, inputs, constants)
+    }
+
+    /// The same, once `earlier` have run.
+    pub fn after(self, mut earlier: Vec<Self>) -> Self {
+        if earlier.is_empty() {
+            return self;
+        }
+        earlier.push(self);
+        Self(Form::InTurn(earlier.into()))
     }
 
     fn for_isa(
@@ -68,7 +79,18 @@ impl LaneOp {
                 }
             }
             Form::LaneByLane(unbound) => unbound.execute(registers, mask),
+            Form::InTurn(ops) => Self::execute_all(ops, registers, constants, mask),
         }
+    }
+
+    #[inline(never)]
+    pub fn execute_all(
+        ops: &[Self],
+        registers: &mut Registers,
+        constants: &Constants,
+        mask: LaneMask,
+    ) {
+        ops.iter().for_each(|op| op.execute(registers, constants, mask));
     }
 }
 
@@ -129,6 +151,7 @@ fn routine_for(op: &AluOp) -> Option<Routine> {
     match op.kind {
         AluKind::Cvt { from } => convert::routine(op, from),
         AluKind::Setp(..) => None,
+        AluKind::SlowSteps(of) => Some(slow_path::routine(of, op.ty)),
         AluKind::Mov | AluKind::Selp | AluKind::Pack(_) => integer::routine(op),
         _ if op.ty.is_float() => float::routine(op).or_else(|| rounded::routine(op)),
         _ => integer::routine(op),

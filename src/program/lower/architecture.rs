@@ -8,4 +8,34 @@ impl Architecture {
     pub(super) fn has_uniform_registers(self) -> bool {
         self.0 >= 7.5
     }
+
+    /// `[R.X4]`: a shared access multiplies its base by 4, 8 or 16.
+    pub(super) fn scales_shared_addresses(self) -> bool {
+        (7.5..9.0).contains(&self.0)
+    }
+
+    /// `F2FP`: f32 narrows to f16 and bf16 on the integer pipe.
+    pub(super) fn narrows_floats_fast(self) -> bool {
+        self.0 >= 8.0
+    }
+
+    /// `REDUX`, which reduces a warp's values in one instruction.
+    pub(super) fn reduces_warps(self) -> bool {
+        self.0 >= 8.0
+    }
+
+    /// `ATOMS.POPC.INC`, which adds the number of lanes on a shared word in one operation.
+    pub(super) fn counts_shared_increments(self) -> bool {
+        self.0 >= 8.0
+    }
+
+    /// `I2FP`: 32-bit integers become f32 on the integer pipe.
+    pub(super) fn converts_integers_fast(self) -> bool {
+        self.0 >= 8.6
+    }
+
+    /// Integer compares, minima and maxima have twice the lanes of other integer work.
+    pub(super) fn compares_on_both_pipes(self) -> bool {
+        self.0 >= 12.0
+    }
 }

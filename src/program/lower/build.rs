@@ -111,6 +111,26 @@ impl Inst {
         }
     }
 
+    /// The 64-bit value that it splits, and its lower and upper halves.
+    pub(super) fn as_halves(&self) -> Option<(Operand, [Reg; 2])> {
+        match (&self.op, &self.sources[..], &self.results[..]) {
+            (Op::Alu(AluOp { kind: AluKind::Unpack(2), ty, .. }), &[whole], &[low, high]) => {
+                (ty.bits() == 64 && low != high).then_some((whole, [low, high]))
+            }
+            _ => None,
+        }
+    }
+
+    /// The lower and upper halves of the 64-bit value that it makes.
+    pub(super) fn as_pair(&self) -> Option<[Operand; 2]> {
+        match (&self.op, &self.sources[..]) {
+            (Op::Alu(AluOp { kind: AluKind::Pack(2), ty, .. }), &[low, high]) => {
+                (ty.bits() == 64).then_some([low, high])
+            }
+            _ => None,
+        }
+    }
+
     /// Makes it compute its result another way.
     pub(super) fn recompute(&mut self, op: AluOp, sources: &[Operand]) {
         self.op = Op::Alu(op);

@@ -2,12 +2,12 @@
 
 use super::build::negate;
 use super::definitions::Definitions;
-use crate::program::{Guard, Inst, Op, Operand, RegFile};
+use crate::program::{Guard, Inst, Op, Operand, Reg, RegFile};
 
 /// Returns `false` if the guard turns out never to hold.
 pub fn propagate(inst: &mut Inst, known: &Definitions) -> bool {
     let original = |operand: Operand| {
-        let copied = known.of(operand.reg()?)?.as_copy()?;
+        let copied = copied_into(operand.reg()?, known)?;
         Some(if matches!(operand, Operand::Not(_)) { negate(copied) } else { copied })
     };
     if let Some(guard) = inst.guard {
@@ -43,4 +43,19 @@ pub fn propagate(inst: &mut Inst, known: &Definitions) -> bool {
         }
     }
     true
+}
+
+/// What `reg` is a copy of. Splitting a pair copies its halves, and so does joining them again.
+fn copied_into(reg: Reg, known: &Definitions) -> Option<Operand> {
+    let inst = known.of(reg)?;
+    if let Some((whole, [low, _])) = inst.as_halves() {
+        let half = known.of(whole.reg()?)?.as_pair()?[usize::from(reg != low)];
+        return half.reg().map(Operand::Reg);
+    }
+    if let Some([Operand::Reg(low), Operand::Reg(high)]) = inst.as_pair() {
+        let (whole, halves) = known.of(low)?.as_halves()?;
+        let is_whole = halves == [low, high] && known.of(high)?.as_halves()? == (whole, halves);
+        return whole.reg().filter(|_| is_whole).map(Operand::Reg);
+    }
+    inst.as_copy()
 }

@@ -119,7 +119,8 @@ pub fn rewrite(function: &mut Function, mut visit: impl FnMut(&mut Inst, &Defini
                 return false;
             }
             now += 1;
-            let defines = inst.guard.is_none() && inst.is_pure() && inst.results.len() == 1;
+            let is_simple = inst.results.len() == 1 || inst.as_halves().is_some();
+            let defines = inst.guard.is_none() && inst.is_pure() && is_simple;
             for reg in &inst.results {
                 known.written_at[reg.index as usize] = now;
                 known.insts[reg.index as usize] = defines.then(|| inst.clone());

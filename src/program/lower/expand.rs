@@ -3,12 +3,13 @@
 
 use std::collections::HashMap;
 
-use super::build::{file_for, mov, words};
+use super::atomics::is_increment;
+use super::build::{alu, file_for, mov, words};
 use super::definitions::Census;
 use super::recipes::{self, Recipe, Step};
-use crate::arith::{AluKind, Type};
+use crate::arith::{AluKind, AluOp, Compare, Logic, Refined, Type};
 use crate::program::analysis::Loops;
-use crate::program::{Block, Function, Inst, Op, Operand, Reg, RegFile, Space};
+use crate::program::{Block, Class, Function, Guard, Inst, Op, Operand, Reg, RegFile, Space};
 
 /// How many registers of constants are set up ahead of one loop. More are set in each pass.
 const CONSTANTS_PER_LOOP: i32 = 4;
@@ -97,6 +98,7 @@ impl Expansion<'_> {
                 };
                 (0..inst.sources[..values].iter().rposition(is_constant).unwrap_or(0), op.ty)
             }
+            Op::Atomic(_, access) if access.combined && is_increment(inst) => return,
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
                 if matches!(access.space, Space::Global | Space::Generic)
                     && is_constant(&inst.sources[0])
@@ -148,12 +150,49 @@ impl Expansion<'_> {
             if !recipe.reciprocal.is_empty() {
                 inputs.push(Operand::Reg(self.reciprocal(&inst, recipe.reciprocal)));
             }
+            let slow_steps = (!recipe.check.is_empty()).then(|| self.count_slow_steps(&inst));
             let mut steps = recipes::steps(recipe.steps);
             inst.class = steps.next_back().map_or(inst.class, |last| last.class);
             let last = self.chain(steps, inputs, &inst);
             inst.sources.extend(last.map(Operand::Reg));
+            if let Some(slow_steps) = slow_steps {
+                self.insts.push(inst.clone());
+                return self.add_slow_path(&inst, recipe.check, slow_steps);
+            }
         }
         self.insts.push(inst);
+    }
+
+    /// Adds what counts the steps that the sources of `inst` need beyond the usual ones.
+    fn count_slow_steps(&mut self, inst: &Inst) -> Reg {
+        let count = self.function.new_register(RegFile::Narrow);
+        let mut check = Inst { guard: None, results: [count][..].into(), ..inst.clone() };
+        if let Op::Alu(op) = &mut check.op {
+            *op = AluOp::new(AluKind::SlowSteps(Refined::of(op.kind)), op.ty);
+        }
+        check.class = Class::of(&check.op);
+        self.insts.push(check);
+        count
+    }
+
+    /// Adds the test whose steps are `check`, and the branch that takes `count` steps if it holds.
+    fn add_slow_path(&mut self, inst: &Inst, check: &'static str, count: Reg) {
+        let is_slow = self.function.new_register(RegFile::Pred);
+        let mut steps = recipes::steps(check);
+        steps.next_back();
+        let results = inst.results.iter().copied().map(Operand::Reg).collect();
+        let tested = self.chain(steps, results, inst).map(Operand::Reg);
+        let runs = inst.guard.map_or(Operand::Imm(1), Guard::operand);
+        let sources: Vec<Operand> =
+            [Operand::Reg(count), Operand::Imm(0), runs].into_iter().chain(tested).collect();
+        let compare = AluKind::Setp(Compare::Ne, inst.guard.map(|_| Logic::And));
+        let guard = Some(Guard { pred: is_slow, negated: false });
+        let branch = Inst::new(Op::SlowPath, &[count], &[Operand::Reg(count)], inst.origin);
+        self.insts.extend([
+            alu(compare, Type::U32, is_slow, &sources, inst.origin),
+            Inst { guard, ..branch },
+        ]);
+        self.insts.extend(recipes::steps(recipes::REJOIN).map(|step| step.inst(inst.origin)));
     }
 
     fn reciprocal(&mut self, division: &Inst, steps: &'static str) -> Reg {

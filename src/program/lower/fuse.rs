@@ -1,6 +1,4 @@
 //! Fuses a multiply, shift, widening or add into the add that follows it.
-//!
-//! Floating-point multiplies and adds stay apart: fusing them would change their value.
 
 use super::build::{Integer, integer_type};
 use super::definitions::Definitions;

@@ -9,6 +9,7 @@ mod branches;
 mod build;
 mod coalesce;
 mod common;
+mod contract;
 mod copies;
 mod dead;
 mod definitions;
@@ -18,6 +19,8 @@ mod flow;
 mod fold;
 mod fuse;
 mod logic;
+mod modifiers;
+mod pipes;
 mod predicate;
 mod pressure;
 mod recipes;
@@ -34,6 +37,7 @@ mod unroll_plan;
 use serde::{Deserialize, Serialize};
 
 pub use self::architecture::Architecture;
+use self::contract::Form;
 use super::{Function, Origin, Routine};
 
 /// What the passes know of the machine and the kernel's limits.
@@ -42,6 +46,9 @@ pub struct Target {
     /// `false` leaves the PTX as written.
     pub optimize: bool,
     pub architecture: Architecture,
+    /// If integer multiplies share the FP32 pipe: how long an f32 operation holds it, against one
+    /// of them.
+    pub fp32_load_on_multiplier: Option<f64>,
     /// The most registers a thread may have.
     pub max_registers: u32,
     /// The registers that a thread has, when known: the scheduler's budget.
@@ -82,15 +89,23 @@ pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
     if !target.optimize {
         // How many registers a kernel takes does not depend on how it is simulated.
         let compiled = lower(&mut routine.clone(), &Target { optimize: true, ..target.clone() });
+        for function in routine.functions.iter_mut().filter(|_| !routine.debug) {
+            contract::multiplies(function, Form::AsWritten);
+            pipes::select_conversions(function, target.architecture);
+        }
         return Lowered { registers: compiled.registers, ..Lowered::default() };
     }
     let mut predicated_branches = Vec::new();
     for (index, function) in routine.functions.iter_mut().enumerate() {
         if !routine.debug {
+            contract::multiplies(function, Form::ToOptimize);
             simplify_values(function, &routine.constants);
-            atomics::combine(function, index == 0);
             reshape(function, target, &mut predicated_branches);
+            atomics::combine(function, index == 0, target.architecture);
+            modifiers::absorb(function, target.architecture);
+            dead::remove(function);
         }
+        pipes::select_conversions(function, target.architecture);
         expand::into_machine_steps(function, index == 0);
     }
     let spill_bytes = if routine.debug { 0 } else { allocate(routine, target) };
@@ -108,7 +123,10 @@ fn allocate(routine: &mut Routine, target: &Target) -> u32 {
     routine.functions.iter_mut().for_each(|function| sink::crowded_blocks(function, budget));
     let spilled = spill::fit(routine, target);
     let budget = spilled.as_ref().map_or(budget, |spilled| spilled.budget.max(budget));
-    routine.functions.iter_mut().for_each(|function| schedule::reorder(function, budget));
+    for function in &mut routine.functions {
+        schedule::reorder(function, budget);
+        pipes::balance(function, target);
+    }
     spilled.map_or(0, |spilled| spilled.bytes)
 }
 

@@ -1,8 +1,7 @@
 //! The machine instructions behind one PTX instruction, read from what ptxas 12.9 emits for sm_80.
 //!
 //! A recipe is a list of mnemonics. Each waits for the one before it, except that those marked `+`
-//! are off the critical path and wait for nothing. The last one yields the result. Rarely taken slow
-//! paths are left out.
+//! are off the critical path and wait for nothing. The last one yields the result.
 
 use crate::arith::{AluKind, AluOp, Product, Type};
 use crate::program::{Class, Inst, Op, Operand, Origin};
@@ -12,10 +11,17 @@ pub struct Recipe {
     /// Steps that depend on the divisor alone, so that divisions by one number share them.
     pub reciprocal: &'static str,
     pub steps: &'static str,
+    /// If there is a slow path, the steps from the result to the compare that decides on it. A count
+    /// of the slow steps, the branch and [`REJOIN`] come on top.
+    pub check: &'static str,
 }
+
+/// What follows a slow path, taken or not.
+pub const REJOIN: &str = "BSYNC";
 
 const RECIPROCAL: &str = "I2F MUFU IADD3 F2I +MOV +ISETP IADD3 IMAD IMAD";
 const SIGNED_RECIPROCAL: &str = "IABS I2F MUFU IADD3 F2I +MOV +ISETP IADD3 IMAD IMAD";
+const FIXED_RECIPROCAL: &str = "I2F MUFU IADD3 F2I +MOV IMAD IMAD";
 const DIVIDE_64: &str = "+MOV +MOV +MOV +MOV +MOV +MOV +CALL I2F MUFU IADD3 F2I \
     IMAD IMAD +IADD3 IMAD IMAD +IMAD +MOV IMAD IMAD +IMAD IMAD IADD3 IMAD \
     IMAD +IADD3 IMAD IADD3 +IMAD IMAD +IADD3 +MOV IMAD +IMAD IMAD +IMAD IADD3 IMAD \
@@ -28,9 +34,21 @@ impl Recipe {
     pub fn of(inst: &Inst) -> Option<Self> {
         use AluKind::{Div, Rem};
         let Op::Alu(op) = &inst.op else { return None };
+        if let Some((steps, check)) = refined_steps(op) {
+            return Some(Self { reciprocal: "", steps, check });
+        }
+        let is_fixed = matches!(inst.sources[..], [_, Operand::Imm(_)]);
         let (reciprocal, steps) = match (op.kind, op.ty.is_signed()) {
             _ if op.ty.is_float() => ("", float_steps(op).or_else(|| halves(op, &inst.sources))?),
             _ if op.ty.bits() == 64 => ("", wide_steps(op).or_else(|| halves(op, &inst.sources))?),
+            // A constant divisor is known not to be zero, and its sign is known too.
+            (Div, false) if is_fixed => {
+                (FIXED_RECIPROCAL, "IMAD IMAD ISETP IADD3 +IADD3 ISETP IADD3")
+            }
+            (Rem, false) if is_fixed => (FIXED_RECIPROCAL, "IMAD IMAD ISETP IADD3 ISETP IADD3"),
+            (Div | Rem, true) if is_fixed => {
+                (FIXED_RECIPROCAL, "IABS +ISETP IMAD IMAD ISETP IADD3 ISETP IADD3 IADD3")
+            }
             (Div, false) => (RECIPROCAL, "IMAD IADD3 IMAD ISETP IADD3 +IADD3 ISETP IADD3 LOP3"),
             (Rem, false) => (RECIPROCAL, "IMAD IADD3 IMAD ISETP IADD3 ISETP IADD3 LOP3"),
             (Div | Rem, true) => (
@@ -39,13 +57,18 @@ impl Recipe {
             ),
             _ => ("", narrow_steps(op, &inst.sources)?),
         };
-        Some(Self { reciprocal, steps })
+        Some(Self { reciprocal, steps, check: "" })
     }
 }
 
 /// How many machine instructions `inst` is.
 pub fn cost(inst: &Inst) -> usize {
-    Recipe::of(inst).map_or(1, |recipe| steps(recipe.reciprocal).chain(steps(recipe.steps)).count())
+    /// The count of slow steps, the branch and the rejoin.
+    const AROUND_CHECK: usize = 3;
+    Recipe::of(inst).map_or(1, |Recipe { reciprocal, steps: main, check }| {
+        let listed = [reciprocal, main, check].into_iter().flat_map(steps).count();
+        listed + if check.is_empty() { 0 } else { AROUND_CHECK }
+    })
 }
 
 pub struct Step {
@@ -77,6 +100,25 @@ pub fn steps(list: &'static str) -> impl DoubleEndedIterator<Item = Step> {
     })
 }
 
+/// The steps and the check of a correctly rounded division, reciprocal or root.
+fn refined_steps(op: &AluOp) -> Option<(&'static str, &'static str)> {
+    use AluKind::{Div, Rcp, Sqrt};
+    Some(match (op.ty, op.kind) {
+        _ if op.flags.approx || op.flags.full => return None,
+        (Type::F32, Div) => ("+BSSY +MOV MUFU FFMA FFMA FFMA FFMA FFMA", "ISETP"),
+        (Type::F32, Rcp) => ("+BSSY +LOP3 MUFU FFMA FADD FFMA", "ISETP"),
+        (Type::F32, Sqrt) => ("+BSSY MUFU FMUL +FMUL FFMA FFMA", "ISETP"),
+        (Type::F64, Div) => {
+            ("+BSSY +MOV MUFU DFMA DFMA DFMA DFMA DFMA DMUL DFMA DFMA", "FFMA FSETP")
+        }
+        (Type::F64, Rcp) => ("+BSSY MUFU DFMA DFMA DFMA DFMA DFMA", "FSETP"),
+        (Type::F64, Sqrt) => {
+            ("+BSSY +MOV +MOV MUFU DMUL DFMA DFMA +DMUL DFMA DMUL +IADD3 +MOV DFMA DFMA", "ISETP")
+        }
+        _ => return None,
+    })
+}
+
 fn float_steps(op: &AluOp) -> Option<&'static str> {
     use AluKind::*;
     let (approx, ftz) = (op.flags.approx, op.flags.ftz);
@@ -84,26 +126,15 @@ fn float_steps(op: &AluOp) -> Option<&'static str> {
         (Type::F32, Div) if approx && ftz => "MUFU FMUL",
         (Type::F32, Div) if approx => "FSETP FMUL +FMUL MUFU FMUL",
         (Type::F32, Div) if op.flags.full => "FSETP +FSETP FMUL +FMUL FMUL +FMUL MUFU FMUL",
-        (Type::F32, Div) => "+BSSY MUFU +FCHK FFMA FFMA FFMA FFMA +BRA +BSYNC +MOV +MOV FFMA",
-        (Type::F32, Rcp) if !approx => "+BSSY IADD3 LOP3 ISETP +BRA MUFU FFMA FADD +BSYNC FFMA",
-        (Type::F32, Sqrt) if !approx => "+BSSY +IADD3 MUFU +ISETP +BRA FMUL +FMUL FFMA +BSYNC FFMA",
         (Type::F32, Sin | Cos) => "FMUL MUFU",
         // Without `.ftz`, a subnormal is scaled into range and back.
         (Type::F32, Rcp) if !ftz => "FSETP +FSETP +MOV FSEL FSEL FMUL MUFU FMUL",
         (Type::F32, Sqrt | Rsqrt | Ex2 | Lg2) if !ftz => "FSETP FMUL MUFU FMUL",
         (Type::F64, Rcp | Rsqrt) if approx && ftz => "+MOV MUFU",
-        (Type::F64, Div) => {
-            "+BSSY +MOV +FSETP MUFU DFMA DFMA DFMA DFMA DFMA DMUL DFMA +FFMA +FSETP +BRA +BSYNC \
-             +MOV +MOV DFMA"
-        }
-        (Type::F64, Rcp) => "+BSSY MUFU +IADD3 +FSETP DFMA DFMA DFMA DFMA +BRA +BSYNC DFMA",
-        (Type::F64, Sqrt) => {
-            "+BSSY +MOV +MOV MUFU +IADD3 +ISETP DMUL DFMA DFMA +DMUL DFMA DMUL +IADD3 +MOV DFMA \
-             +BRA +BSYNC DFMA"
-        }
         (Type::F64, Rsqrt) => {
             "+BSSY +MOV +MOV MUFU +IADD3 +ISETP DMUL DFMA DFMA +DMUL +BRA +BSYNC DFMA"
         }
+        (Type::Tf32, Cvt { .. }) => "+MOV FSETP IADD3 LOP3",
         (Type::F64, Min | Max) => "DSETP +SEL FSEL LOP3",
         _ => return None,
     })
@@ -152,6 +183,10 @@ fn narrow_steps(op: &AluOp, sources: &[Operand]) -> Option<&'static str> {
         // A widening add.
         Mad(Product::Wide) if sources[1] == Operand::Imm(1) => "IADD3 IADD3",
         Clz => "FLO IADD3",
+        // A whole byte is one `PRMT`.
+        Bfe if matches!(sources, [_, Operand::Imm(0 | 8 | 16 | 24), Operand::Imm(8)]) => {
+            return None;
+        }
         Bfe | Bfi if field_is_fixed => "SHF LOP3",
         Bfe => "PRMT +PRMT +PRMT SHF SGXT",
         Bfi => "PRMT +PRMT +PRMT +SHF BMSK LOP3",

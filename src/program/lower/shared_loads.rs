@@ -130,6 +130,16 @@ fn zeros_of(op: Integer, zeros: &[u32]) -> u32 {
         Add | Sub | Or | Xor | Selp | Min | Max => of(0).min(of(1)),
         Add3 => of(0).min(of(1)).min(of(2)),
         And => of(0).max(of(1)),
+        // A bit is zero if the table gives zero for all that the sources may hold there.
+        Lop3(table) => {
+            let is_zero = |bit: &u32| {
+                let may_be = |row: &u32| {
+                    (0..3).all(|place| row >> (2 - place) & 1 == 0 || of(place) <= *bit)
+                };
+                (0..8).filter(may_be).all(|row| table >> row & 1 == 0)
+            };
+            (0..MOST_ZEROS).take_while(is_zero).count() as u32
+        }
         Shl => shifted(),
         ShiftAdd => shifted().min(of(2)),
         Mul(Product::Low | Product::Wide) => of(0) + of(1),
