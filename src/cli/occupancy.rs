@@ -25,6 +25,9 @@ pub struct Args {
     /// Shared memory for each block, static and dynamic
     #[arg(long, default_value_t = 0)]
     shared_bytes: u64,
+    /// Barriers for each block, as `nvcc -Xptxas -v` reports them
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(..=16))]
+    barriers: u32,
     /// Print a JSON object
     #[arg(long)]
     json: bool,
@@ -37,6 +40,7 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
         threads: args.threads,
         registers: args.registers,
         shared_bytes: args.shared_bytes,
+        barriers: args.barriers,
     };
     let occupancy = Occupancy::of(&config, needs);
     if args.json {

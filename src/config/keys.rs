@@ -96,6 +96,8 @@ keys! {
         "Resident threads in an SM";
     "sm.max_blocks" sm_max_blocks: u32 in 1..=1024, "blocks",
         "Resident blocks in an SM";
+    "sm.barriers" sm_barriers: u32 in 0..=16384, "barriers",
+        "Shared out among an SM's blocks; 0 if every block has its own 16";
     "sm.max_block_threads" sm_max_block_threads: u32 in 1..=1024, "threads",
         "The largest block";
     "sm.registers" sm_registers: u32 in 256..=16777216, "registers",
@@ -115,6 +117,8 @@ keys! {
         "Integer arithmetic, logic, moves, selects and compares";
     "alu.half_lanes" alu_half_lanes: u32 in 0..=4096, "lanes per SM",
         "f16 and bf16 arithmetic, a pair to a lane; 0 refuses it";
+    "alu.bf16_lanes" alu_bf16_lanes: u32 in 1..=4096, "lanes per SM",
+        "The most of those that do bf16";
     "alu.fp64_lanes" alu_fp64_lanes: u32 in 0..=4096, "lanes per SM",
         "f64 arithmetic; 0 refuses it. With fewer lanes than schedulers, all share one pipe";
     "alu.convert64_lanes" alu_convert64_lanes: u32 in 1..=4096, "lanes per SM",
@@ -151,17 +155,27 @@ keys! {
     "branch.switch_latency" branch_switch_latency: u32 in 0..=10000, "cycles",
         "Added when `stack` or `independent` takes up a path that it had set aside";
 
+    "icache.kib" icache_kib: u32 in 1..=16384, "KiB",
+        "An SM's instruction cache; an instruction is 16 bytes, and a miss takes an L2 hit";
+    "icache.prefetch_lines" icache_prefetch_lines: u32 in 0..=64, "lines",
+        "Fetched ahead of the one that a warp enters";
+
     "barrier.latency" barrier_latency: u32 in 1..=10000, "cycles",
-        "From the last arrival at a barrier until the first warp leaves";
+        "From counting the last warp at a barrier until all leave";
     "barrier.warp_interval" barrier_warp_interval: u32 in 0..=1000, "cycles",
-        "Between two warps leaving a barrier";
+        "To count one warp, in the unit that all of an SM's barriers share";
+
+    "match.key_latency" match_key_latency: u32 in 0..=1000, "cycles",
+        "Added to a `match` for each different value";
+    "match.key_interval" match_key_interval: u32 in 1..=1000, "cycles",
+        "How long each different value holds the load/store unit";
 
     "fence.block_latency" fence_block_latency: u32 in 1..=100000, "cycles",
         "A fence at block scope";
     "fence.gpu_latency" fence_gpu_latency: u32 in 1..=100000, "cycles",
-        "A fence at GPU scope";
+        "A fence at GPU scope, once L2 has answered its warp's accesses";
     "fence.system_latency" fence_system_latency: u32 in 1..=100000, "cycles",
-        "A fence at system scope";
+        "The same at system scope";
 
     "lsu.lanes" lsu_lanes: u32 in 1..=4096, "lanes per SM",
         "Addresses that the load/store unit takes a cycle";
@@ -169,6 +183,10 @@ keys! {
         "Memory instructions that a scheduler can queue";
     "lsu.queue_interval" lsu_queue_interval: u32 in 1..=1000, "cycles",
         "Between two instructions leaving one scheduler's queue";
+    "lsu.register_interval" lsu_register_interval: u32 in 0..=1000, "cycles",
+        "The same for each 32 bits of an access's address and data, if that is longer";
+    "lsu.shuffle_lanes" lsu_shuffle_lanes: u32 in 1..=4096, "lanes per SM",
+        "Shuffles and warp reductions";
     "lsu.shuffle_latency" lsu_shuffle_latency: u32 in 1..=10000, "cycles",
         "Shuffles, matches and warp reductions";
 
@@ -187,6 +205,8 @@ keys! {
         "The constant cache of an SM";
     "constant.latency" constant_latency: u32 in 1..=10000, "cycles",
         "An indexed load that hits; a fixed address costs an integer instruction";
+    "constant.passes" constant_passes: u32 in 1..=1000, "passes",
+        "For each different address of an indexed load";
     "constant.miss_latency" constant_miss_latency: u32 in 1..=100000, "cycles",
         "A load that misses";
 
@@ -207,7 +227,7 @@ keys! {
     "l1.tags_per_cycle" l1_tags_per_cycle: u32 in 1..=64, "lines",
         "Lines of one instruction that are looked up together";
     "l1.miss_entries" l1_miss_entries: u32 in 1..=16384, "lines",
-        "Reads and writes in flight from an SM; global accesses stall at the limit";
+        "MSHRs: reads and writes in flight from an SM. Further lines wait, and global accesses stall";
     "l1.write_entries" l1_write_entries: u32 in 1..=16384, "lines",
         "How many of those may be writes, which carry their data";
 
@@ -224,6 +244,8 @@ keys! {
         "Each serves its requests in order";
     "l2.halves" l2_halves: u32 in 1..=2, "halves",
         "With 2, each half of the SMs reads through its own half of L2, which copies the other's data";
+    "l2.interleave_lines" l2_interleave_lines: u32 in 1..=1024, "lines",
+        "Consecutive 128-byte lines that go to one slice";
     "l2.ways" l2_ways: u32 in 1..=256, "ways",
         "Associativity";
     "l2.replacement" l2_replacement: String, "policy",
@@ -237,7 +259,11 @@ keys! {
     "l2.link_bytes" l2_link_bytes: f64 in 1.0..=1e6, "bytes a cycle",
         "From each half to the other";
     "l2.atomic_interval" l2_atomic_interval: f64 in 0.01..=1000.0, "cycles",
-        "Between two atomic updates of one address";
+        "A slice's time for one update of an address, and for each sector of updates to several";
+    "l2.float_atomic_factor" l2_float_atomic_factor: f64 in 1.0..=1000.0, "ratio",
+        "How many times as long a floating-point update takes";
+    "l2.partial_write_interval" l2_partial_write_interval: f64 in 0.0..=1000.0, "cycles",
+        "A slice's least time for a sector that a store covers only in part";
 
     "dram.gib" dram_gib: f64 in 0.001..=256.0, "GiB",
         "Capacity";

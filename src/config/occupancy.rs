@@ -9,6 +9,7 @@ pub struct BlockNeeds {
     /// For each thread.
     pub registers: u32,
     pub shared_bytes: u64,
+    pub barriers: u32,
 }
 
 /// A resource of an SM that can run out.
@@ -18,20 +19,22 @@ pub enum Limiter {
     Registers,
     Shared,
     Blocks,
+    Barriers,
 }
 
 impl Limiter {
-    pub const ALL: [Self; 4] = [Self::Warps, Self::Registers, Self::Shared, Self::Blocks];
+    pub const ALL: [Self; 5] =
+        [Self::Warps, Self::Registers, Self::Shared, Self::Blocks, Self::Barriers];
 
     pub fn name(self) -> &'static str {
-        ["warps", "registers", "shared", "blocks"][self as usize]
+        ["warps", "registers", "shared", "blocks", "barriers"][self as usize]
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Occupancy {
     /// The blocks that each [`Limiter`] allows; `u32::MAX` for one that the block does not use.
-    pub allowed: [u32; 4],
+    pub allowed: [u32; 5],
     pub warps_per_block: u32,
     /// A block's shared memory as allocated, with the system's part.
     pub shared_per_block: u64,
@@ -57,7 +60,13 @@ impl Occupancy {
         let by_shared = (u64::from(config.shared_max_kib) * 1024).checked_div(shared_per_block);
         let by_shared = by_shared.map_or(u32::MAX, |blocks| blocks as u32);
 
-        let allowed = [by_warps, by_registers, by_shared, config.sm_max_blocks];
+        // Every block slot comes with a barrier, so one is never what runs out.
+        let by_barriers = match (config.sm_barriers, needs.barriers) {
+            (0, _) | (_, 0 | 1) => u32::MAX,
+            (available, each) => available / each,
+        };
+
+        let allowed = [by_warps, by_registers, by_shared, config.sm_max_blocks, by_barriers];
         Self { allowed, warps_per_block, shared_per_block }
     }
 
@@ -83,7 +92,7 @@ impl Occupancy {
 impl BlockNeeds {
     /// Why `limiter` lets not even one block fit, and what to change.
     pub fn why_none_fits(self, config: &GpuConfig, limiter: Limiter) -> String {
-        let Self { threads, registers, shared_bytes } = self;
+        let Self { threads, registers, shared_bytes, barriers } = self;
         let problem = match limiter {
             Limiter::Registers if registers > config.sm_max_thread_registers => {
                 format!(
@@ -101,6 +110,9 @@ impl BlockNeeds {
                 "{shared_bytes} bytes of shared memory, and {} for the system, do not fit the {} KiB of an SM",
                 config.shared_reserved_bytes, config.shared_max_kib
             ),
+            Limiter::Barriers => {
+                format!("{barriers} barriers do not fit the {} of an SM", config.sm_barriers)
+            }
             Limiter::Warps | Limiter::Blocks => {
                 let limit = config.sm_max_block_threads.min(config.sm_max_threads);
                 format!("a block of {threads} threads is over the limit of {limit}")
@@ -126,6 +138,9 @@ impl BlockNeeds {
             Limiter::Warps => (1..=config.sm_max_block_threads)
                 .rfind(|&threads| allows(Self { threads, ..self }))
                 .map(|threads| format!("use at most {threads} threads a block")),
+            Limiter::Barriers => (1..self.barriers)
+                .rfind(|&barriers| allows(Self { barriers, ..self }))
+                .map(|barriers| format!("use barrier numbers below {barriers}")),
             Limiter::Blocks => None,
         }
     }
@@ -139,7 +154,8 @@ mod tests {
 
     fn fit(gpu: &str, threads: u32, registers: u32, shared_bytes: u64) -> (u32, Vec<&'static str>) {
         let config = GpuConfig::load(gpu, Path::new("")).unwrap();
-        let occupancy = Occupancy::of(&config, BlockNeeds { threads, registers, shared_bytes });
+        let occupancy =
+            Occupancy::of(&config, BlockNeeds { threads, registers, shared_bytes, barriers: 1 });
         (occupancy.blocks_per_sm(), occupancy.limiters().map(Limiter::name).collect())
     }
 
@@ -156,7 +172,7 @@ mod tests {
     #[test]
     fn a_remedy_is_the_largest_value_that_fits() {
         let config = GpuConfig::load("a100", Path::new("")).unwrap();
-        let needs = BlockNeeds { threads: 256, registers: 70, shared_bytes: 60000 };
+        let needs = BlockNeeds { threads: 256, registers: 70, shared_bytes: 60000, barriers: 1 };
         assert!(needs.remedy(&config, Limiter::Registers, 4).unwrap().contains(" 64 "));
         assert!(needs.remedy(&config, Limiter::Shared, 4).unwrap().contains(" 40960 "));
         assert_eq!((fit("a100", 256, 64, 40960).0, fit("a100", 256, 64, 40961).0), (4, 3));

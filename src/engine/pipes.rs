@@ -60,6 +60,11 @@ const LESS_ARITHMETIC: &str =
 const SIMPLER_INDICES: &str =
     "Simplify index arithmetic: 32-bit indices, and no division by a variable.";
 
+/// Whether f32 arithmetic has other lanes to go to while an integer multiply holds some.
+fn has_spare_fp32_lanes(gpu: &GpuConfig) -> bool {
+    gpu.alu_fp32_lanes >= 2 * gpu.alu_int_lanes
+}
+
 pipes! {
     /// f32 arithmetic, and on some GPUs integer multiplies.
     Fp32 {
@@ -68,7 +73,7 @@ pipes! {
         is_shared: |_| false,
         runs: |class, gpu| Some(match class {
             Class::Fp32 => (Lanes(gpu.alu_fp32_lanes, "alu.fp32_lanes"), Fixed(gpu.alu_fp32_latency)),
-            Class::IntMul if gpu.alu_int_mul_on_fp32 => {
+            Class::IntMul if gpu.alu_int_mul_on_fp32 && !has_spare_fp32_lanes(gpu) => {
                 (Lanes(gpu.alu_int_lanes, "alu.int_lanes"), Fixed(gpu.alu_int_mul_latency))
             }
             _ => return None,
@@ -81,7 +86,7 @@ pipes! {
         is_shared: |_| false,
         runs: |class, gpu| Some((Lanes(gpu.alu_int_lanes, "alu.int_lanes"), match class {
             Class::Int => Fixed(gpu.alu_int_latency),
-            Class::IntMul => Fixed(gpu.alu_int_mul_latency),
+            Class::IntMul if !gpu.alu_int_mul_on_fp32 => Fixed(gpu.alu_int_mul_latency),
             Class::SpecialRegister => Variable(gpu.alu_special_latency),
             _ => return None,
         })),
@@ -138,6 +143,14 @@ pipes! {
         advice: None,
         is_shared: |_| false,
         runs: |class, _| (class == Class::Control).then_some((Unlimited, Fixed(1))),
+    }
+    /// The half of a wide FP32 pipe that also multiplies integers.
+    IntMul {
+        name: "integer multiplier",
+        advice: Some(SIMPLER_INDICES),
+        is_shared: |_| false,
+        runs: |class, gpu| (class == Class::IntMul)
+            .then_some((Lanes(gpu.alu_int_lanes, "alu.int_lanes"), Fixed(gpu.alu_int_mul_latency))),
     }
 }
 

@@ -5,7 +5,17 @@ use super::registers::GROUP;
 use super::sync::{Wait, lanes_in, name_lanes};
 use super::warp::Outcome;
 use super::{Code, Context, LaneMask, Pause, Status, WarpState, lanes_of};
-use crate::program::{BarrierKind, Op};
+use crate::program::{BarrierKind, Op, Operand, Program};
+
+/// As ptxas counts them: all up to the highest number, or all 16 if a register holds one.
+pub fn barriers_used(program: &Program) -> u32 {
+    let barriers = program.insts.iter().filter(|inst| matches!(inst.op, Op::Barrier(_)));
+    let needed = barriers.map(|inst| match inst.sources[0] {
+        Operand::Imm(number) if number < BARRIERS as u64 => number as u32 + 1,
+        _ => BARRIERS as u32,
+    });
+    needed.max().unwrap_or(0)
+}
 
 fn lanes_of_group(group: usize) -> LaneMask {
     LaneMask::from(u32::MAX) << (group * GROUP)

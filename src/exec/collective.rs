@@ -1,9 +1,10 @@
 //! The values of shuffles, votes, matches and warp reductions.
 
+use super::code::Operation;
 use super::registers::GROUP;
 use super::sync::{Wait, lanes_in};
 use super::{Code, LaneMask, WarpState, lanes_of};
-use crate::arith::evaluate;
+use crate::arith::{Type, evaluate};
 use crate::program::{Collective, Op};
 
 /// What each lane brings. All is read before anything is written, as a result may be a source.
@@ -15,6 +16,15 @@ struct Offers {
 }
 
 impl WarpState<'_> {
+    /// How many different values `lanes` bring to a match.
+    pub(super) fn different_keys(&self, operation: &Operation, ty: Type, lanes: LaneMask) -> u64 {
+        let key = |lane| ty.extend(self.registers.get(operation.inputs[0], lane));
+        let mut keys: Vec<u64> = lanes_of(lanes).map(key).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys.len() as u64
+    }
+
     /// Runs one kind of instruction for the lanes of `party`, which may be at different places.
     pub(super) fn run_collective(&mut self, party: &[Wait], code: &Code) {
         let mut offers = Offers { values: [0; 2 * GROUP], present: lanes_in(party), ayes: 0 };
@@ -56,7 +66,7 @@ fn answer(
     input: impl Fn(usize) -> usize,
 ) -> [u64; 2] {
     let base = lane / GROUP * GROUP;
-    let equal_to_mine = |ty: crate::arith::Type| {
+    let equal_to_mine = |ty: Type| {
         let same =
             |&other: &usize| ty.extend(offers.values[other]) == ty.extend(offers.values[lane]);
         lanes_of(members).filter(same).fold(0, |mask: LaneMask, other| mask | 1 << other)

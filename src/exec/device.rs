@@ -102,6 +102,15 @@ impl Device {
         }
     }
 
+    /// In a trial run, keeps the bytes that are about to be written.
+    #[inline]
+    pub(super) fn note_write(&mut self, address: u64, length: u64) {
+        if self.journal.is_some() {
+            let old = self.span(address, length).map(|(bytes, _)| (address, bytes.to_vec()));
+            self.journal.get_or_insert_default().extend(old);
+        }
+    }
+
     /// Puts back what the trial run has written, and says whether any of it had changed.
     pub(super) fn undo(&mut self) -> bool {
         let written = self.journal.as_mut().map(std::mem::take).unwrap_or_default();

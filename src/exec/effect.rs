@@ -12,6 +12,10 @@ pub enum Effect {
     Sleep {
         nanoseconds: u64,
     },
+    /// A `match.any` among this many different values.
+    Matched {
+        keys: u64,
+    },
     Printed,
 }
 

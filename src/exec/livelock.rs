@@ -117,7 +117,14 @@ impl Trial<'_> {
                 self.budget = self.budget.checked_sub(1)?;
                 self.visited.insert(pc);
                 let effect = warp
-                    .step(&mut Context { code, device, block, touched: &mut touched, cycle: 0 })
+                    .step(&mut Context {
+                        code,
+                        device,
+                        block,
+                        touched: &mut touched,
+                        ordered: None,
+                        cycle: 0,
+                    })
                     .ok()?;
                 if device.undo() || block.is_finished() {
                     return None;

@@ -21,7 +21,8 @@ mod special;
 mod sync;
 mod warp;
 
-pub use access::Touched;
+pub use access::{OrderedAccesses, Touched};
+pub use barrier::barriers_used;
 pub use block::BlockState;
 pub use code::{Code, Compiled, Geometry};
 pub use control::{Control, Status};

@@ -3,10 +3,10 @@
 use super::code::{Action, Operation, coordinates};
 use super::registers::{GROUP, Registers};
 use super::{
-    BlockState, Code, Control, Device, Effect, Failure, FailureKind, LaneMask, Path, Status,
-    Touched, lanes_of,
+    BlockState, Code, Control, Device, Effect, Failure, FailureKind, LaneMask, OrderedAccesses,
+    Path, Status, Touched, lanes_of,
 };
-use crate::program::Op;
+use crate::program::{Collective, Op};
 
 /// Failures are rare, and boxing them keeps every step's result small.
 pub type Outcome<T = ()> = Result<T, Box<Failure>>;
@@ -18,6 +18,8 @@ pub struct Context<'a> {
     pub block: &'a mut BlockState,
     /// Filled in by an instruction whose effect is [`Effect::Memory`].
     pub touched: &'a mut Touched,
+    /// Where ordered accesses wait to take effect. Without it they do so at once.
+    pub ordered: Option<&'a mut OrderedAccesses>,
     /// What `%clock` reads.
     pub cycle: u64,
 }
@@ -140,6 +142,10 @@ impl WarpState<'_> {
             Op::Return => return self.leave_function(lanes, cx),
             _ if lanes == 0 => {}
             Op::Call(call) => return self.call(operation, call, lanes, cx),
+            Op::Collective(Collective::MatchAny(ty)) => {
+                let keys = self.different_keys(operation, *ty, lanes);
+                return self.meet(operation, lanes, cx).map(|_| Effect::Matched { keys });
+            }
             Op::Barrier(_) | Op::Collective(_) => return self.meet(operation, lanes, cx),
             Op::Load(_)
             | Op::Store(_)
@@ -170,7 +176,7 @@ impl WarpState<'_> {
             Op::Trap => {
                 return Err(self.fault(cx, lanes.trailing_zeros() as usize, "executed `trap`"));
             }
-            // Values change at issue and in order, so these only take time.
+            // Accesses keep their order without these, so they only take time.
             Op::AsyncCommit
             | Op::AsyncWait { .. }
             | Op::Fence(_)

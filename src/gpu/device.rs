@@ -163,7 +163,7 @@ impl Gpu {
             outcome.iter_mut().for_each(complete);
             outcome
         } else {
-            let launch = KernelLaunch::new(code, &plan.occupancy);
+            let launch = KernelLaunch::new(code, plan.occupancy.blocks_per_sm(), plan.l1_bytes);
             timed::run(self.app.world_mut(), launch, &self.options, complete)
         };
         let mut output = std::mem::take(&mut self.output);

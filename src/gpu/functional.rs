@@ -143,8 +143,14 @@ impl Runner<'_> {
     /// Runs a warp for one turn, and says whether that ended because it spins.
     fn run_warp(&mut self, mut warp: WarpState<'_>, block: &mut BlockState) -> Outcome<bool> {
         let Self { code, counters, .. } = self;
-        let mut cx =
-            Context { code, device: self.device, block, touched: &mut self.touched, cycle: 0 };
+        let mut cx = Context {
+            code,
+            device: self.device,
+            block,
+            touched: &mut self.touched,
+            ordered: None,
+            cycle: 0,
+        };
         let end = counters.warp_instructions + WARP_TURN;
         while warp.control.status() == Status::Running && counters.warp_instructions < end {
             let lanes = u64::from(warp.control.lanes().count_ones());
@@ -166,7 +172,7 @@ impl Runner<'_> {
                 Effect::Sleep { nanoseconds } => {
                     self.slept += code.config.cycles_in(nanoseconds as f64) as Cycle
                 }
-                Effect::Plain | Effect::Memory | Effect::Printed => {}
+                Effect::Plain | Effect::Matched { .. } | Effect::Memory | Effect::Printed => {}
             }
         }
         Ok(false)

@@ -2,7 +2,7 @@
 
 use super::{Failure, FailureKind, Kernel};
 use crate::config::{BlockNeeds, GpuConfig, Limiter, Occupancy};
-use crate::exec::Geometry;
+use crate::exec::{Geometry, barriers_used};
 use crate::program::address::{BANK_NCTAID, BANK_NTID, BANK_PARAMS};
 use crate::program::plain_name;
 
@@ -32,6 +32,8 @@ pub(crate) struct Plan {
     pub geometry: Geometry,
     pub needs: BlockNeeds,
     pub occupancy: Occupancy,
+    /// What shared memory leaves of L1. The launch's own cap on blocks does not change it.
+    pub l1_bytes: u32,
 }
 
 fn invalid<T>(message: String) -> Result<T, Failure> {
@@ -60,6 +62,7 @@ impl Launch {
             threads: block.iter().product(),
             registers: kernel.registers(),
             shared_bytes,
+            barriers: barriers_used(kernel.program()),
         };
         let fits = |needs| Occupancy::of(config, needs).allowed[Limiter::Registers as usize] > 0;
         if kernel.registers_are_estimated {
@@ -74,6 +77,8 @@ impl Launch {
         {
             return invalid(needs.why_none_fits(config, limiter));
         }
+        let l1_bytes =
+            config.l1_bytes(occupancy.shared_per_block * u64::from(occupancy.blocks_per_sm()));
         match self.max_blocks_per_sm {
             Some(0) => return invalid("`max_blocks_per_sm` is 0; it must be at least 1".into()),
             Some(cap) => {
@@ -82,7 +87,7 @@ impl Launch {
             None => {}
         }
         let geometry = Geometry { grid, block, dynamic_shared_bytes: self.shared_bytes as u32 };
-        Ok(Plan { geometry, needs, occupancy })
+        Ok(Plan { geometry, needs, occupancy, l1_bytes })
     }
 
     fn check_shape(&self, kernel: &Kernel, config: &GpuConfig) -> Result<(), Failure> {

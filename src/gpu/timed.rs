@@ -118,6 +118,7 @@ fn figures(world: &mut World) -> Stats {
         copy_ns: 0.0,
         sm_cycles: cycles * u64::from(config.sms),
         warp_slot_cycles: counters.active_sm_cycles * u64::from(warp_slots),
+        l2_dirty_bytes: Some(memory::dirty_bytes(world)),
         busy_cycles: Unit::all().map(|unit| busy_cycles(unit, world, &config, &counters)).collect(),
     };
     let recording =

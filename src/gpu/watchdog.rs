@@ -10,10 +10,11 @@ use super::{Failure, FailureKind};
 use crate::engine::{
     Agenda, Clock, Cycle, Halt, NEVER, Parts, Rearrangements, Stage, Step, advance_clock, tampering,
 };
-use crate::exec::{Device, WarpValues, find_deadlock};
+use crate::exec::{Code, Device, WarpValues, find_deadlock};
 use crate::memory::Mshrs;
 use crate::sm::{
-    Block, DeviceMemory, Divergence, KernelLaunch, Progress, Registers, Scheduler, Sm,
+    Block, DeviceMemory, Divergence, KernelLaunch, LoadStoreUnit, Progress, Registers, Scheduler,
+    Sm,
 };
 
 /// Policies may have this many cycles simulated, by asking to be woken, in which nothing issues.
@@ -34,7 +35,7 @@ struct Occupants<'w, 's> {
     launches: Query<'w, 's, &'static KernelLaunch>,
     dispatcher: Res<'w, Dispatcher>,
     agenda: Res<'w, Agenda>,
-    sms: Query<'w, 's, (&'static Sm, &'static Parts)>,
+    sms: Query<'w, 's, (&'static Sm, &'static Parts, &'static LoadStoreUnit)>,
     mshrs: Query<'w, 's, &'static Mshrs>,
     schedulers: Query<'w, 's, &'static Scheduler>,
     blocks: Query<'w, 's, &'static Block>,
@@ -44,7 +45,7 @@ struct Occupants<'w, 's> {
 impl Occupants<'_, '_> {
     /// SM by SM.
     fn parts(&self) -> impl Iterator<Item = &Parts> {
-        self.sms.iter_many(&self.agenda.sms).flatten().map(|(_, parts)| parts)
+        self.sms.iter_many(&self.agenda.sms).flatten().map(|(_, parts, _)| parts)
     }
 
     fn warps_of<'a>(
@@ -54,32 +55,44 @@ impl Occupants<'_, '_> {
         self.warps.iter_many(parts.iter()).flatten()
     }
 
-    fn deadlock(&self, launch: &KernelLaunch, device: &mut Device, budget: u64) -> Option<Failure> {
+    /// Copies of an SM's warps, by slot, with the results of their ordered accesses; `None` if one
+    /// of those is about to change memory.
+    fn copy_warps(
+        &self,
+        parts: &Parts,
+        lsu: &LoadStoreUnit,
+        code: &Code,
+        device: &mut Device,
+    ) -> Option<Vec<WarpValues>> {
         let copy = |(divergence, registers): (&Divergence, &Registers)| WarpValues {
             control: divergence.0.clone(),
             registers: registers.0.clone(),
         };
-        let blocks = self.parts().flat_map(|parts| {
-            let resident = self
-                .blocks
-                .iter_many(parts.iter())
-                .flatten()
-                .filter(|block| block.launch().is_some());
-            resident.map(move |block| {
-                let slots = launch.warp_slots_of(block.slot());
-                (
-                    &block.state,
-                    self.warps_of(parts).take(slots.end).skip(slots.start).map(copy).collect(),
-                )
-            })
-        });
-        find_deadlock(&launch.code, device, blocks, budget)
+        let mut ordered = lsu.ordered.without_progress(code, device)?;
+        let mut warps: Vec<_> = self.warps_of(parts).map(copy).collect();
+        for (slot, number) in lsu.awaited_ordered_accesses() {
+            ordered.land(number, &mut warps[slot].state(), code);
+        }
+        Some(warps)
+    }
+
+    fn deadlock(&self, launch: &KernelLaunch, device: &mut Device, budget: u64) -> Option<Failure> {
+        let mut blocks = Vec::new();
+        for (_, parts, lsu) in self.sms.iter_many(&self.agenda.sms).flatten() {
+            let warps = self.copy_warps(parts, lsu, &launch.code, device)?;
+            let slots = self.blocks.iter_many(parts.iter()).flatten();
+            for block in slots.filter(|block| block.launch().is_some()) {
+                let warp = |number| warps[launch.warp_slot(block.slot(), number)].clone();
+                blocks.push((&block.state, (0..launch.warps_per_block()).map(warp).collect()));
+            }
+        }
+        find_deadlock(&launch.code, device, blocks.into_iter(), budget)
     }
 
     /// Whether a block has yet to start that the others may be waiting for.
     fn more_will_start(&self) -> bool {
         self.dispatcher.next_offer() != NEVER
-            || self.sms.iter().any(|(sm, _)| !sm.arrivals.is_empty())
+            || self.sms.iter().any(|(sm, ..)| !sm.arrivals.is_empty())
             || self.blocks.iter().any(Block::is_draining) && self.dispatcher.waiting_blocks() > 0
     }
 
@@ -94,7 +107,7 @@ impl Occupants<'_, '_> {
 
     /// The failure of a policy that leaves undone the only work there is.
     fn refusal(&self, launch: &KernelLaunch) -> Option<Failure> {
-        let is_empty = |(sm, _): (&Sm, _)| sm.resident_blocks() == 0 && sm.arrivals.is_empty();
+        let is_empty = |(sm, ..): (&Sm, _, _)| sm.resident_blocks() == 0 && sm.arrivals.is_empty();
         let waiting = self.dispatcher.waiting_blocks();
         let (key, what) = if self.schedulers.iter().any(Scheduler::has_ready_warps) {
             ("scheduler", "issues from none of the warps that are ready".into())

@@ -15,18 +15,23 @@ pub(super) struct Delivery {
 
 /// What crosses the network in this step.
 #[derive(Resource, Default)]
-pub(super) struct Traffic {
+pub struct Traffic {
     /// SM by SM.
-    pub requests: Vec<Request>,
+    pub(super) requests: Vec<Request>,
     /// Their indices, in order of departure and then SM.
-    pub order: Vec<u32>,
+    pub(super) order: Vec<u32>,
     /// The reply to each request, unless it waits for a DRAM queue; then those that have waited.
-    pub deliveries: Vec<Option<Delivery>>,
+    pub(super) deliveries: Vec<Option<Delivery>>,
     /// For each cycle of the window, where its next request goes in `order`.
     starts: Vec<u32>,
 }
 
 impl Traffic {
+    /// In order of departure, and then SM.
+    pub fn in_order(&self) -> impl Iterator<Item = &Request> {
+        self.order.iter().map(|&index| &self.requests[index as usize])
+    }
+
     fn order_by_departure(&mut self, clock: &Clock) {
         const WORTH_COUNTING: usize = 32;
         self.order.clear();

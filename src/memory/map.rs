@@ -3,8 +3,9 @@
 
 use bevy_ecs::prelude::*;
 
-use super::line::SECTOR_BYTES;
+use super::line::{SECTOR_BYTES, count_sectors, sectors_where};
 use super::spread::spread;
+use super::{Request, RequestKind, Updates};
 use crate::config::GpuConfig;
 use crate::engine::{Cycle, Server, Ticks};
 
@@ -25,13 +26,16 @@ pub struct MemorySystem {
     /// 1 if L2 is split, else 0.
     pub(super) half_mask: u32,
     pub(super) slices_per_half: u32,
+    slice_interleave: u32,
     /// Into each half.
     pub(super) links: [Server; 2],
     pub(super) round_trip: Cycle,
     pub(super) far_latency: Ticks,
-    pub(super) slice_sector: Ticks,
+    slice_sector: Ticks,
     pub(super) link_sector: Ticks,
-    pub(super) atomic_interval: Ticks,
+    partial_sector: Ticks,
+    atomic_interval: Ticks,
+    float_atomic_interval: Ticks,
 }
 
 impl MemorySystem {
@@ -44,12 +48,44 @@ impl MemorySystem {
             banks: config.dram_banks,
             half_mask: config.l2_halves - 1,
             slices_per_half: config.l2_slices / config.l2_halves,
+            slice_interleave: config.l2_interleave_lines,
             links: Default::default(),
             round_trip: config.l2_round_trip().into(),
             far_latency: Ticks::at(config.l2_far_latency.into()),
             slice_sector: sector_at(config.l2_slice_bytes),
             link_sector: sector_at(config.l2_link_bytes),
+            partial_sector: Ticks::in_cycles(config.l2_partial_write_interval)
+                .max(sector_at(config.l2_slice_bytes)),
             atomic_interval: Ticks::in_cycles(config.l2_atomic_interval),
+            float_atomic_interval: Ticks::in_cycles(
+                config.l2_atomic_interval * config.l2_float_atomic_factor,
+            ),
+        }
+    }
+
+    /// A line's slice within either half, and its number among the lines of that slice.
+    #[inline]
+    pub(super) fn slice_of(&self, line: u32) -> (u32, u32) {
+        let (slice, chunk) = spread(line / self.slice_interleave, self.slices_per_half);
+        (slice, chunk * self.slice_interleave + line % self.slice_interleave)
+    }
+
+    /// How long a slice takes over `sectors` of a request.
+    #[inline]
+    pub(super) fn slice_time(&self, request: &Request, sectors: u8) -> Ticks {
+        match request.kind {
+            RequestKind::Read => self.slice_sector * count_sectors(sectors),
+            RequestKind::Write => {
+                let whole = sectors_where(request.whole_words, |words| words == u8::MAX);
+                self.slice_sector * count_sectors(whole)
+                    + self.partial_sector * count_sectors(sectors & !whole)
+            }
+            RequestKind::Atomic => {
+                let Updates { rounds, is_float, .. } = request.updates;
+                let round =
+                    if is_float { self.float_atomic_interval } else { self.atomic_interval };
+                round * rounds.into() + self.atomic_interval * request.atomic_payload()
+            }
         }
     }
 

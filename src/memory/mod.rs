@@ -19,22 +19,31 @@ use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 
 pub use dram::{DramChannel, DramQueue, DramRequest, DramScheduler};
+pub use interconnect::Traffic;
 pub use l1::{CacheEvent, CacheOutcome, L1, L1Bypass, Mshrs, Prefetcher};
 pub use l2::L2Slice;
 pub use line::{LINE_BYTES, LOCAL_LINES, LineAccess, SECTOR_BYTES};
 pub use map::MemorySystem;
 pub use port::Port;
 pub use replacement::{Lru, Remade, Replacement, ReplacementPolicy, add_replacement};
-pub use request::{CacheAccess, Client, Request, RequestKind};
+pub use request::{CacheAccess, Client, Request, RequestKind, Updates};
 pub use tags::{Lookup, NoSuchWay, Tags};
 
 use crate::engine::{Machine, PartOf, Registry, Reset, Stage, Step};
 use crate::stats::Counters;
 use dram::{Completions, serve_dram};
-use interconnect::{Traffic, deliver_replies, route_requests};
+use interconnect::{deliver_replies, route_requests};
 use l2::{Outstanding, look_up_l2, reply_from_l2};
 
 pub type Components = (L1, Mshrs, Port, MemorySystem, L2Slice, DramChannel);
+
+/// Fills [`Traffic`] with the requests that leave the SMs in this step.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Routing;
+
+/// The rest of `Stage::Memory`.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Serving;
 
 pub struct MemoryPlugin;
 
@@ -44,7 +53,8 @@ impl Plugin for MemoryPlugin {
         l1::register(app.world_mut());
         Registry::<dyn DramScheduler>::allow_absent(app.world_mut(), "reservation");
         let queues = (serve_dram, reply_from_l2).chain().run_if(resource_exists::<Completions>);
-        let systems = (route_requests, look_up_l2, queues, deliver_replies);
+        let serving = (look_up_l2, queues, deliver_replies).chain().in_set(Serving);
+        let systems = (route_requests.in_set(Routing), serving);
         app.init_resource::<Traffic>()
             .add_systems(Reset, start_launch)
             .add_systems(Step, systems.chain().in_set(Stage::Memory));
@@ -113,4 +123,10 @@ pub fn add_counters(world: &mut World, counters: &mut Counters) {
         counters.dram_read_bytes += channel.read_bytes();
         counters.dram_write_bytes += channel.written_bytes();
     }
+}
+
+/// What has been written to L2, and not yet to DRAM.
+pub fn dirty_bytes(world: &mut World) -> u64 {
+    let sectors: u64 = world.query::<&L2Slice>().iter(world).map(|slice| slice.dirty_sectors).sum();
+    sectors * u64::from(SECTOR_BYTES)
 }

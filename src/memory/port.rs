@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use bevy_ecs::prelude::*;
 
+use super::Request;
 use super::line::SECTOR_BYTES;
-use super::{Request, RequestKind};
 use crate::config::GpuConfig;
 use crate::engine::{Cycle, NEVER, Server, Ticks, warm_host_cache};
 
@@ -87,8 +87,7 @@ impl Port {
 
     #[inline]
     pub(super) fn send(&mut self, request: Request) {
-        let sectors = if request.kind == RequestKind::Read { 1 } else { request.sector_count() };
-        let departure = self.outgoing.carry(request.cycle, sectors);
+        let departure = self.outgoing.carry(request.cycle, request.flits());
         self.outbox.push_back(Request { cycle: departure, ..request });
     }
 

@@ -28,6 +28,18 @@ pub enum Client {
     Prefetcher,
 }
 
+/// What an atomic does to one line. Updates to different addresses travel together, as a header
+/// and their sectors; each further update of an address follows by itself.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Updates {
+    /// How many the busiest address gets.
+    pub rounds: u8,
+    pub has_several_addresses: bool,
+    pub is_float: bool,
+    /// Whether each carries a value to compare as well.
+    pub compares: bool,
+}
+
 /// One client's access to one line.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request {
@@ -42,8 +54,9 @@ pub struct Request {
     /// Comes back with the reply.
     pub(crate) mshr: u16,
     pub(crate) sectors: u8,
-    /// Of an atomic, the most updates that any one address of the line gets.
-    pub(crate) updates: u8,
+    pub(crate) updates: Updates,
+    /// Whether it is the last line of an ordered access, which takes effect as this leaves the SM.
+    pub(crate) ends_ordered_access: bool,
     /// Whether the reply carries the sectors.
     pub(crate) wants_data: bool,
     pub(crate) kind: RequestKind,
@@ -99,6 +112,25 @@ impl Request {
     #[inline]
     pub(crate) fn sector_count(&self) -> u32 {
         count_sectors(self.sectors)
+    }
+
+    /// The sectors of data that an atomic carries beyond what fits in its headers.
+    #[inline]
+    pub(super) fn atomic_payload(&self) -> u32 {
+        if self.updates.has_several_addresses { self.sector_count() } else { 0 }
+    }
+
+    /// How many sectors' time it takes on its way out of the SM.
+    #[inline]
+    pub(super) fn flits(&self) -> u32 {
+        match self.kind {
+            RequestKind::Read => 1,
+            RequestKind::Write => self.sector_count(),
+            RequestKind::Atomic => {
+                let operands = 1 + u32::from(self.updates.compares);
+                operands * (u32::from(self.updates.rounds) + self.atomic_payload())
+            }
+        }
     }
 
     /// The same client's request for another line.

@@ -58,7 +58,12 @@ impl Tags {
 
     /// The lines that it holds.
     pub fn lines(&self) -> impl Iterator<Item = u64> + '_ {
-        self.tags.iter().filter_map(|&tag| u64::from(tag).checked_sub(1))
+        self.by_frame().flatten().map(u64::from)
+    }
+
+    /// The line in each frame.
+    pub fn by_frame(&self) -> impl Iterator<Item = Option<u32>> + '_ {
+        self.tags.iter().map(|tag| tag.checked_sub(1))
     }
 
     #[inline]
@@ -104,11 +109,10 @@ impl Tags {
         self.way_of(set, line + 1).map(|way| set * self.ways + way)
     }
 
-    /// Uses `line` for no client, and says whether it was there.
-    pub fn touch(&mut self, line: u32) -> bool {
+    /// Uses `line` for no client.
+    pub fn touch(&mut self, line: u32) -> Result<Lookup, NoSuchWay> {
         let request = Request { line, ..Request::default() };
-        let lookup = self.claim(&request, self.set_of(line), SmState::default());
-        matches!(lookup, Ok(Lookup::Hit { .. }))
+        self.claim(&request, self.set_of(line), SmState::default())
     }
 
     /// Finds the request's line in `set`, or makes room for it.

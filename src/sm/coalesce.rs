@@ -55,7 +55,7 @@ impl Coalescer {
     }
 
     #[inline]
-    fn add(&mut self, address: u64, bytes: u32, region: u32) {
+    pub fn add(&mut self, address: u64, bytes: u32, region: u32) {
         let line = (address / LINE) as u32 | region;
         let first = address % LINE / 4;
         let words = word_range(first, first + u64::from(bytes.div_ceil(4)));
@@ -72,31 +72,6 @@ impl Coalescer {
             *seen |= bit;
             self.lines.push(LineAccess { line, words, whole_words, lanes: 1 });
         }
-    }
-
-    /// The passes of a shared access, and how many of them are conflicts. The banks serve 128 bytes'
-    /// worth of lanes at a time: a half-warp of doubles, a quarter-warp of 16-byte vectors.
-    #[inline]
-    pub fn shared_passes(&mut self, touched: &Touched, is_atomic: bool) -> (u32, u32) {
-        if let Some((start, length)) = touched.extent
-            && (touched.solid || start % 4 + length <= LINE)
-        {
-            return (length.div_ceil(LINE) as u32, 0);
-        }
-        let width = LINE_BYTES / touched.bytes.max(4);
-        let phases = (0..LaneMask::BITS)
-            .step_by(width as usize)
-            .map(|first| touched.shared & ((1 << width) - 1) << first);
-        phases.filter(|&lanes| lanes != 0).fold((0, 0), |(passes, conflicts), lanes| {
-            let more = if is_atomic {
-                lanes_in_fullest_bank(touched, lanes)
-            } else {
-                self.clear();
-                self.add_lanes(touched, lanes);
-                self.bank_passes()
-            };
-            (passes + more, conflicts + more - 1)
-        })
     }
 
     /// The most different words that any one bank must supply.
@@ -123,13 +98,6 @@ impl Coalescer {
         }
         most
     }
-}
-
-/// The most of `lanes` that meet in one bank. An atomic serves them in turn, even at one address.
-fn lanes_in_fullest_bank(touched: &Touched, lanes: LaneMask) -> u32 {
-    let mut counts = [0; 32];
-    lanes_of(lanes).for_each(|lane| counts[(touched.address(lane) / 4 % 32) as usize] += 1);
-    counts.into_iter().fold(0, u32::max)
 }
 
 #[cfg(test)]

@@ -3,10 +3,11 @@
 use smallvec::SmallVec;
 
 use super::warp::Ready;
+use crate::arith::{AtomicKind, Type};
 use crate::config::GpuConfig;
 use crate::engine::{Cycle, Latency, PipeKind, Rate, Ticks};
 use crate::exec::Code;
-use crate::program::{Caching, Class, Inst, Op, Operand, Reg, RegFile, Scope, Space};
+use crate::program::{Access, Caching, Class, Inst, Op, Operand, Reg, RegFile, Scope, Space};
 use crate::stats::Stall;
 
 /// What an instruction does beyond using a pipe and producing results.
@@ -15,12 +16,23 @@ pub enum Role {
     Plain,
     Load(Caching),
     Store,
-    Atomic,
-    Prefetch,
+    Atomic(AtomicForm),
+    Prefetch(Caching),
     Copy(Caching),
     CommitCopies,
     AwaitCopies { pending: u32, commit: bool },
     Fence,
+    Barrier,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AtomicForm {
+    /// Whether lanes at one address make one update between them.
+    pub is_combined: bool,
+    pub is_float: bool,
+    pub compares: bool,
+    /// Whether shared memory lacks it, so that it loops there on a compare-and-swap.
+    pub retries: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -30,12 +42,16 @@ pub struct Cost {
     pub role: Role,
     /// Whether it may need an MSHR.
     pub leaves_sm: bool,
-    /// Whether its lanes make one atomic update between them.
-    pub is_combined: bool,
+    /// Whether it may take effect at L2, and not at issue.
+    pub is_ordered: bool,
+    /// Whether it waits until all its warp's accesses have been answered.
+    pub drains: bool,
     /// The stall of a warp that waits for its pipe.
     pub throttle: Stall,
-    /// How long it holds the pipe.
+    /// How long it holds the pipe; the load/store unit, at least.
     pub duration: Ticks,
+    /// How long it takes to leave its scheduler's queue for the load/store unit.
+    pub queue_interval: u32,
     /// When its results are ready, counted from its issue.
     pub latency: Ready,
     /// How long its warp then waits, and why.
@@ -67,29 +83,38 @@ pub fn scoreboard_entry(reg: Reg, storage: [u32; 3]) -> u32 {
 pub fn costs(code: &Code) -> Vec<Cost> {
     let program = &code.kernel.program;
     let entry = |reg| scoreboard_entry(reg, program.storage);
+    let recurses = program.functions.iter().any(|function| function.recursive);
+    let has_ordered_accesses = program.insts.iter().filter_map(access_of).any(|at| at.ordered);
     let before = std::iter::once(None).chain(program.insts.iter().map(Some));
     let cost = |(inst, before): (&Inst, Option<&Inst>)| {
         let config = &code.config;
-        let (pipe, duration, latency) = pipe_and_latency(inst, config);
+        let class = timed_class(inst);
+        let (pipe, duration, latency) = pipe_and_latency(inst, class, config);
         let mut reads = inst.sources.iter().filter_map(|source| source.reg()).map(entry);
-        let leaves_sm = match &inst.op {
-            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) | Op::Prefetch(access) => {
+        let access = access_of(inst);
+        let leaves_sm = matches!(inst.op, Op::CopyAsync { .. })
+            || access.is_some_and(|access| {
                 matches!(access.space, Space::Global | Space::Generic | Space::Local)
-            }
-            op => matches!(op, Op::CopyAsync { .. }),
-        };
+            });
         Cost {
             class: inst.class,
             pipe,
-            role: role(inst),
+            role: role(inst, class),
             leaves_sm,
-            is_combined: matches!(inst.op, Op::Atomic(_, access) if access.combined),
+            is_ordered: leaves_sm && access.is_some_and(|access| access.ordered),
+            drains: match inst.op {
+                Op::Fence(scope) => scope != Scope::Block,
+                // Registers are saved and restored, so no result may be on its way to one.
+                Op::Call(_) | Op::Return => recurses && has_ordered_accesses,
+                _ => false,
+            },
             throttle: match pipe {
                 PipeKind::LoadStore if leaves_sm => Stall::LgThrottle,
                 PipeKind::LoadStore => Stall::MioThrottle,
                 _ => Stall::MathPipeThrottle,
             },
             duration: duration.max(operand_ticks(inst, before, config)),
+            queue_interval: queue_interval(inst, config),
             latency,
             hold: hold(inst, config),
             reads: [(); 3].map(|()| reads.next().unwrap_or(0)),
@@ -107,25 +132,47 @@ pub fn costs(code: &Code) -> Vec<Cost> {
     program.insts.iter().zip(before).map(cost).collect()
 }
 
-fn pipe_and_latency(inst: &Inst, config: &GpuConfig) -> (PipeKind, Ticks, Ready) {
+fn access_of(inst: &Inst) -> Option<&Access> {
+    match &inst.op {
+        Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) | Op::Prefetch(access) => {
+            Some(access)
+        }
+        _ => None,
+    }
+}
+
+/// Its class, unless its operands take it another way.
+fn timed_class(inst: &Inst) -> Class {
     use crate::program::Special::{Clock, ClockHigh};
-    let class = match (&inst.op, &inst.sources[..]) {
+    match (&inst.op, &inst.sources[..], inst.class) {
         // A constant at a fixed address is an operand of its user on real hardware.
-        (Op::Load(access), [Operand::Imm(_)])
-            if access.space == Space::Const && inst.class == Class::Memory =>
-        {
+        (Op::Load(access), [Operand::Imm(_)], Class::Memory) if access.space == Space::Const => {
             Class::Int
         }
-        (Op::Special(Clock | ClockHigh), _) if inst.class == Class::SpecialRegister => Class::Int,
-        _ => inst.class,
-    };
+        (Op::Load(access), [Operand::Reg(_)], Class::Int) if access.space == Space::Bank => {
+            Class::Memory
+        }
+        (Op::Special(Clock | ClockHigh), _, Class::SpecialRegister) => Class::Int,
+        (.., class) => class,
+    }
+}
+
+fn pipe_and_latency(inst: &Inst, class: Class, config: &GpuConfig) -> (PipeKind, Ticks, Ready) {
     let (pipe, rate, latency) = PipeKind::running(class, config);
-    let duration = match rate {
-        Rate::Lanes(lanes, _) => Ticks::in_cycles(
-            f64::from(config.warp_size * pipe.partitions(config)) / f64::from(lanes.max(1)),
-        ),
-        Rate::Interval(cycles) => Ticks::at(cycles.into()),
-        Rate::Unlimited => Ticks::ZERO,
+    let over = |lanes: u32, partitions: u32| {
+        Ticks::in_cycles(f64::from(config.warp_size * partitions) / f64::from(lanes.max(1)))
+    };
+    let duration = match (rate, &inst.op) {
+        (Rate::Lanes(lanes, _), Op::Alu(op))
+            if class == Class::Half && matches!(op.ty, Type::Bf16 | Type::Bf16x2) =>
+        {
+            over(lanes.min(config.alu_bf16_lanes), pipe.partitions(config))
+        }
+        (Rate::Lanes(lanes, _), _) => over(lanes, pipe.partitions(config)),
+        (Rate::Interval(cycles), _) => Ticks::at(cycles.into()),
+        (Rate::Unlimited, _) if class != Class::Memory => Ticks::ZERO,
+        (Rate::Unlimited, Op::Collective(_)) => over(config.lsu_shuffle_lanes, 1),
+        (Rate::Unlimited, _) => over(config.lsu_lanes, 1),
     };
     let latency = match latency {
         Latency::Fixed(cycles) => Ready::new(cycles.into(), Stall::Wait),
@@ -151,27 +198,44 @@ fn operand_ticks(inst: &Inst, before: Option<&Inst>, config: &GpuConfig) -> Tick
         })
     });
     let words: u32 = fresh.iter().map(|reg| if reg.file == RegFile::Wide { 2 } else { 1 }).sum();
-    match words.div_ceil(config.sm_register_banks) {
-        0 | 1 => Ticks::ZERO,
-        cycles => Ticks::at(cycles.into()),
+    if words <= config.sm_register_banks {
+        return Ticks::ZERO;
     }
+    Ticks::at(words.into()) / config.sm_register_banks
 }
 
-fn role(inst: &Inst) -> Role {
+/// An access's address and data are read from the registers as it leaves the queue.
+fn queue_interval(inst: &Inst, config: &GpuConfig) -> u32 {
+    let words = access_of(inst).map_or(0, |access| {
+        let address = if matches!(access.space, Space::Global | Space::Generic) { 2 } else { 1 };
+        let values = inst.sources.len() as u32 - 1;
+        address + values * access.ty.bytes().div_ceil(4)
+    });
+    config.lsu_queue_interval.max(words * config.lsu_register_interval)
+}
+
+fn role(inst: &Inst, class: Class) -> Role {
     match inst.op {
         Op::Load(access) | Op::Store(access)
-            if matches!(access.space, Space::Frame | Space::Bank) =>
+            if matches!(access.space, Space::Frame | Space::Bank) && class != Class::Memory =>
         {
             Role::Plain
         }
         Op::Load(access) => Role::Load(access.cache),
         Op::Store(_) => Role::Store,
-        Op::Atomic(..) => Role::Atomic,
-        Op::Prefetch(_) => Role::Prefetch,
+        Op::Atomic(kind, access) => Role::Atomic(AtomicForm {
+            is_combined: access.combined,
+            is_float: access.ty.is_float(),
+            compares: kind == AtomicKind::Cas,
+            retries: !matches!(kind, AtomicKind::Cas | AtomicKind::Exch)
+                && (access.ty.is_float() || access.ty.bits() == 64),
+        }),
+        Op::Prefetch(access) => Role::Prefetch(access.cache),
         Op::CopyAsync { cache, .. } => Role::Copy(cache),
         Op::AsyncCommit => Role::CommitCopies,
         Op::AsyncWait { pending, commit } => Role::AwaitCopies { pending, commit },
         Op::Fence(_) => Role::Fence,
+        Op::Barrier(_) => Role::Barrier,
         _ => Role::Plain,
     }
 }

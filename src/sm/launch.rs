@@ -2,8 +2,8 @@
 
 use bevy_ecs::prelude::*;
 
-use super::cost::{Cost, costs};
-use crate::config::Occupancy;
+use super::cost::{Cost, Role, costs};
+use super::icache::InstructionCache;
 use crate::engine::Cycle;
 use crate::exec::{Code, Device};
 use crate::program::{Class, Pc, plain_name};
@@ -17,24 +17,39 @@ pub struct KernelLaunch {
     /// The local memory of one warp.
     pub(super) local_bytes: u64,
     pub(super) l1_bytes: u32,
+    pub(super) outgrows_icache: bool,
+    pub(super) has_ordered_accesses: bool,
+    /// Whether a warp keeps count of its stores until L2 has answered them.
+    pub(super) awaits_stores: bool,
     blocks_per_sm: u32,
+    /// The greatest common divisor of the schedulers and a block's warps.
+    turns: u32,
     pub(crate) figures: Option<Stats>,
 }
 
 impl KernelLaunch {
-    pub(crate) fn new(code: Code, occupancy: &Occupancy) -> Self {
+    pub(crate) fn new(code: Code, blocks_per_sm: u32, l1_bytes: u32) -> Self {
         // Recursion has no bound to lay stacks out by; deeper frames alias a neighbour's in the caches.
         const RECURSION_BYTES: u64 = 1024;
         let config = &code.config;
         let recurses = code.kernel.program.functions.iter().any(|function| function.recursive);
         let deeper_frames = if recurses { RECURSION_BYTES } else { 0 };
         let thread_bytes = code.kernel.frame_bytes().next_multiple_of(4) + deeper_frames;
-        let shared_bytes = occupancy.shared_per_block * u64::from(occupancy.blocks_per_sm());
+        let costs = costs(&code);
+        let divides_both = |&count: &u32| {
+            config.schedulers().is_multiple_of(count)
+                && code.warps_per_block().is_multiple_of(count)
+        };
         Self {
-            costs: costs(&code),
+            has_ordered_accesses: costs.iter().any(|cost| cost.is_ordered),
+            awaits_stores: config.dispatch_waits_for_stores
+                || costs.iter().any(|cost| cost.role == Role::Fence && cost.drains),
+            costs,
             local_bytes: thread_bytes * u64::from(config.warp_size),
-            l1_bytes: config.l1_bytes(shared_bytes),
-            blocks_per_sm: occupancy.blocks_per_sm() * config.ideal_occupancy_factor,
+            l1_bytes,
+            outgrows_icache: InstructionCache::is_outgrown_by(&code),
+            blocks_per_sm: blocks_per_sm * config.ideal_occupancy_factor,
+            turns: (1..=config.schedulers()).rfind(divides_both).unwrap_or(1),
             figures: None,
             code,
         }
@@ -86,9 +101,17 @@ impl KernelLaunch {
         let warps = self.warps_per_block() as usize;
         block_slot as usize * warps..(block_slot as usize + 1) * warps
     }
+
+    /// The slot of warp `number` of that block. Blocks whose slots start on the same scheduler are
+    /// turned against each other, so that an SM's first warps do not all share one.
+    pub(crate) fn warp_slot(&self, block_slot: u32, number: u32) -> usize {
+        let warps = self.warps_per_block();
+        let turn = block_slot * self.turns / self.code.config.schedulers() % self.turns;
+        self.warp_slots_of(block_slot).start + ((number + turn) % warps) as usize
+    }
 }
 
-/// The values in global memory, which SMs touch directly as they issue.
+/// The values in global memory. Plain accesses touch them as they issue, and ordered ones at L2.
 #[derive(Resource, Default)]
 pub struct DeviceMemory(pub Device);
 

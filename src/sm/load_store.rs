@@ -4,10 +4,11 @@
 use bevy_ecs::prelude::*;
 use slab::Slab;
 
+use super::cost::Cost;
 use crate::config::GpuConfig;
 use crate::engine::{Cycle, Server, Ticks, warm_host_cache};
-use crate::exec::LaneMask;
-use crate::memory::{Lru, Remade, Tags};
+use crate::exec::{LaneMask, OrderedAccesses};
+use crate::memory::{Lookup, Lru, Remade, Tags};
 use crate::program::Pc;
 
 /// The shape of the constant cache (Jia et al., arXiv 1903.07486).
@@ -23,6 +24,8 @@ pub(super) struct PendingAccess {
     pub replies: u32,
     /// The group that it belongs to, if it is a copy.
     pub copy_group: u32,
+    /// Its number among the ordered accesses, if it is one.
+    pub ordered: Option<u32>,
     pub issued: Cycle,
     /// When the part of it that needed no reply is done.
     pub ready: Cycle,
@@ -74,12 +77,10 @@ pub struct LoadStoreUnit {
     /// For each queue, a ring of the cycles at which its last instructions start.
     starts: Vec<Cycle>,
     depth: usize,
-    queue_interval: Cycle,
-    /// The least time that an instruction takes, for its addresses.
-    shortest: Ticks,
     constants: Tags,
     /// By the numbers that MSHRs have as their targets.
     pending: Slab<PendingAccess>,
+    pub(crate) ordered: OrderedAccesses,
     pub(super) backpressure: Backpressure,
     pub busy: Ticks,
 }
@@ -95,10 +96,9 @@ impl LoadStoreUnit {
             queues: vec![Queue::default(); queues],
             starts: vec![0; queues * depth],
             depth,
-            queue_interval: config.lsu_queue_interval.into(),
-            shortest: Ticks::in_cycles(f64::from(config.warp_size) / f64::from(config.lsu_lanes)),
             constants,
             pending: Slab::new(),
+            ordered: OrderedAccesses::default(),
             backpressure: Backpressure::default(),
             busy: Ticks::ZERO,
         }
@@ -106,12 +106,18 @@ impl LoadStoreUnit {
 
     /// Queues an instruction that takes `duration`.
     #[inline]
-    pub(super) fn enter(&mut self, scheduler: usize, now: Cycle, duration: Ticks) -> Passage {
-        let occupied = duration.max(self.shortest);
+    pub(super) fn enter(
+        &mut self,
+        cost: &Cost,
+        scheduler: usize,
+        now: Cycle,
+        duration: Ticks,
+    ) -> Passage {
+        let occupied = duration.max(cost.duration);
         self.busy += occupied;
         let queue = &mut self.queues[scheduler];
         let exit = now.max(queue.next_exit);
-        queue.next_exit = exit + self.queue_interval;
+        queue.next_exit = exit + Cycle::from(cost.queue_interval);
         let start = exit.max(self.pipeline.reserve(Ticks::at(now), occupied).cycle());
         let ring = &mut self.starts[scheduler * self.depth..][..self.depth];
         ring[queue.oldest] = start;
@@ -129,7 +135,13 @@ impl LoadStoreUnit {
     }
 
     pub(super) fn constant_hits(&mut self, address: u64) -> bool {
-        self.constants.touch((address / u64::from(CONSTANT_LINE_BYTES)) as u32 % (1 << 31))
+        let line = (address / u64::from(CONSTANT_LINE_BYTES)) as u32 % (1 << 31);
+        matches!(self.constants.touch(line), Ok(Lookup::Hit { .. }))
+    }
+
+    /// The warp slot and the number of each ordered access that has had no reply.
+    pub(crate) fn awaited_ordered_accesses(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.pending.iter().filter_map(|(_, access)| Some((access.slot as usize, access.ordered?)))
     }
 
     /// The number of the next access to wait for replies.

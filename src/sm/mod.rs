@@ -1,19 +1,23 @@
 //! The streaming multiprocessor: blocks, warps, schedulers, pipes and the issue of instructions.
 
+mod banks;
 mod block;
 mod coalesce;
 mod cost;
 mod divergence;
+mod icache;
 mod issue;
 mod launch;
 mod load_store;
 mod multiprocessor;
+mod ordering;
 mod pipe;
 mod scheduler;
 mod spawn;
 mod warp;
 
 use bevy_app::{App, Plugin};
+use bevy_ecs::schedule::IntoScheduleConfigs;
 
 pub use block::Block;
 pub use cost::missing_hardware;
@@ -25,7 +29,8 @@ pub use scheduler::{Scheduler, SeatedWarp, WarpEvent, WarpScheduler, Warps};
 pub use spawn::{SmStateMakers, spawn_all, spawn_for};
 pub use warp::{Divergence, Register, Registers, Scoreboard, Stalls, Warp};
 
-use crate::engine::Reset;
+use crate::engine::{Reset, Stage, Step};
+use crate::memory::{Routing, Serving};
 use crate::stats::Counters;
 
 /// The components of an SM and its parts, bar those of `memory`.
@@ -34,7 +39,7 @@ pub type Components = (
     (Warp, Registers, Divergence, Scoreboard, Stalls),
 );
 
-/// Adds to `Reset` and `Stage::Issue`.
+/// Adds to `Reset`, `Stage::Issue` and `Stage::Memory`.
 pub struct SmPlugin;
 
 impl Plugin for SmPlugin {
@@ -45,6 +50,8 @@ impl Plugin for SmPlugin {
             Reset,
             (spawn::reset_sms, spawn::reset_schedulers_and_pipes, spawn::vacate_slots),
         );
+        let apply = ordering::apply_ordered_accesses.after(Routing).before(Serving);
+        app.add_systems(Step, apply.in_set(Stage::Memory));
     }
 
     fn cleanup(&self, app: &mut App) {

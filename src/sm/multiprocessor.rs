@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use bevy_ecs::prelude::*;
 
+use super::icache::InstructionCache;
 use crate::engine::{Cycle, NEVER, Server};
 
 /// A block on its way to an SM.
@@ -24,6 +25,10 @@ pub struct Sm {
     /// In order of time.
     pub(crate) arrivals: VecDeque<Arrival>,
     pub(super) warp_starter: Server,
+    /// Counts the warps that come to any of its blocks' barriers.
+    pub(super) barrier_unit: Server,
+    /// Made when a kernel first needs it.
+    pub(super) icache: Option<Box<InstructionCache>>,
     /// The cycles up to here have been counted as active or idle.
     pub(super) counted_until: Cycle,
 }
@@ -35,6 +40,8 @@ impl Sm {
             resident_blocks: 0,
             arrivals: VecDeque::new(),
             warp_starter: Server::default(),
+            barrier_unit: Server::default(),
+            icache: None,
             counted_until: 0,
         }
     }

@@ -11,7 +11,7 @@ use super::{
 use crate::config::GpuConfig;
 use crate::engine::{Agenda, Machine, PartOf, Parts, PipeKind, PolicyContext, Registry};
 use crate::exec::Control;
-use crate::memory::{L1, Mshrs, Port};
+use crate::memory::{L1, LINE_BYTES, Mshrs, Port};
 use crate::stats::Counters;
 
 /// Sets the seeds of one SM's policies apart from the next one's.
@@ -90,7 +90,7 @@ fn spawn(world: &mut World, extent: Extent) {
         let memory = (
             LoadStoreUnit::new(config),
             L1::new(world, context),
-            Mshrs::new(config),
+            Mshrs::new(config, 1),
             Port::new(config),
         );
         let mut sm = world.spawn((Sm::new(number), memory, Counters::default()));
@@ -146,7 +146,7 @@ pub(super) fn reset_sms(
         *sm = Sm::new(sm.number);
         *lsu = LoadStoreUnit::new(config);
         l1.start_launch(launch.l1_bytes, config.l1_ways);
-        *mshrs = Mshrs::new(config);
+        *mshrs = Mshrs::new(config, (l1.bytes() / u64::from(LINE_BYTES)) as u32);
         *port = Port::new(config);
         *counters = Counters::default();
     }

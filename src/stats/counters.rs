@@ -99,6 +99,8 @@ pub struct Timed {
     pub sm_cycles: u64,
     /// The warp-cycles that the active SMs had room for.
     pub warp_slot_cycles: u64,
+    /// At the end of the last launch; `None` before any.
+    pub l2_dirty_bytes: Option<u64>,
     /// In the order of [`Unit::all`], the cycles that all of a unit's instances would need for its
     /// work at their peak.
     pub busy_cycles: Vec<f64>,
@@ -134,6 +136,7 @@ impl Stats {
         timed.copy_ns += more.copy_ns;
         timed.sm_cycles += more.sm_cycles;
         timed.warp_slot_cycles += more.warp_slot_cycles;
+        timed.l2_dirty_bytes = more.l2_dirty_bytes.or(timed.l2_dirty_bytes);
         timed.busy_cycles.resize(Unit::all().count(), 0.0);
         timed.busy_cycles.iter_mut().zip(&more.busy_cycles).for_each(|(sum, more)| *sum += more);
         self.functional |= other.functional;

@@ -94,7 +94,7 @@ static METRICS: LazyLock<Vec<Metric>> = LazyLock::new(|| {
             Always(|s| Figure::quotient(s.occupancy.0, s.occupancy.1))),
         metric("achieved_occupancy", "ratio", "Resident warps over that most, averaged over the cycles in which an SM has any",
             Timed(|s| Figure::ratio(s.counters.stalls.iter().sum(), s.timed.warp_slot_cycles))),
-        metric("occupancy_limiter", "text", "What limits the longest launch: `warps`, `registers`, `shared` or `blocks`, joined by `+`",
+        metric("occupancy_limiter", "text", "What limits the longest launch: `warps`, `registers`, `shared`, `blocks` or `barriers`, joined by `+`",
             Always(|s| s.limiter.clone().map_or(Figure::NotModelled, |(_, by)| Figure::Text(by)))),
         metric("global_load_requests", "requests", "Global loads in which at least one lane takes part",
             Timed(|s| Count(s.counters.global_load_requests))),
@@ -124,6 +124,10 @@ static METRICS: LazyLock<Vec<Metric>> = LazyLock::new(|| {
     ];
     let share = |stall: Stall| metric(stall.metric_name(), "ratio", stall.meaning(), Formula::Share(stall));
     metrics.extend(Stall::ALL.map(share));
+    metrics.extend([
+        metric("l2_dirty_bytes", "bytes", "Written, and still in L2 at the end of the last launch",
+            Timed(|s| Count(s.timed.l2_dirty_bytes.unwrap_or(0)))),
+    ]);
     metrics
 });
 

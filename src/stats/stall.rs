@@ -45,4 +45,5 @@ stalls! {
     Sleeping "sleeping" "It was in `nanosleep`",
     Drain "drain" "It had exited, and waited for its accesses to finish",
     Misc "misc" "It was in `printf`",
+    NoInstruction "no_instruction" "It waited for a miss in the instruction cache",
 }

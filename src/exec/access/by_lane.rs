@@ -1,9 +1,8 @@
 //! Accesses one lane at a time: atomics, local memory, mixed spaces, and the faults.
 
+use super::ordered::OrderedAccess;
 use super::spaces::{address_bits, common_span, const_address, is_read_only, resolve};
-use super::{little_endian, put_little_endian};
-use crate::arith::AtomicKind;
-use crate::arith::atomic_update;
+use super::transfer::transfer;
 use crate::exec::code::Operation;
 use crate::exec::registers::Input;
 use crate::exec::warp::Outcome;
@@ -51,7 +50,7 @@ impl Request {
 }
 
 impl WarpState<'_> {
-    fn address(&self, space: Space, base: Input, offset: i64, lane: usize) -> u64 {
+    pub(super) fn address(&self, space: Space, base: Input, offset: i64, lane: usize) -> u64 {
         self.registers.get(base, lane).wrapping_add_signed(offset) & address_bits(space, base)
     }
 
@@ -65,9 +64,8 @@ impl WarpState<'_> {
     ) -> Outcome {
         let Request { lane, space, address, .. } = request;
         let length = request.bytes as u64;
-        if request.intent != Intent::Read && space == Space::Global && cx.device.journal.is_some() {
-            let old = cx.device.span(address, length).map(|(bytes, _)| (address, bytes.to_vec()));
-            cx.device.journal.get_or_insert_default().extend(old);
+        if request.intent != Intent::Read && space == Space::Global {
+            cx.device.note_write(address, length);
         }
         let found = match space {
             _ if !request.is_aligned() || !request.is_allowed() => None,
@@ -85,64 +83,61 @@ impl WarpState<'_> {
         Ok(())
     }
 
+    /// With `deferred`, the global lanes are only checked, and added to it.
     pub(super) fn access_by_lane(
         &mut self,
         operation: &Operation,
         access: &Access,
         lanes: LaneMask,
+        mut deferred: Option<&mut OrderedAccess>,
         cx: &mut Context<'_>,
     ) -> Outcome {
-        let (size, elements) = (access.ty.bytes() as usize, usize::from(access.elements));
+        let intent = match operation.op {
+            Op::Store(_) => Intent::Write,
+            Op::Atomic(..) => Intent::Update,
+            _ => Intent::Read,
+        };
         for lane in lanes_of(lanes) {
             let address = self.address(access.space, operation.inputs[0], access.offset, lane);
             let request =
-                |intent| Request::new(lane, access.space, address, size * elements, intent);
-            let (mut operands, mut old) = ([0; 8], [0; 8]);
-            for (operand, &input) in operands.iter_mut().zip(&operation.inputs[1..]) {
+                Request::new(lane, access.space, address, access.bytes() as usize, intent);
+            let is_global = request.space == Space::Global;
+            let mut values = [0; 8];
+            for (operand, &input) in values.iter_mut().zip(&operation.inputs[1..]) {
                 *operand = self.registers.get(input, lane);
             }
-            let mut read = |bytes: &[u8]| {
-                bytes
-                    .chunks_exact(size)
-                    .zip(&mut old)
-                    .for_each(|(from, to)| *to = little_endian(from));
-                old
-            };
-            let write = |bytes: &mut [u8], values: [u64; 8]| {
-                bytes
-                    .chunks_exact_mut(size)
-                    .zip(values)
-                    .for_each(|(to, value)| put_little_endian(to, value));
-            };
-            match operation.op {
-                Op::Load(_) => self.touch(request(Intent::Read), cx, |bytes| _ = read(bytes))?,
-                Op::Store(_) => {
-                    self.touch(request(Intent::Write), cx, |bytes| write(bytes, operands))?
-                }
-                Op::Atomic(kind, _) => {
-                    let request = request(Intent::Update);
-                    let global = request.space == Space::Global;
-                    self.touch(request, cx, |bytes| {
-                        write(bytes, updated(kind, access, read(bytes), operands, global))
-                    })?;
-                }
+            if let Op::Prefetch(_) = operation.op {
                 // A prefetch of nothing is no fault.
-                _ => {
-                    _ = self.touch(
-                        Request::new(lane, access.space, address, 1, Intent::Read),
-                        cx,
-                        |_| {},
-                    )
-                }
+                _ = self.touch(request, cx, |_| {});
+            } else if let Some(deferred) = deferred.as_deref_mut().filter(|_| is_global) {
+                self.touch(request, cx, |_| {})?;
+                deferred.add_lane(lane, address..address + request.bytes as u64, &values);
+            } else {
+                self.touch(request, cx, |bytes| {
+                    values = transfer(&operation.op, access, bytes, &values, is_global)
+                })?;
+                self.receive(operation, access, lane, address, &values);
             }
-            for (&place, value) in operation.results.iter().zip(old) {
-                self.registers.set(place, lane, access.ty.extend(value));
-            }
-        }
-        if matches!(operation.op, Op::Prefetch(_)) {
-            cx.touched.bytes = 1;
         }
         Ok(())
+    }
+
+    /// Puts what a lane found at `address` in its results.
+    #[inline]
+    pub(super) fn receive(
+        &mut self,
+        operation: &Operation,
+        access: &Access,
+        lane: usize,
+        address: u64,
+        found: &[u64],
+    ) {
+        for (&place, &value) in operation.results.iter().zip(found) {
+            self.registers.set(place, lane, access.ty.extend(value));
+        }
+        if access.ordered && !operation.results.is_empty() {
+            self.control.spin.polled(found[0] ^ address.rotate_left(32));
+        }
     }
 
     pub(super) fn copy_async(
@@ -157,6 +152,7 @@ impl WarpState<'_> {
             return Ok(());
         };
         cx.touched.begin(bytes.into());
+        self.settle_ahead_of(Space::Global, from, from_offset, lanes, cx);
         let bytes = usize::from(bytes);
         for lane in lanes_of(lanes) {
             let is_flag = matches!(
@@ -176,12 +172,12 @@ impl WarpState<'_> {
             if wanted > 0 {
                 self.touch(source, cx, |source| data[..wanted].copy_from_slice(source))?;
             }
-            // Only the global side is timed.
-            let seen_at = cx.touched.addresses.as_flattened()[lane];
+            let source = cx.touched.address(lane);
             let to = self.address(Space::Shared, to, to_offset, lane);
             let target = Request::new(lane, Space::Shared, to, bytes, Intent::Write);
             self.touch(target, cx, |target| target.copy_from_slice(&data[..bytes]))?;
-            (cx.touched.addresses.as_flattened_mut()[lane], cx.touched.shared) = (seen_at, 0);
+            cx.touched.addresses.as_flattened_mut()[lane] = source;
+            cx.touched.copy_targets[lane] = to as u32;
         }
         Ok(())
     }
@@ -192,6 +188,9 @@ impl WarpState<'_> {
         lane: usize,
         cx: &mut Context<'_>,
     ) -> Outcome<u8> {
+        if let Some(ordered) = &mut cx.ordered {
+            ordered.settle(&(address..address.saturating_add(1)), cx.code, cx.device);
+        }
         let mut byte = 0;
         self.touch(Request::new(lane, Space::Generic, address, 1, Intent::Read), cx, |bytes| {
             byte = bytes[0]
@@ -248,24 +247,4 @@ impl WarpState<'_> {
         let verb = ["loads", "stores", "atomically updates"][request.intent as usize];
         self.fault(cx, lane, &format!("{verb} {bytes} bytes at {place}: {problem}"))
     }
-}
-
-/// What an atomic leaves in each element.
-fn updated(
-    kind: AtomicKind,
-    access: &Access,
-    old: [u64; 8],
-    operands: [u64; 8],
-    global: bool,
-) -> [u64; 8] {
-    let (ty, elements, mut new) = (access.ty, usize::from(access.elements), old);
-    if kind == AtomicKind::Cas {
-        if (0..elements).all(|i| ty.extend(old[i]) == ty.extend(operands[i])) {
-            new[..elements].copy_from_slice(&operands[elements..2 * elements]);
-        }
-    } else {
-        (0..elements)
-            .for_each(|i| new[i] = atomic_update(kind, ty, old[i], operands[i], 0, global));
-    }
-    new
 }

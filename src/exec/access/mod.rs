@@ -3,13 +3,18 @@
 
 mod by_lane;
 mod by_row;
+mod ordered;
 mod spaces;
+mod transfer;
+
+use ordered::OrderedAccess;
+pub use ordered::OrderedAccesses;
 
 use super::code::Operation;
 use super::registers::{GROUP, Input};
 use super::warp::Outcome;
 use super::{Code, Context, Device, LaneMask, WarpState, lanes_of};
-use crate::program::Op;
+use crate::program::{Access, Caching, Op, Space};
 
 /// Where the lanes of one instruction went.
 #[derive(Clone, Debug)]
@@ -24,6 +29,10 @@ pub struct Touched {
     pub extent: Option<(u64, u64)>,
     /// Whether every byte of `extent` was touched.
     pub solid: bool,
+    /// Of an ordered access that has yet to take effect, its number among its SM's.
+    pub ordered: Option<u32>,
+    /// Where in shared memory the lanes of a copy wrote. [`Self::address`] is where they read.
+    pub copy_targets: [u32; 2 * GROUP],
     addresses: [[u64; GROUP]; 2],
     rebase: u64,
 }
@@ -38,6 +47,8 @@ impl Default for Touched {
             constant: 0,
             extent: None,
             solid: false,
+            ordered: None,
+            copy_targets: [0; 2 * GROUP],
             addresses: [[0; GROUP]; 2],
             rebase: 0,
         }
@@ -54,6 +65,7 @@ impl Touched {
     fn begin(&mut self, bytes: u32) {
         (self.global, self.shared, self.local, self.constant) = (0, 0, 0, 0);
         (self.bytes, self.extent, self.solid, self.rebase) = (bytes, None, false, 0);
+        self.ordered = None;
     }
 }
 
@@ -105,8 +117,13 @@ impl WarpState<'_> {
             return self.copy_async(operation, lanes, cx);
         };
         cx.touched.begin(access.bytes());
-        if !self.access_by_row(operation, access, lanes, cx) {
-            self.access_by_lane(operation, access, lanes, cx)?;
+        if access.ordered {
+            self.access_in_order(operation, access, lanes, cx)?;
+        } else {
+            self.settle_ahead_of(access.space, operation.inputs[0], access.offset, lanes, cx);
+            if !self.access_by_row(operation, access, lanes, cx) {
+                self.access_by_lane(operation, access, lanes, None, cx)?;
+            }
         }
         if self.control.missed_barrier != 0
             && cx.touched.shared != 0
@@ -114,9 +131,30 @@ impl WarpState<'_> {
         {
             self.check_not_late(lanes, self.control.missed_barrier, "write shared memory", cx)?;
         }
-        if (access.ordered || matches!(operation.op, Op::Atomic(..)))
-            && let Some(&result) = operation.results.first()
-        {
+        Ok(())
+    }
+
+    fn access_in_order(
+        &mut self,
+        operation: &Operation,
+        access: &Access,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> Outcome {
+        let goes_to_l2 = access.cache == Caching::L2Only && may_be_global(access.space);
+        if goes_to_l2 && cx.ordered.is_some() {
+            let values = operation.results.len().max(operation.inputs.len() - 1);
+            let mut deferred = OrderedAccess::new(self.control.pc(), lanes, values);
+            self.access_by_lane(operation, access, lanes, Some(&mut deferred), cx)?;
+            let ordered = cx.ordered.as_mut().filter(|_| deferred.lanes() != 0);
+            cx.touched.ordered = ordered.map(|ordered| ordered.issue(deferred));
+            return Ok(());
+        }
+        self.settle_ahead_of(access.space, operation.inputs[0], access.offset, lanes, cx);
+        if !self.access_by_row(operation, access, lanes, cx) {
+            return self.access_by_lane(operation, access, lanes, None, cx);
+        }
+        if let Some(&result) = operation.results.first() {
             for lane in lanes_of(lanes) {
                 let value = self.registers.get(Input::Reg(result), lane);
                 self.control.spin.polled(value ^ cx.touched.address(lane).rotate_left(32));
@@ -124,4 +162,30 @@ impl WarpState<'_> {
         }
         Ok(())
     }
+
+    /// Keeps an access that takes effect at issue from overtaking its SM's ordered ones.
+    #[inline]
+    fn settle_ahead_of(
+        &self,
+        space: Space,
+        base: Input,
+        offset: i64,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) {
+        if let Some(ordered) = &mut cx.ordered
+            && !ordered.are_settled()
+            && may_be_global(space)
+        {
+            let addresses = lanes_of(lanes).map(|lane| self.address(space, base, offset, lane));
+            let (lowest, highest) =
+                addresses.fold((u64::MAX, 0), |(low, high), at| (at.min(low), at.max(high)));
+            let bytes = lowest..highest.saturating_add(cx.touched.bytes.into());
+            ordered.settle(&bytes, cx.code, cx.device);
+        }
+    }
+}
+
+fn may_be_global(space: Space) -> bool {
+    matches!(space, Space::Global | Space::Generic)
 }

@@ -20,6 +20,11 @@ struct Write {
 pub struct Reservations {
     writes: Vec<Write>,
     write_batch: usize,
+    /// When the bus has carried the last batch.
+    batch_ends: Ticks,
+    /// The writes that the bus carries in that turn, and the most that it may.
+    writes_in_turn: usize,
+    most_writes_in_turn: usize,
     /// When the last batch of writes has reached its banks.
     written: Ticks,
     /// The backlog that fills the queue.
@@ -30,6 +35,7 @@ impl Reservations {
     pub fn new(config: &GpuConfig, device: &Device) -> Self {
         Self {
             write_batch: config.dram_write_batch as usize,
+            most_writes_in_turn: config.dram_queue as usize,
             full_queue: device.timing.sector * (config.dram_queue * (LINE_BYTES / SECTOR_BYTES)),
             ..Self::default()
         }
@@ -57,15 +63,27 @@ impl Reservations {
         self.writes.push(Write { address, sectors });
         if self.writes.len() >= self.write_batch {
             self.writes.sort_unstable();
-            let mut duration = device.turn_to_write();
+            let mut duration = self.turn_for_batch(device, now);
             for Write { address, sectors } in self.writes.drain(..) {
                 let open = open_row(device, now, address);
                 self.written = self.written.max(open.saturating_sub(device.timing.refresh));
                 duration += device.timing.sector * sectors;
             }
-            device.transfer(now, duration);
+            self.batch_ends = device.transfer(now, duration) + duration;
         }
         room
+    }
+
+    /// The bus time that the gathered writes lose. If the last batch is still waiting they join
+    /// its turn, so a busy channel turns less often.
+    fn turn_for_batch(&mut self, device: &mut Device, now: Ticks) -> Ticks {
+        let turn = device.turn_to_write();
+        self.writes_in_turn += self.writes.len();
+        if now < self.batch_ends && self.writes_in_turn <= self.most_writes_in_turn {
+            return Ticks::ZERO;
+        }
+        self.writes_in_turn = self.writes.len();
+        turn
     }
 
     /// When the queue next has room.

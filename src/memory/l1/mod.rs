@@ -177,6 +177,15 @@ impl L1 {
         Ok(())
     }
 
+    /// Forgets the data of every global line, as a thread that acquires must not read stale ones.
+    pub(crate) fn invalidate(&mut self) {
+        for (held, line) in self.sectors.iter_mut().zip(self.tags.by_frame()) {
+            if line.is_some_and(|line| !LOCAL_LINES.contains(&line)) {
+                *held = [ABSENT; 4];
+            }
+        }
+    }
+
     #[inline]
     pub(crate) fn has_untold_events(&self) -> bool {
         !self.untold.is_empty()

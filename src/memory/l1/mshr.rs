@@ -1,11 +1,13 @@
 //! Miss status holding registers: one for each request in flight. An MSHR's targets are the
 //! instructions that wait for its reply, known by the numbers that the load/store unit gives them.
 
+use std::collections::VecDeque;
+
 use bevy_ecs::prelude::*;
 use slab::Slab;
 
 use crate::config::GpuConfig;
-use crate::engine::warm_host_cache;
+use crate::engine::{Cycle, warm_host_cache};
 use crate::memory::{Port, Request, RequestKind};
 
 /// No target, or the end of a list.
@@ -27,29 +29,66 @@ struct Mshr {
     targets: Targets,
 }
 
+/// How many more requests may be in flight.
+#[derive(Clone, Copy, Debug)]
+struct Credits {
+    any: u32,
+    writes: u32,
+    /// A line on its way holds its place in the cache.
+    fills: u32,
+}
+
+impl Credits {
+    #[inline]
+    fn cover(self, mshr: &Mshr) -> bool {
+        self.any > 0 && (self.writes > 0 || !mshr.is_write) && (self.fills > 0 || mshr.sectors == 0)
+    }
+
+    #[inline]
+    fn take(&mut self, mshr: &Mshr) {
+        self.any -= 1;
+        self.writes -= u32::from(mshr.is_write);
+        self.fills -= u32::from(mshr.sectors != 0);
+    }
+
+    #[inline]
+    fn give_back(&mut self, mshr: &Mshr) {
+        self.any += 1;
+        self.writes += u32::from(mshr.is_write);
+        self.fills += u32::from(mshr.sectors != 0);
+    }
+}
+
 #[derive(Component)]
 pub struct Mshrs {
+    /// Those in flight, and those that `waiting` is to have.
     in_use: Slab<Mshr>,
-    limit: usize,
-    /// How many more writes may be in flight; below 0 after an instruction of many lines.
-    write_credits: i32,
+    credits: Credits,
+    /// The lines of the last instruction for which there was no room, in order.
+    waiting: VecDeque<Request>,
     links: Slab<Targets>,
 }
 
 impl Mshrs {
-    pub fn new(config: &GpuConfig) -> Self {
+    /// For a cache of `frames` lines.
+    pub fn new(config: &GpuConfig, frames: u32) -> Self {
         Self {
             in_use: Slab::new(),
-            limit: config.l1_miss_entries as usize,
-            write_credits: config.l1_write_entries as i32,
+            credits: Credits {
+                any: config.l1_miss_entries,
+                writes: config.l1_write_entries,
+                fills: frames,
+            },
+            waiting: VecDeque::new(),
             links: Slab::new(),
         }
     }
 
-    /// Whether further instructions must wait for replies. One that has started always finishes.
+    /// Whether further instructions must wait for replies.
     #[inline]
     pub fn are_full(&self) -> bool {
-        self.in_use.len() >= self.limit || self.write_credits <= 0
+        let Credits { any, writes, fills } = self.credits;
+        any.min(writes).min(fills) == 0
     }
 
     pub fn are_all_free(&self) -> bool {
@@ -66,12 +105,28 @@ impl Mshrs {
         port: &mut Port,
     ) -> u16 {
         let is_write = request.kind == RequestKind::Write;
-        self.write_credits -= i32::from(is_write);
         let targets = Targets { first: target.unwrap_or(NONE), rest: NONE };
-        let mshr =
-            self.in_use.insert(Mshr { line: request.line, sectors, is_write, targets }) as u16;
-        port.send(Request { mshr, ..request });
+        let entry = Mshr { line: request.line, sectors, is_write, targets };
+        let mshr = self.in_use.insert(entry) as u16;
+        if self.waiting.is_empty() && self.credits.cover(&entry) {
+            self.credits.take(&entry);
+            port.send(Request { mshr, ..request });
+        } else {
+            self.waiting.push_back(Request { mshr, ..request });
+        }
         mshr
+    }
+
+    /// Sends the waiting lines for which there is now room.
+    #[inline]
+    pub fn send_waiting(&mut self, now: Cycle, port: &mut Port) {
+        while let Some(request) = self
+            .waiting
+            .pop_front_if(|request| self.credits.cover(&self.in_use[request.mshr.into()]))
+        {
+            self.credits.take(&self.in_use[request.mshr.into()]);
+            port.send(Request { cycle: request.cycle.max(now), ..request });
+        }
     }
 
     /// Sends a request past the cache.
@@ -102,7 +157,7 @@ impl Mshrs {
     #[inline]
     pub fn free(&mut self, mshr: u16) -> Targets {
         let mshr = self.in_use.remove(mshr.into());
-        self.write_credits += i32::from(mshr.is_write);
+        self.credits.give_back(&mshr);
         mshr.targets
     }
 

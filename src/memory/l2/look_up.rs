@@ -10,7 +10,6 @@ use crate::engine::{Halt, Machine, PartQuery, SmState, Ticks, warm_host_cache};
 use crate::memory::interconnect::{Delivery, Traffic};
 use crate::memory::line::{count_sectors, sectors_where};
 use crate::memory::port::Reply;
-use crate::memory::spread::spread;
 use crate::memory::{
     DramChannel, DramRequest, Lookup, MemorySystem, NoSuchWay, Request, RequestKind,
 };
@@ -91,7 +90,7 @@ impl L2<'_> {
     /// Finds where a request goes, and asks the host's cache for the sets there.
     #[inline]
     fn look_ahead(&self, request: &Request) -> Route {
-        let (slice, index) = spread(request.line, self.memory.slices_per_half);
+        let (slice, index) = self.memory.slice_of(request.line);
         let home = self.memory.home_of(request.line);
         let route = Route { slice, set: self.slices[0].tags.set_of(index), home };
         let warm = |half| {
@@ -120,7 +119,8 @@ impl L2<'_> {
         if is_read && near != route.home {
             return self.serve_from_copy(request, route);
         }
-        if !is_read {
+        // A store from the other half passes through the copy there, which stays right.
+        if request.kind == RequestKind::Atomic || !is_read && near == route.home {
             self.drop_copy(request.line, route);
         }
         let served = self.serve_at_home(request, request.sectors, route)?;
@@ -136,7 +136,7 @@ impl L2<'_> {
     #[inline]
     fn serve_from_copy(&mut self, request: &Request, route: Route) -> Result<Ticks, NoSuchWay> {
         let near = route.home ^ 1;
-        let duration = self.memory.slice_sector * request.sector_count();
+        let duration = self.memory.slice_time(request, request.sectors);
         let (frame, served) = self.claim(request, route, near, duration)?;
         let mut line = self.slices[frame.slice].lines[frame.index];
         let missing = request.sectors & !line.valid;
@@ -161,14 +161,12 @@ impl L2<'_> {
         sectors: u8,
         route: Route,
     ) -> Result<Ticks, NoSuchWay> {
-        let mut duration = self.memory.slice_sector * count_sectors(sectors);
-        if request.kind == RequestKind::Atomic {
-            // An atomic reads its sectors and writes them again.
-            duration = (duration * 2).max(self.memory.atomic_interval * request.updates.into());
-        }
+        let duration = self.memory.slice_time(request, sectors);
         let (frame, served) = self.claim(request, route, route.home, duration)?;
-        let line = &mut self.slices[frame.slice].lines[frame.index];
+        let slice = &mut self.slices[frame.slice];
+        let line = &mut slice.lines[frame.index];
         if request.kind != RequestKind::Read {
+            slice.dirty_sectors += u64::from(count_sectors(sectors & !line.dirty));
             line.dirty |= sectors;
         }
         if request.kind == RequestKind::Write {
@@ -234,6 +232,7 @@ impl L2<'_> {
             slice.lines = bytemuck::zeroed_vec(slice.tags.frames());
         }
         let old = std::mem::replace(&mut slice.lines[index], Line::zeroed());
+        slice.dirty_sectors -= u64::from(count_sectors(old.dirty));
         if let Some(outstanding) = &mut self.outstanding {
             outstanding.forget_fills_of(frame);
         }

@@ -48,6 +48,7 @@ pub struct L2Slice {
     lines: Vec<Line>,
     server: Server,
     pub(super) counters: SliceCounters,
+    pub(super) dirty_sectors: u64,
     number: u32,
 }
 
@@ -88,6 +89,7 @@ impl L2Slice {
             lines: Vec::new(),
             server: Server::default(),
             counters: SliceCounters::default(),
+            dirty_sectors: 0,
             number,
         }
     }
@@ -95,6 +97,7 @@ impl L2Slice {
     pub(super) fn empty(&mut self, config: &GpuConfig) {
         self.tags.empty(config.l2_kib * (1024 / LINE_BYTES) / config.l2_slices, config.l2_ways);
         self.lines = Vec::new();
+        self.dirty_sectors = 0;
         self.server = Server::default();
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::config::{BlockNeeds, GpuConfig, Occupancy};
 use crate::diagnostic::Diagnostic;
+use crate::exec::barriers_used;
 use crate::gpu::{Kernel, Launch};
 use crate::program::{Inst, is_called, plain_name};
 use crate::stats::{InstructionFigures, Recording, Stall, Stats, Unit};
@@ -158,6 +159,7 @@ impl KernelProfile {
             threads: launch.block.iter().product::<u64>() as u32,
             registers: self.kernel.registers(),
             shared_bytes: u64::from(self.kernel.entry().shared_bytes) + launch.shared_bytes,
+            barriers: barriers_used(self.kernel.program()),
         }
     }
 

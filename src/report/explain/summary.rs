@@ -123,6 +123,7 @@ fn occupancy(kernel: &KernelProfile) -> String {
         Limiter::Registers => format!("registers ({} a thread)", needs.registers),
         Limiter::Shared => format!("shared memory ({} bytes a block)", needs.shared_bytes),
         Limiter::Blocks => "block slots".into(),
+        Limiter::Barriers => format!("barriers ({} a block)", needs.barriers),
     };
     let room = format!(
         "{} allowed, {} achieved. An SM has room for {}, or {warps} of {} warps, limited by",

@@ -3,9 +3,11 @@
 use super::borrows::{Datapath, Ledger, Residents, Scratch};
 use super::l1_access::time_l1_access;
 use super::lsu_instruction::LsuInstruction;
-use crate::engine::PipeKind;
+use crate::config::GpuConfig;
+use crate::engine::{Cycle, PipeKind};
 use crate::exec::{Outcome, Touched, lanes_of};
 use crate::sm::LoadStoreUnit;
+use crate::sm::banks::{lanes_at_busiest_word, shared_passes};
 use crate::sm::cost::Role;
 use crate::sm::warp::Ready;
 use crate::stats::Stall;
@@ -18,14 +20,20 @@ pub fn time_access(
     ledger: &mut Ledger<'_>,
 ) -> Outcome {
     let Datapath { lsu, scratch, .. } = datapath;
-    if scratch.touched.shared != 0 {
-        time_shared_access(access, scratch, residents, lsu, ledger);
+    let mut least_passes = 1;
+    match access.cost.role {
+        // A copy reads L1 and writes the banks in the same passes.
+        Role::Copy(_) => least_passes = count_shared_passes(access, scratch, ledger),
+        _ if scratch.touched.shared != 0 => {
+            time_shared_access(access, scratch, residents, lsu, ledger)
+        }
+        _ => {}
     }
     if scratch.touched.constant != 0 {
         time_constant_access(access, &scratch.touched, residents, lsu);
     }
     if scratch.touched.global | scratch.touched.local != 0 {
-        time_l1_access(access, residents, datapath, ledger)?;
+        time_l1_access(access, least_passes, residents, datapath, ledger)?;
     }
     Ok(())
 }
@@ -39,33 +47,75 @@ pub fn time_shuffle(
     access.produce(access.cost.latency.later_by(done), residents);
 }
 
-fn time_shared_access(
+/// A match takes a turn for each different value.
+pub fn time_match(
+    keys: u32,
     access: &LsuInstruction<'_>,
-    Scratch { touched, coalescer }: &mut Scratch,
     residents: &mut Residents<'_>,
     lsu: &mut LoadStoreUnit,
-    ledger: &mut Ledger<'_>,
 ) {
     let config = &access.launch.code.config;
-    let is_atomic = access.cost.role == Role::Atomic;
-    let (mut passes, mut conflicts) = coalescer.shared_passes(touched, is_atomic);
-    if config.ideal_shared_banks {
-        passes -= conflicts;
-        conflicts = 0;
-    }
+    let passes = keys * config.match_key_interval;
+    let first_pass = access.pass_through(passes, 4, residents, lsu) - Cycle::from(passes - 1);
+    let done = first_pass + Cycle::from(passes.max(keys * config.match_key_latency));
+    access.produce(access.cost.latency.later_by(done), residents);
+}
+
+/// The passes of the shared side of an access, which are counted.
+#[inline]
+fn count_shared_passes(
+    access: &LsuInstruction<'_>,
+    Scratch { touched, coalescer }: &mut Scratch,
+    ledger: &mut Ledger<'_>,
+) -> u32 {
+    let passes = shared_passes(touched, access.cost.role, coalescer);
+    let conflicts = if access.launch.code.config.ideal_shared_banks { 0 } else { passes.conflicts };
     ledger.counters.shared_requests += 1;
     ledger.counters.shared_bank_conflicts += u64::from(conflicts);
     if let Some(event) = ledger.log.issued.last_mut() {
         event.bank_conflicts = conflicts;
     }
-    // Even a broadcast returns only 8 bytes a lane in each pass.
-    passes = passes.max(touched.bytes / 8);
-    if is_atomic {
-        passes *= config.shared_atomic_passes;
+    passes.phases + conflicts
+}
+
+fn time_shared_access(
+    access: &LsuInstruction<'_>,
+    scratch: &mut Scratch,
+    residents: &mut Residents<'_>,
+    lsu: &mut LoadStoreUnit,
+    ledger: &mut Ledger<'_>,
+) {
+    let config = &access.launch.code.config;
+    let mut passes = count_shared_passes(access, scratch, ledger);
+    let touched = &scratch.touched;
+    let mut laps = 0;
+    match access.cost.role {
+        Role::Atomic(form) if form.retries => {
+            laps = lanes_at_busiest_word(touched, lanes_of(touched.shared));
+            passes *= laps * (1 + config.shared_atomic_passes);
+        }
+        Role::Atomic(_) => passes *= config.shared_atomic_passes,
+        _ => {}
     }
     let last_pass = access.pass_through(passes, touched.bytes, residents, lsu);
     let latency = Ready::new(config.shared_latency.into(), Stall::ShortScoreboard);
     access.produce(latency.later_by(last_pass), residents);
+    if laps > 0 {
+        let looping = Cycle::from(laps * retry_lap(config));
+        let ends = Ready::new(last_pass + looping, Stall::ShortScoreboard);
+        residents.slots.stalls[access.slot].held = ends;
+    }
+}
+
+/// One lap of the loop behind an atomic that shared memory lacks: load, add, compare-and-swap, test
+/// and branch. One of the lanes at each address wins it.
+fn retry_lap(config: &GpuConfig) -> u32 {
+    2 * config.shared_latency
+        + config.alu_fp32_latency
+        + config.alu_int_latency
+        + config.alu_guard_latency
+        + config.branch_latency
+        + config.branch_taken_latency
 }
 
 /// Lanes that read different constants take turns.
@@ -84,7 +134,7 @@ fn time_constant_access(
         let others = lanes_of(unserved).filter(|&lane| touched.address(lane) != address);
         unserved = others.fold(0, |mask, lane| mask | 1 << lane);
         all_hit &= lsu.constant_hits(address);
-        passes += 1;
+        passes += config.constant_passes;
     }
     let is_indexed = access.cost.pipe == PipeKind::LoadStore;
     let start =

@@ -6,6 +6,7 @@ use super::execute::Origin;
 use crate::engine::Cycle;
 use crate::exec::{Outcome, Status};
 use crate::sm::KernelLaunch;
+use crate::sm::icache::InstructionCache;
 use crate::sm::warp::{Awaiting, Ready};
 use crate::stats::Stall;
 
@@ -19,6 +20,7 @@ pub fn apply_masks(
     ledger: &mut Ledger<'_>,
 ) -> Outcome {
     let code = &launch.code;
+    let fetched = fetch(slot, origin, now, launch, residents);
     let warp = residents.warp(slot);
     let control = &warp.values.control;
     if control.pc() != origin.pc + 1 {
@@ -28,7 +30,7 @@ pub fn apply_masks(
         warp.stalls.hold_longer(code.config.branch_switch_latency, Stall::BranchResolving);
     }
     match control.status() {
-        Status::Running => warp.set_alarm(Ready::default(), now, launch)?,
+        Status::Running => warp.set_alarm(fetched, now, launch)?,
         Status::AtBarrier => {
             warp.stalls.awaiting = Awaiting::Barrier;
             warp.scheduler.set_at_barrier(warp.seat, true);
@@ -47,6 +49,23 @@ pub fn apply_masks(
     release_barrier(block_slot.into(), now, launch, residents)
 }
 
+/// When the warp has its next instruction.
+#[inline]
+fn fetch(
+    slot: usize,
+    origin: Origin,
+    now: Cycle,
+    launch: &KernelLaunch,
+    residents: &mut Residents<'_>,
+) -> Ready {
+    let line = InstructionCache::line_of(residents.slots.divergence[slot].pc());
+    if !launch.outgrows_icache || line == InstructionCache::line_of(origin.pc) {
+        return Ready::default();
+    }
+    let make = || Box::new(InstructionCache::new(&launch.code.config));
+    Ready::new(residents.sm.icache.get_or_insert_with(make).fetch(line, now), Stall::NoInstruction)
+}
+
 #[inline(never)]
 fn release_barrier(
     block_slot: u32,
@@ -56,9 +75,10 @@ fn release_barrier(
 ) -> Outcome {
     let code = &launch.code;
     let mut released = std::mem::take(&mut residents.blocks[block_slot as usize].state.released);
-    let mut leaves = now + Cycle::from(code.config.barrier_latency);
+    let counted = now.max(residents.sm.barrier_unit.free.cycle());
+    let leaves = counted + Cycle::from(code.config.barrier_latency);
     for release in released.drain(..) {
-        let slot = launch.warp_slots_of(block_slot).start + release.warp as usize;
+        let slot = launch.warp_slot(block_slot, release.warp);
         let mut warp = residents.warp(slot);
         if !warp.values.leave_barrier(code, release)? {
             continue;
@@ -66,7 +86,6 @@ fn release_barrier(
         warp.stalls.held = Ready::new(leaves, Stall::Barrier);
         warp.scheduler.set_at_barrier(warp.seat, false);
         residents.set_alarm(slot, Ready::default(), now, launch)?;
-        leaves += Cycle::from(code.config.barrier_warp_interval);
     }
     residents.blocks[block_slot as usize].state.released = released;
     Ok(())

@@ -25,10 +25,18 @@ pub fn complete_loads(
         let mut targets = mshrs.free(mshr);
         while let Some(target) = mshrs.next_target(&mut targets) {
             if let Some(access) = lsu.answer(target) {
+                if let Some(number) = access.ordered {
+                    let mut warp = residents.slots.values(access.slot as usize);
+                    lsu.ordered.land(number, &mut warp, &launch.code);
+                }
                 complete(&access, now, launch, residents, ledger)?;
             }
         }
-        if lsu.backpressure.is_on() && !mshrs.are_full() {
+        if !lsu.backpressure.is_on() {
+            continue;
+        }
+        mshrs.send_waiting(now, port);
+        if !mshrs.are_full() {
             lsu.backpressure.set(false, now);
             residents.schedulers.iter_mut().for_each(|scheduler| scheduler.backpressure_ended(now));
         }
@@ -59,7 +67,10 @@ fn complete(
     }
     match residents.slots.stalls[slot].awaiting {
         Awaiting::Reply => {
-            residents.set_alarm(slot, Ready::new(now, Stall::LongScoreboard), now, launch)?
+            let next = &launch.costs[residents.slots.divergence[slot].pc() as usize];
+            let stall =
+                if next.role == Role::Fence { Stall::Membar } else { Stall::LongScoreboard };
+            residents.set_alarm(slot, Ready::new(now, stall), now, launch)?
         }
         Awaiting::Drain => residents.retire_if_drained(slot, now, launch, ledger),
         Awaiting::Nothing | Awaiting::Barrier => {}

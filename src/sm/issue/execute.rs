@@ -2,11 +2,11 @@
 
 use std::hint::cold_path;
 
-use super::access::{time_access, time_shuffle};
+use super::access::{time_access, time_match, time_shuffle};
 use super::borrows::{Datapath, Ledger, Residents};
 use super::lsu_instruction::LsuInstruction;
 use super::pick_warp::Pick;
-use crate::engine::{Cycle, PipeKind};
+use crate::engine::{Cycle, PipeKind, Ticks};
 use crate::exec::{Context, Effect, LaneMask, Outcome};
 use crate::program::Pc;
 use crate::sm::KernelLaunch;
@@ -48,7 +48,9 @@ pub fn execute(
         warp.scheduler.close(cost.pipe, now, turn.reopens);
         warp.scoreboard.produce(cost, cost.latency.later_by(turn.starts));
     }
-    if !is_logged && warp.scoreboard.copies.is_none() && warp.values.step_arithmetic(&launch.code) {
+    let is_watched = is_logged | launch.outgrows_icache;
+    if !is_watched && warp.scoreboard.copies.is_none() && warp.values.step_arithmetic(&launch.code)
+    {
         warp.set_alarm(Ready::default(), now, launch)?;
         return Ok(None);
     }
@@ -107,8 +109,9 @@ fn execute_in_full(
     let executed = values.guarded_lanes(code);
     let cost = &launch.costs[pc as usize];
     let touched = &mut datapath.scratch.touched;
-    let effect =
-        values.step(&mut Context { code, device: datapath.device, block, touched, cycle: now })?;
+    let ordered = (!code.config.ideal_memory).then_some(&mut datapath.lsu.ordered);
+    let device = &mut *datapath.device;
+    let effect = values.step(&mut Context { code, device, block, touched, ordered, cycle: now })?;
 
     let scoreboard = &mut residents.slots.scoreboards[slot];
     let held = &mut residents.slots.stalls[slot].held;
@@ -134,7 +137,13 @@ fn execute_in_full(
         (Effect::Sleep { nanoseconds }, _) => *held = after(nanoseconds as f64, Stall::Sleeping),
         (Effect::Printed, _) => *held = after(code.config.printf_latency_ns, Stall::Misc),
         (_, Role::Fence) if executed == 0 => *held = Ready::new(now + 1, Stall::Wait),
+        (_, Role::Fence) if cost.drains => datapath.l1.invalidate(),
         (_, Role::Fence) => *held = held.later_by(scoreboard.drained.saturating_sub(now)),
+        (_, Role::Barrier) if executed != 0 => {
+            let counting = Ticks::at(code.config.barrier_warp_interval.into());
+            residents.sm.barrier_unit.reserve(Ticks::at(now), counting);
+        }
+        (Effect::Matched { keys }, _) => time_match(keys as u32, &access, residents, datapath.lsu),
         (_, Role::CommitCopies) => scoreboard.copies.get_or_insert_default().commit(now),
         (_, Role::AwaitCopies { pending, commit }) => {
             let copies = scoreboard.copies.get_or_insert_default();

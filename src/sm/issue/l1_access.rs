@@ -3,16 +3,21 @@
 use super::borrows::{Datapath, Ledger, Residents};
 use super::lsu_instruction::LsuInstruction;
 use crate::engine::{Cycle, SmState};
-use crate::exec::Outcome;
-use crate::memory::{LineAccess, NoSuchWay, Request, RequestKind};
+use crate::exec::{Outcome, Touched, lanes_of};
+use crate::memory::{LINE_BYTES, LineAccess, NoSuchWay, Request, RequestKind, Updates};
 use crate::program::Caching;
-use crate::sm::cost::Role;
+use crate::sm::banks::{lanes_at_busiest_word, phases};
+use crate::sm::cost::{AtomicForm, Role};
 use crate::sm::load_store::PendingAccess;
 use crate::sm::warp::Ready;
 use crate::stats::{Counters, Stall};
 
+/// For its addresses, and for its data.
+const ATOMIC_PASSES: u32 = 2;
+
 pub fn time_l1_access(
     access: &LsuInstruction<'_>,
+    least_passes: u32,
     residents: &mut Residents<'_>,
     datapath: &mut Datapath<'_>,
     ledger: &mut Ledger<'_>,
@@ -38,7 +43,16 @@ pub fn time_l1_access(
         _ if lines <= config.l1_tags_per_cycle => coalescer.bank_passes(),
         _ => coalescer.bank_passes().max(lines.div_ceil(config.l1_tags_per_cycle)),
     };
-    let looked_up = access.pass_through(passes, touched.bytes, residents, datapath.lsu);
+    let least_passes = match cost.role {
+        Role::Atomic(_) => ATOMIC_PASSES,
+        Role::Load(_) if touched.bytes > 4 && !config.ideal_memory => {
+            phases(touched, lanes, true).count() as u32
+        }
+        _ => least_passes,
+    };
+    let ordered = touched.ordered;
+    let looked_up =
+        access.pass_through(passes.max(least_passes), touched.bytes, residents, datapath.lsu);
 
     let mut replies = 0;
     if !config.ideal_memory {
@@ -76,6 +90,7 @@ pub fn time_l1_access(
             lanes,
             replies,
             copy_group,
+            ordered,
             issued: now,
             ready,
         });
@@ -128,20 +143,21 @@ fn send_lines(
 ) -> Result<u32, NoSuchWay> {
     let target = lsu.next_target();
     // Even an atomic with no result is awaited, or a kernel would end with its updates queued.
-    let is_awaited = cost.role != Role::Store || launch.code.config.dispatch_waits_for_stores;
+    let is_ordered = scratch.touched.ordered.is_some();
+    let is_awaited = cost.role != Role::Store || is_ordered || launch.awaits_stores;
     let mut replies = 0;
     for (index, line) in scratch.coalescer.lines.iter().enumerate() {
         let is_local = index >= global_lines;
         let mut request = sender.of_line(line);
+        request.ends_ordered_access = is_ordered && index + 1 == global_lines;
         match cost.role {
             Role::Store => request.kind = RequestKind::Write,
-            Role::Atomic => {
-                let lanes = if cost.is_combined { 1 } else { line.lanes };
-                let words = lanes * scratch.touched.bytes.div_ceil(4);
+            Role::Atomic(form) => {
                 request.kind = RequestKind::Atomic;
-                request.updates = words.div_ceil(line.words.count_ones()) as u8;
+                request.updates = updates(form, line, &scratch.touched);
                 request.wants_data = !cost.writes.is_empty();
             }
+            Role::Prefetch(Caching::L2Only) => {}
             role => {
                 request.wants_data = true;
                 counters.l1_read_sectors += u64::from(request.sector_count());
@@ -155,13 +171,33 @@ fn send_lines(
                 }
             }
         }
-        if is_local {
+        if is_local && cost.role == Role::Store {
             l1.keep(&request, state)?;
         }
         mshrs.pass(request, is_awaited.then_some(target), port);
         replies += u32::from(is_awaited);
     }
     Ok(replies)
+}
+
+fn updates(form: AtomicForm, line: &LineAccess, touched: &Touched) -> Updates {
+    let addresses = line.words.count_ones() / touched.bytes.div_ceil(4);
+    let rounds = match addresses {
+        _ if form.is_combined || addresses == line.lanes => 1,
+        1 => line.lanes,
+        _ => {
+            let is_here = |&lane: &usize| {
+                touched.address(lane) / u64::from(LINE_BYTES) == u64::from(line.line)
+            };
+            lanes_at_busiest_word(touched, lanes_of(touched.global).filter(is_here))
+        }
+    };
+    Updates {
+        rounds: rounds as u8,
+        has_several_addresses: addresses > 1,
+        is_float: form.is_float,
+        compares: form.compares,
+    }
 }
 
 #[cold]

@@ -31,7 +31,7 @@ impl LsuInstruction<'_> {
         let filled = (self.launch.code.config.warp_size * bytes.max(4)).min(LINE_BYTES);
         let duration = Ticks::at((passes - 1).into()) + Ticks::at(filled.into()) / LINE_BYTES;
         let scheduler = residents.slots.warps[self.slot].scheduler();
-        let passage = lsu.enter(scheduler, self.now, duration);
+        let passage = lsu.enter(self.cost, scheduler, self.now, duration);
         residents.schedulers[scheduler].close(PipeKind::LoadStore, self.now, passage.reopens);
         passage.last_pass
     }

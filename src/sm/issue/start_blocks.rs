@@ -13,7 +13,6 @@ pub fn start_blocks(
     residents: &mut Residents<'_>,
 ) -> Outcome<Cycle> {
     while let Some(arrival) = residents.sm.arrivals.pop_front_if(|arrival| arrival.cycle <= now) {
-        let slots = launch.warp_slots_of(arrival.slot);
         let sm = &mut *residents.sm;
         if sm.resident_blocks == 0 {
             sm.counted_until = sm.counted_until.max(now);
@@ -24,8 +23,9 @@ pub fn start_blocks(
         block.state.start(&launch.code, arrival.block, sm.number);
         block.launch = Some(arrival.launch);
         block.resident_warps = launch.warps_per_block();
-        for (number, slot) in (0..).zip(slots) {
-            start_warp(slot, number, &arrival, now, launch, residents)?;
+        for number in 0..launch.warps_per_block() {
+            let slot = launch.warp_slot(arrival.slot, number);
+            start_warp(slot, number as u16, &arrival, now, launch, residents)?;
         }
     }
     Ok(residents.sm.next_arrival())

@@ -2,6 +2,7 @@
 
 mod alarms;
 mod greedy;
+mod least_recent;
 mod lrr;
 mod policy;
 mod random;
@@ -21,6 +22,8 @@ pub(super) fn register(world: &mut World) {
     Policies::add(world, "gto", |_| Box::new(greedy::Greedy::then_oldest()));
     Policies::add(world, "greedy_youngest", |_| Box::new(greedy::Greedy::then_youngest()));
     Policies::add(world, "lrr", |_| Box::<lrr::LooseRoundRobin>::default());
+    Policies::add(world, "lri", |_| Box::new(least_recent::LeastRecent::new(false)));
+    Policies::add(world, "glri", |_| Box::new(least_recent::LeastRecent::new(true)));
     Policies::add(world, "two_level", |context| {
         Box::new(two_level::TwoLevel::of_size(context.config.two_level_active_warps))
     });

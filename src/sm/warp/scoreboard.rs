@@ -70,7 +70,7 @@ impl Scoreboard {
     /// The lanes for which an instruction must wait for a reply.
     #[inline(always)]
     pub(in crate::sm) fn blocked_lanes(&self, cost: &Cost) -> LaneMask {
-        let mut lanes = 0;
+        let mut lanes = if cost.drains && self.in_flight > 0 { LaneMask::MAX } else { 0 };
         for entries in [&cost.reads[..], &cost.more_reads, &cost.writes] {
             for &entry in entries {
                 lanes |= self.entries[entry as usize].pending;

@@ -55,6 +55,7 @@ const STALL_COLOURS = {
   membar: "#999933",
   branch_resolving: "#ddcc77",
   imc_miss: "#7766cc",
+  no_instruction: "#882255",
   sleeping: "#ffaabb",
   drain: "#117733",
 };

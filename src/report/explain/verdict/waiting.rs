@@ -55,6 +55,7 @@ impl Facts<'_> {
             ),
             Stall::BranchResolving => ("branch latency", "branches", "unrolled loops"),
             Stall::ImcMiss => ("constant-cache latency", "constants", "less constant data"),
+            Stall::NoInstruction => ("instruction-cache latency", "instructions", "less unrolling"),
             Stall::Membar => ("fence latency", "fences", "fewer or narrower fences"),
             Stall::Sleeping => ("the latency of nanosleep", "nanosleep", "shorter sleeps"),
             Stall::Misc => ("the latency of printf", "printf", "fewer calls of it"),
