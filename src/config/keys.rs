@@ -287,6 +287,8 @@ keys! {
         "Between two activations of one bank";
     "dram.activate_interval_ns" dram_activate_interval_ns: f64 in 0.0..=1e4, "ns",
         "Between two activations in one channel";
+    "dram.row_miss_ns" dram_row_miss_ns: f64 in 0.0..=1e4, "ns",
+        "Bus time lost for each activation, to bank conflicts that `reservation` does not see";
     "dram.refresh_interval_ns" dram_refresh_interval_ns: f64 in 100.0..=1e9, "ns",
         "Between two refreshes of a bank";
     "dram.refresh_ns" dram_refresh_ns: f64 in 0.0..=1e4, "ns",
@@ -298,7 +300,7 @@ keys! {
     "dram.scheduler" dram_scheduler: String, "policy",
         "Picks the request that a channel serves next; `reservation` books each as it arrives";
     "dram.queue" dram_queue: u32 in 1..=65536, "lines",
-        "A channel's backlog at which requests must wait in L2";
+        "The requests that a channel's scheduler sees; under `reservation`, its most waiting writes";
 
     "dispatch.interval" dispatch_interval: f64 in 0.0..=1e4, "cycles",
         "Between two blocks starting, over the whole GPU";

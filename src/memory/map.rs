@@ -66,8 +66,10 @@ impl MemorySystem {
     /// A line's slice within either half, and its number among the lines of that slice.
     #[inline]
     pub(super) fn slice_of(&self, line: u32) -> (u32, u32) {
-        let (slice, chunk) = spread(line / self.slice_interleave, self.slices_per_half);
-        (slice, chunk * self.slice_interleave + line % self.slice_interleave)
+        // Hashed one run further on than channels are, or a home would have only every other slice.
+        let bins = self.slices_per_half;
+        let (slice, run) = spread(line / self.slice_interleave + bins, bins);
+        (slice, (run - 1) * self.slice_interleave + line % self.slice_interleave)
     }
 
     /// How long a slice takes over `sectors` of a request.

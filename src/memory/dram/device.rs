@@ -43,6 +43,7 @@ pub struct Timing {
     pub refresh: Ticks,
     refresh_interval: Ticks,
     pub turnaround: Ticks,
+    pub row_miss: Ticks,
 }
 
 #[derive(Debug, Default)]
@@ -71,6 +72,7 @@ impl Device {
             refresh: ticks(config.dram_refresh_ns),
             refresh_interval: ticks(config.dram_refresh_interval_ns),
             turnaround: ticks(config.dram_turnaround_ns),
+            row_miss: ticks(config.dram_row_miss_ns),
         };
         // Banks take turns to refresh, in an order that a stream cannot fall into step with.
         let mut turns: Vec<u32> = (0..config.dram_banks).collect();

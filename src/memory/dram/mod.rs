@@ -100,10 +100,10 @@ impl DramChannel {
         self.reservations.write(&mut self.device, now, address, sectors)
     }
 
-    /// When there is next room for a booking.
-    #[inline]
-    pub(super) fn room(&self) -> Ticks {
-        self.reservations.room(&self.device)
+    /// Books the read of the sectors that a line to be written back holds only in part.
+    pub(super) fn book_completion(&mut self, now: Ticks, address: RowAddress, sectors: u32) {
+        self.read_sectors += u64::from(sectors);
+        self.reservations.complete(&mut self.device, now, address, sectors);
     }
 
     pub(super) fn enqueue(&mut self, request: DramRequest, transfer: TransferId) {

@@ -2,11 +2,12 @@
 //! known at once.
 //!
 //! The bus and the banks are booked apart, so a request that waits for its bank holds up no other,
-//! and one for a row that is still open joins it ahead of the row queued behind.
+//! and one for a row that is still open joins it ahead of the row queued behind. Reads wait in the
+//! lines that they will fill, so only a backlog of writes pushes back on L2.
 
 use super::device::Device;
 use crate::config::GpuConfig;
-use crate::engine::Ticks;
+use crate::engine::{Server, Ticks};
 use crate::memory::line::{LINE_BYTES, SECTOR_BYTES};
 use crate::memory::map::RowAddress;
 
@@ -20,6 +21,8 @@ struct Write {
 pub struct Reservations {
     writes: Vec<Write>,
     write_batch: usize,
+    /// The bus as it would be if it carried only write-backs.
+    backlog: Server,
     /// When the bus has carried the last batch.
     batch_ends: Ticks,
     /// The writes that the bus carries in that turn, and the most that it may.
@@ -45,9 +48,15 @@ impl Reservations {
     #[inline]
     pub fn read(device: &mut Device, now: Ticks, address: RowAddress, sectors: u32) -> Ticks {
         device.is_reading = true;
-        let open = open_row(device, now, address);
-        let carried = device.transfer(now, device.timing.sector * sectors);
+        let (open, lost) = open_row(device, now, address);
+        let carried = device.transfer(now, lost + device.timing.sector * sectors);
         open.max(carried) + device.timing.latency
+    }
+
+    /// Reads what a partly written line lacks, ahead of its write-back.
+    pub fn complete(&mut self, device: &mut Device, now: Ticks, address: RowAddress, sectors: u32) {
+        Self::read(device, now, address, sectors);
+        self.backlog.reserve(now, device.timing.sector * sectors);
     }
 
     /// Buffers a write, and says when there was room for it.
@@ -65,10 +74,11 @@ impl Reservations {
             self.writes.sort_unstable();
             let mut duration = self.turn_for_batch(device, now);
             for Write { address, sectors } in self.writes.drain(..) {
-                let open = open_row(device, now, address);
+                let (open, lost) = open_row(device, now, address);
                 self.written = self.written.max(open.saturating_sub(device.timing.refresh));
-                duration += device.timing.sector * sectors;
+                duration += lost + device.timing.sector * sectors;
             }
+            self.backlog.reserve(now, duration);
             self.batch_ends = device.transfer(now, duration) + duration;
         }
         room
@@ -88,21 +98,21 @@ impl Reservations {
 
     /// When the queue next has room.
     #[inline]
-    pub fn room(&self, device: &Device) -> Ticks {
-        let backlog_ends = device.bus.free.max(device.activations.free).max(self.written);
+    fn room(&self, device: &Device) -> Ticks {
+        let backlog_ends = self.backlog.free.max(device.activations.free).max(self.written);
         backlog_ends.saturating_sub(self.full_queue)
     }
 }
 
-/// When the row is open for a request that arrives `now`.
+/// When the row is open for a request that arrives `now`, and the bus time lost in opening it.
 #[inline]
-fn open_row(device: &mut Device, now: Ticks, address: RowAddress) -> Ticks {
+fn open_row(device: &mut Device, now: Ticks, address: RowAddress) -> (Ticks, Ticks) {
     let bank = device.bank_at(now, address.bank);
     match (bank.opening_of(address.row, now), bank.earlier) {
-        (Some(open), _) => open,
+        (Some(open), _) => (open, Ticks::ZERO),
         (_, Some((earlier, closes))) if earlier.row == address.row && now < closes => {
-            now.max(earlier.open)
+            (now.max(earlier.open), Ticks::ZERO)
         }
-        _ => device.activate(now, address),
+        _ => (device.activate(now, address), device.timing.row_miss),
     }
 }

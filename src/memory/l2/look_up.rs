@@ -206,7 +206,6 @@ impl L2<'_> {
         let fetched = channel.book_read(Ticks::at(request.cycle), row, count_sectors(sectors));
         let line = &mut slice.lines[frame.index];
         line.ready = line.ready.max(fetched);
-        slice.server.free = slice.server.free.max(channel.room());
     }
 
     /// Takes a turn at the line's slice in `half`, and a frame there, writing back what it held.
@@ -252,7 +251,7 @@ impl L2<'_> {
         let now = Ticks::at(cause.cycle);
         let Some(outstanding) = &mut self.outstanding else {
             if partial != 0 {
-                channel.book_read(now, row, count_sectors(partial));
+                channel.book_completion(now, row, count_sectors(partial));
             }
             return channel.book_write(now, row, count_sectors(held.dirty));
         };
