@@ -6,7 +6,7 @@ use crate::arith::AluKind::*;
 use crate::arith::Product::{High, Low, Wide};
 use crate::arith::Type::*;
 use crate::arith::tests::{ROUNDINGS, awkward};
-use crate::arith::{Compare, Flags, Logic, Permute};
+use crate::arith::{Compare, Flags, Logic, Permute, Refined};
 use crate::exec::registers::Layout;
 use crate::program::Reg;
 
@@ -53,6 +53,9 @@ fn float_cases() -> Vec<Case> {
     for ty in [F32, F64, F16, F16x2, Bf16, Bf16x2] {
         let exact = [Add, Sub, Mul(Low), Fma, Div, Rcp, Sqrt, Rsqrt, Min, Max, Neg, Abs, Copysign];
         cases.extend(exact.map(|kind| case(kind, ty, ty, &[ty; 3])));
+    }
+    for of in [Refined::Quotient, Refined::Reciprocal, Refined::Root] {
+        cases.extend([F32, F64].map(|ty| case(SlowSteps(of), ty, U32, &[ty; 2])));
     }
     cases.extend([Sin, Cos, Lg2, Ex2, Tanh].map(|kind| case(kind, F32, F32, &[F32])));
     cases

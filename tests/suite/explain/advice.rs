@@ -76,16 +76,3 @@ fn atomics_on_one_address_are_the_cause_but_one_after_a_chain_of_loads_is_not() 
     );
     assert_says(&text, &["bound by memory latency"]);
 }
-
-#[test]
-fn the_page_warns_of_registers_that_could_not_hold_the_kernel() {
-    let each = |form: &str| (0..64).map(|k| form.replace('#', &k.to_string())).collect::<String>();
-    let (loads, stores) =
-        (each("ld.volatile.shared.u32 %v#, [s];"), each("st.volatile.shared.u32 [s], %v#;"));
-    let body = format!(".shared .b32 s; .reg .b32 %v<64>; {loads} {stores}");
-    for (registers, warns) in [(24, true), (64, false)] {
-        let (_folder, path) =
-            own_kernel("", &body, &format!("grid = 1\nblock = 32\nregisters = {registers}"));
-        assert_eq!(explain_file(&path, &[]).file("report.html").contains("would spill"), warns);
-    }
-}

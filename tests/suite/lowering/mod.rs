@@ -1,55 +1,81 @@
-//! Lowering never changes a value: random kernels give what they give when run as written.
+//! What lowering does to values and to time, through the library and the command.
 
+mod contraction;
+mod random;
 mod random_ptx;
+mod rates;
+mod slow_paths;
+mod spills;
 
-use std::fs;
-use std::ops::Range;
+use warpsim::{GpuConfig, Launch, Module, Options, Simulator, Stats};
 
-use random_ptx::{BYTES_PER_THREAD, INPUT_BYTES, THREADS};
-
-use crate::support::warpsim;
-
-/// Each moves what the passes do: long predicated arms and a large budget, then little unrolling.
-const DESIGNS: &str = r#"
-[sweep]
-design = [
-  { name = "default", "gpu.divergence" = "independent" },
-  { name = "eager", "gpu.divergence" = "stack", "gpu.compiler.predicate_limit" = 40, "gpu.sm.max_threads" = 256 },
-  { name = "timid", "gpu.divergence" = "goto_join", "gpu.compiler.predicate_limit" = 0, "gpu.compiler.unroll_limit" = 24 },
-  { name = "scalar", "gpu.divergence" = "exec_mask" },
-  { name = "flat", "gpu.divergence" = "predicated" },
-]
-"#;
-
-/// Runs each kernel into a buffer of its own, named for its seed, and does `action` with a file.
-fn scenario(seeds: Range<u64>, action: &str) -> String {
-    let step = |seed| {
-        format!(
-            "[buffers.seed{seed}]\ntype = 'u32'\nlen = {}\n{action} = '{seed}.npy'\n\
-             [[step]]\nfile = 'random.ptx'\nkernel = 'k{seed}'\ngrid = 1\nblock = {THREADS}\n\
-             args = ['seed{seed}', 'input', 0x1234f9f3]\n",
-            THREADS * BYTES_PER_THREAD / 4
-        )
-    };
-    let input =
-        format!("[buffers.input]\ntype = 'u8'\nlen = {INPUT_BYTES}\ninit = 'randint(0, 255)'");
-    format!("gpu = 'a100'\n{input}\n{}", seeds.map(step).collect::<String>())
+/// A launch of a kernel `k(data)` on one SM.
+struct Trial {
+    gpu: &'static str,
+    optimize: bool,
+    registers: Option<u32>,
+    blocks: u64,
+    threads: u64,
+    data: Vec<u32>,
 }
 
-#[test]
-fn random_kernels_give_the_same_bytes_as_written_and_lowered() {
-    let kernels = std::env::var("RANDOM_KERNELS").map_or(200, |count| count.parse().unwrap());
-    for first in (0..kernels).step_by(200) {
-        let (seeds, folder) = (first..first + 200, tempfile::tempdir().unwrap());
-        let write = |name: &str, text: String| fs::write(folder.path().join(name), text).unwrap();
-        let header = ".version 8.0\n.target sm_80\n.address_size 64\n".to_owned();
-        write("random.ptx", header + &seeds.clone().map(random_ptx::kernel).collect::<String>());
-        write("written.toml", scenario(seeds.clone(), "save"));
-        write("lowered.toml", scenario(seeds, "expect_file") + DESIGNS);
-        let run = |arguments: &[&str]| {
-            warpsim().current_dir(&folder).arg("run").args(arguments).assert().success();
-        };
-        run(&["written.toml", "--functional", "--set", "gpu.compiler.optimize=false"]);
-        run(&["lowered.toml", "--functional"]);
+impl Default for Trial {
+    fn default() -> Self {
+        Self {
+            gpu: "a100",
+            optimize: true,
+            registers: None,
+            blocks: 1,
+            threads: 32,
+            data: vec![0; 64],
+        }
+    }
+}
+
+struct Run {
+    stats: Stats,
+    data: Vec<u32>,
+    registers: u32,
+}
+
+impl Run {
+    fn get(&self, metric: &str) -> f64 {
+        self.stats.metric(metric).number().unwrap_or_else(|| panic!("no `{metric}`"))
+    }
+}
+
+/// A function's registers: `%r0`, `%d0`, `%p0` and so on.
+const REGISTERS: &str = ".reg .b32 %r<200>; .reg .b64 %d<20>; .reg .pred %p<4>;";
+
+/// The kernel `k`, whose `body` finds the address of the data in `%data`.
+fn kernel(directives: &str, body: &str) -> String {
+    format!(
+        ".entry k(.param .u64 data) {directives} {{ {REGISTERS} .reg .b64 %data;
+         ld.param.u64 %data, [data]; {body} ret; }}"
+    )
+}
+
+/// What `line` gives for each number below `count`.
+fn each(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(line).collect()
+}
+
+impl Trial {
+    fn run(&self, ptx: &str) -> Run {
+        let simulator = Simulator::new();
+        let mut config = GpuConfig::load(self.gpu, ".".as_ref()).unwrap();
+        config.set("sms", 1).unwrap();
+        config.set("compiler.optimize", self.optimize).unwrap();
+        let ptx = format!(".version 8.0\n.target sm_80\n.address_size 64\n{ptx}");
+        let module = Module::from_text("k.ptx", &ptx).unwrap();
+        let kernel = simulator.compile(&module, "k", &config, self.registers).unwrap();
+        let mut gpu = simulator.gpu(&config, &Options::default()).unwrap();
+        let data = gpu.allocate("data", 4 * self.data.len() as u64).unwrap();
+        let bytes: Vec<u8> = self.data.iter().flat_map(|word| word.to_le_bytes()).collect();
+        gpu.bytes_mut(data).copy_from_slice(&bytes);
+        let launch = Launch::new([self.blocks, 1, 1], [self.threads, 1, 1]);
+        let stats = gpu.launch(&kernel, &launch.argument(gpu.address(data).to_le_bytes())).unwrap();
+        let words = gpu.bytes(data).as_chunks().0.iter().copied().map(u32::from_le_bytes);
+        Run { stats, data: words.collect(), registers: kernel.registers() }
     }
 }

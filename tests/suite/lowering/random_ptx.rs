@@ -58,6 +58,17 @@ const PATTERNS: &[&str] = &[
     "selp.b32 $R, $x, $x, $p",
     "selp.b64 $D, $d, $i, $p",
     "mul.f32 $F, $f, $f; (add|sub|div.rn|min).f32 $F, $1, ($f|0f3fc00000)",
+    "mul.f32 $F, $f, ($f|0f3eaaaaab); (add|sub).f32 $F, ($1, $f|$f, $1|$1, $1)",
+    "mul.f32 $F, $f, $f; (neg|mov).f32 $F, $1; (add|sub|add.sat).f32 $F, $f, $2; sub.f32 $F, $1, $f",
+    "mul.f32 $F, $f, $f; mul.f32 $F, $f, $f; (add|sub|add.rn|add.ftz).f32 $F, $1, $2",
+    "mul.f64 $D, $d, $d; (add|sub).f64 $D, ($1, $d|$d, $1)",
+    "mul.f16x2 $R, $r, $r; (add|sub).f16x2 $R, ($1, $r|$r, $1)",
+    "(neg|abs|abs.ftz).f32 $F, $f; (neg|abs).f32 $F, $1; (mul|max|div.rn).f32 $F, ($2, $1|$f, $2)",
+    "(neg|abs).f64 $D, $d; (add|min|div.rn).f64 $D, $1, $d; (sqrt|rcp).rn.f64 $D, $2",
+    "neg.s32 $R, $r; add.s32 $R, $x, $1",
+    "mov.b64 $D, {$r, $r}; (add.f64|mul.lo.u64|xor.b64) $D, ($1, $1|$d, $1)",
+    "mov.b64 $D, {$r, $x}; mov.b64 {%r2, %r3}, $1; mov.b64 $D, {(%r2, %r3|%r3, %r2)}",
+    "mov.b64 {%r1, %r2}, $d; mad.lo.u32 $R, %r2, %r1, %r2; st.global.v2.u32 [%mine+8], {%r2, %r1}",
     "fma.rn.f32 $F, ($f|0f40490fdb), ($f|0f3e000000), ($f|0f00000000)",
     "(neg|abs|sqrt.rn|ex2.approx).f32 $F, $f",
     "cvt.rn.f32.s32 $F, $x",
@@ -74,6 +85,9 @@ const PATTERNS: &[&str] = &[
      ld.shared.u32 $R, [%tile+8]",
     "and.b32 %near, $r, (4|8|16); add.s32 %near, %near, %tile; ld.shared.u32 $R, [%near]; \
      ld.shared.u32 $R, [%near+4]",
+    "shr.u32 %near, %tile, 2; shl.b32 %near, %near, 2; ld.shared.u32 $R, [%near+$o]",
+    "shr.u32 %word, %tile, 2; add.s32 %next, %word, (1|3); mad.lo.u32 %near, %next, 4, 8; \
+     ld.shared.u32 $R, [%near]; shl.b32 %far, %word, 2; st.shared.u32 [%far+$o], $r",
     "add.s32 %near, %tile, -16; ld.shared.u32 $R, [%near+20]",
     "ld.shared.u64 $D, [%tile]; ld.shared.u64 $D, [%tile+8]",
     "st.shared.u32 [%tile+$o], $x",
@@ -125,7 +139,7 @@ pub fn kernel(seed: u64) -> String {
         KINDS.map(|(name, ty)| format!(".reg .{ty} %{name}<{count}>;\n")).concat();
     format!(
         ".visible .entry k{seed}(.param .u64 out, .param .u64 in, .param .u32 n) {{\n{registers}\
-         .reg .b64 %mine, %in, %at, %generic;\n.reg .b32 %tile, %near;\n\
+         .reg .b64 %mine, %in, %at, %generic;\n.reg .b32 %tile, %near, %far, %word, %next;\n\
          .shared .align 16 .b8 tiles[{}];\n.local .align 4 .b8 stack[32];\n{}END: ret;\n}}\n",
         32 * THREADS,
         writer.body

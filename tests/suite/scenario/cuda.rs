@@ -39,7 +39,7 @@ fn each_variant_is_compiled_once_and_again_when_a_header_changes() {
 
 #[test]
 #[ignore = "needs nvcc"]
-fn the_register_count_is_that_of_ptxas_whose_spills_are_warned_of() {
+fn the_registers_and_spills_are_those_of_ptxas() {
     let desk = Desk::new();
     desk.write(
         "wide.cu",
@@ -52,13 +52,30 @@ fn the_register_count_is_that_of_ptxas_whose_spills_are_warned_of() {
     let results = desk.run_text(
         0,
         "buffers.x = { type = 'f32', len = 96 }
-         step = [{ file = 'wide.cu', flags = ['-maxrregcount={most}'], grid = 1, block = 256, args = ['x'] }]
-         sweep.most = [32, 64]",
+         step = [{ file = 'wide.cu', flags = ['-maxrregcount={most}'], grid = 1, block = 32, args = ['x'] }]
+         sweep.most = [32, 64, 255]",
     );
-    assert_eq!(results.numbers("occupancy"), [1.0, 0.5]);
-    // From the journal, and from the cache of compiled files.
-    for command in ["run own.toml --resume", "run own.toml", "explain own.toml"] {
-        desk.expect(0, command).says("`wide` spills ").says("to fit in 32 registers");
-    }
-    assert!(!desk.expect(0, "run own.toml --set most=255").stderr.contains("spills"));
+    let issued = results.numbers("warp_instructions");
+    assert!(issued[0] > issued[1] + 40.0 && issued[1] > issued[2] + 40.0, "{issued:?}");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn relocatable_code_has_the_registers_of_its_callees() {
+    let desk = Desk::new();
+    desk.write(
+        "calls.cu",
+        "__device__ __noinline__ void wide(volatile float* x) {
+             float held[96];
+             _Pragma(\"unroll\") for (int k = 0; k < 96; k++) held[k] = x[k];
+             _Pragma(\"unroll\") for (int k = 0; k < 96; k++) x[k] = held[95 - k];
+         }
+         __global__ void calls(float* x) { wide(x); }",
+    );
+    let results = desk.run_text(
+        0,
+        "buffers.x = { type = 'f32', len = 96 }
+         step = [{ file = 'calls.cu', flags = ['-rdc=true'], grid = 1, block = 256, args = ['x'] }]",
+    );
+    assert!(results.numbers("occupancy")[0] <= 0.25);
 }

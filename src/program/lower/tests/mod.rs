@@ -1,6 +1,9 @@
 //! What the passes make of small kernels. That they keep values is tested by running random ones.
 
+mod loops;
+mod operands;
 mod ptxas;
+mod spills;
 
 use super::*;
 use crate::diagnostic::Source;
@@ -9,6 +12,10 @@ use crate::program::{Class, Op, Program, link};
 
 const THREAD: &str = "ld.param.u64 d0, [data]; ld.param.u32 r1, [n]; mov.u32 r0, %tid.x; \
                       mad.wide.u32 d1, r0, 4, d0; cvt.rn.f32.u32 f0, r0; setp.lt.u32 p0, r0, r1;";
+
+fn on(capability: f64) -> Target {
+    Target { architecture: Architecture(capability), ..TARGET }
+}
 
 fn compile(body: &str, target: &Target) -> (Program, Lowered) {
     let mut routine = kernel(&format!("{THREAD} {body}"));
@@ -66,6 +73,7 @@ fn operations_cost_the_machine_instructions_that_ptxas_emits() {
         ("div.u32 r2, r0, r0", 18),
         ("rem.u32 r2, r0, r0", 17),
         ("div.s32 r2, r0, r0", 24),
+        ("rem.u32 r2, r0, 10", 13),
         ("div.rn.f32 f1, f0, f0", 12),
         ("div.u64 d2, d1, d1", 72),
         ("add.s64 d2, d1, d1", 2),
@@ -116,12 +124,31 @@ fn integer_atomics_on_one_address_are_combined() {
     for (atomic, combined) in [
         ("atom.global.add.u32 r2, [d0], 1", true),
         ("red.global.max.s32 [d0], r0", true),
-        ("atom.global.add.u32 r2, [d0], r0", false),
+        ("atom.global.add.u32 r2, [d0], r0", true),
+        ("red.add.u32 [d0], 1", true),
+        ("red.shared.add.u32 [tile], r0", true),
+        ("red.global.add.u64 [d0], d1", false),
+        ("red.global.inc.u32 [d0], 77", false),
         ("red.global.add.f32 [d0], f0", false),
         ("red.global.add.u32 [d1], 1", false),
     ] {
         let names = names(&format!("{atomic}; st.u32 [d1], r2;"), &TARGET, &["atom"]);
         assert_eq!(names[0].contains("combined"), combined, "{atomic}");
+    }
+}
+
+#[test]
+fn from_8_0_on_a_shared_increment_counts_its_lanes() {
+    for (atomic, capability, counts) in [
+        ("red.shared.add.u32 [r0], 1", 8.0, true),
+        ("atom.shared.add.u32 r3, [r0], 1", 12.0, true),
+        ("red.shared.add.u32 [r0], 1", 7.0, false),
+        ("red.shared.add.u32 [r0], 2", 8.0, false),
+        ("red.shared.add.s32 [r0], 1", 8.0, false),
+        ("atom.shared.add.u32 r2, [r0], 1", 8.0, false),
+    ] {
+        let names = names(&format!("{atomic}; st.u32 [d1], r2;"), &on(capability), &["atom"]);
+        assert_eq!(names[0].contains("combined"), counts, "{atomic}");
     }
 }
 
@@ -147,30 +174,6 @@ fn an_arm_is_predicated_up_to_the_limit_and_never_around_a_barrier() {
             compile(&body, &target).1.predicated_branches.iter().map(|o| o.ptx_line).collect();
         assert_eq!(lines, &[3][..usize::from(converted)], "{body}");
         assert_eq!(count(&body, &target, "bra"), usize::from(!converted), "{body}");
-    }
-}
-
-#[test]
-fn counted_loops_are_unrolled_unless_marked() {
-    let counted = |pragma: &str, bound: &str| {
-        format!(
-            "mov.u32 r2, 0; TOP: {pragma} fma.rn.f32 f0, f0, f0, f0; add.u32 r2, r2, 1; \
-             setp.lt.u32 p1, r2, {bound}; @p1 bra TOP; st.f32 [d1], f0;"
-        )
-    };
-    for (body, limit, copies) in [
-        (counted("", "24"), 320, 24),
-        (counted("", "1000"), 320, 250),
-        (counted("", "r1"), 320, 4 + 2 + 1),
-        (counted("", "r1"), 0, 1),
-        (counted(".pragma \"nounroll\";", "24"), 320, 1),
-        (counted("bar.warp.sync -1;", "r0"), 320, 1),
-    ] {
-        assert_eq!(
-            count(&body, &Target { unroll_limit: limit, ..TARGET }, "fma"),
-            copies,
-            "{body}"
-        );
     }
 }
 
