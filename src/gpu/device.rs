@@ -155,7 +155,7 @@ impl Gpu {
         device.begin_launch(launch.bank(kernel));
         let code = Code::new(&kernel.compiled, plan.geometry, &config, &variables, device, grid_id);
 
-        let complete = |stats: &mut Stats| add_launch_figures(stats, &plan, &config);
+        let complete = |stats: &mut Stats| add_launch_figures(stats, kernel, &plan, &config);
         let outcome = if self.options.functional {
             let most_resident = plan.occupancy.blocks_per_sm() * config.sms;
             let max_cycles = self.options.max_cycles;
@@ -196,8 +196,9 @@ impl Gpu {
     }
 }
 
-/// Adds what follows from a launch's shape.
-fn add_launch_figures(stats: &mut Stats, plan: &Plan, config: &GpuConfig) {
+/// Adds what follows from a launch's kernel and shape.
+fn add_launch_figures(stats: &mut Stats, kernel: &Kernel, plan: &Plan, config: &GpuConfig) {
+    stats.spill_bytes = kernel.lowered().spill_bytes.into();
     let blocks = plan.geometry.blocks();
     stats.counters.threads_launched = blocks * u64::from(plan.needs.threads);
     stats.counters.warps_launched = blocks * u64::from(plan.occupancy.warps_per_block);

@@ -39,9 +39,10 @@ pub fn run(
     complete: impl Fn(&mut Stats),
 ) -> Result<Stats, Failure> {
     world.resource::<Rearrangements>().check()?;
+    let dirty_before = memory::dirty_bytes(world);
     let entity = start(world, launch, options);
     let simulated_until = step_to_the_end(world);
-    let mut outcome = check_outcome(world).map(|()| figures(world));
+    let mut outcome = check_outcome(world).map(|()| figures(world, dirty_before));
     outcome.iter_mut().for_each(complete);
     if let Some(mut launch) = world.get_mut::<KernelLaunch>(entity) {
         launch.figures = outcome.clone().ok();
@@ -104,13 +105,14 @@ fn step_to_the_end(world: &mut World) -> Cycle {
     })
 }
 
-fn figures(world: &mut World) -> Stats {
+fn figures(world: &mut World, dirty_before: u64) -> Stats {
     let config = world.resource::<Machine>().config.clone();
     let mut counters = Counters::default();
     world.query_filtered::<&Counters, With<Sm>>().iter(world).for_each(|of_sm| counters.add(of_sm));
     memory::add_counters(world, &mut counters);
     let cycles = world.resource::<Dispatcher>().last_finish - world.resource::<Clock>().launched;
     let warp_slots = config.max_warps() * config.ideal_occupancy_factor;
+    let dirty_bytes = memory::dirty_bytes(world);
     let timed = Timed {
         cycles,
         time_ns: config.nanoseconds_in(cycles),
@@ -118,7 +120,8 @@ fn figures(world: &mut World) -> Stats {
         copy_ns: 0.0,
         sm_cycles: cycles * u64::from(config.sms),
         warp_slot_cycles: counters.active_sm_cycles * u64::from(warp_slots),
-        l2_dirty_bytes: Some(memory::dirty_bytes(world)),
+        unwritten_bytes: dirty_bytes as i64 - dirty_before as i64,
+        l2_dirty_bytes: Some(dirty_bytes),
         busy_cycles: Unit::all().map(|unit| busy_cycles(unit, world, &config, &counters)).collect(),
     };
     let recording =
@@ -133,7 +136,7 @@ fn busy_cycles(unit: Unit, world: &mut World, config: &GpuConfig, counters: &Cou
         Unit::Pipe(kind) => {
             sum(world, |pipe: &Pipe| if pipe.kind() == kind { pipe.busy_cycles() } else { 0.0 })
         }
-        Unit::LoadStore => sum(world, |lsu: &LoadStoreUnit| lsu.busy.as_cycles()),
+        Unit::LoadStore => sum(world, |lsu: &LoadStoreUnit| lsu.busy().as_cycles()),
         Unit::Interconnect => sum(world, |port: &Port| port.busy().as_cycles()),
         Unit::L2 => sum(world, L2Slice::busy_cycles),
         Unit::Dram => sum(world, DramChannel::busy_cycles),

@@ -109,10 +109,10 @@ impl Tags {
         self.way_of(set, line + 1).map(|way| set * self.ways + way)
     }
 
-    /// Uses `line` for no client.
+    /// Uses `line` for no client, in the set that its low bits name.
     pub fn touch(&mut self, line: u32) -> Result<Lookup, NoSuchWay> {
         let request = Request { line, ..Request::default() };
-        self.claim(&request, self.set_of(line), SmState::default())
+        self.claim(&request, line % self.sets, SmState::default())
     }
 
     /// Finds the request's line in `set`, or makes room for it.

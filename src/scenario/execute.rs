@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use super::arguments;
 use super::format::{Action, Formula, Step};
 use super::job::{Compiled, Job, MAX_STEPS, invalid};
 use super::memory::Memory;
 use super::record::{Packed, Record, Status, StepRecord};
+use super::{arguments, dirty};
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, Value};
 use crate::gpu::{Failure, FailureKind};
@@ -60,6 +60,7 @@ impl<'a> Execution<'a> {
         if !mismatches.is_empty() {
             (self.record.status, self.record.error) = (Status::Mismatch, mismatches.join("; "));
         }
+        self.record.warnings.extend(dirty::warning(&self.totals, config));
         self.record.totals = Packed::metrics(&self.totals, &point.scenario.built_in);
         let probe = Probe { memory: &memory, read: RefCell::default() };
         for formula in point.scenario.document.study.probes() {

@@ -8,6 +8,7 @@
 mod arguments;
 mod cache;
 mod digest;
+mod dirty;
 mod execute;
 mod format;
 mod host;

@@ -10,6 +10,7 @@ use crate::engine::{Cycle, Server, Ticks, warm_host_cache};
 use crate::exec::{LaneMask, OrderedAccesses};
 use crate::memory::{Lookup, Lru, Remade, Tags};
 use crate::program::Pc;
+use crate::stats::Stall;
 
 /// The shape of the constant cache (Jia et al., arXiv 1903.07486).
 const CONSTANT_LINE_BYTES: u32 = 64;
@@ -72,6 +73,9 @@ struct Queue {
 
 #[derive(Component)]
 pub struct LoadStoreUnit {
+    /// Takes each instruction's addresses.
+    intake: Server,
+    /// Makes its passes through the banks.
     pipeline: Server,
     queues: Vec<Queue>,
     /// For each queue, a ring of the cycles at which its last instructions start.
@@ -82,7 +86,10 @@ pub struct LoadStoreUnit {
     pending: Slab<PendingAccess>,
     pub(crate) ordered: OrderedAccesses,
     pub(super) backpressure: Backpressure,
-    pub busy: Ticks,
+    /// The stall of a global access that finds its queue full: that of what last clogged the unit.
+    pub(super) throttle: Stall,
+    intake_busy: Ticks,
+    pipeline_busy: Ticks,
 }
 
 impl LoadStoreUnit {
@@ -92,6 +99,7 @@ impl LoadStoreUnit {
         let mut constants = Tags::new(Remade::by(Lru::default));
         constants.empty(config.constant_cache_bytes / CONSTANT_LINE_BYTES, CONSTANT_WAYS);
         Self {
+            intake: Server::default(),
             pipeline: Server::default(),
             queues: vec![Queue::default(); queues],
             starts: vec![0; queues * depth],
@@ -100,8 +108,15 @@ impl LoadStoreUnit {
             pending: Slab::new(),
             ordered: OrderedAccesses::default(),
             backpressure: Backpressure::default(),
-            busy: Ticks::ZERO,
+            throttle: Stall::LgThrottle,
+            intake_busy: Ticks::ZERO,
+            pipeline_busy: Ticks::ZERO,
         }
+    }
+
+    /// How long its busier stage has worked.
+    pub fn busy(&self) -> Ticks {
+        self.intake_busy.max(self.pipeline_busy)
     }
 
     /// Queues an instruction that takes `duration`.
@@ -113,12 +128,17 @@ impl LoadStoreUnit {
         now: Cycle,
         duration: Ticks,
     ) -> Passage {
-        let occupied = duration.max(cost.duration);
-        self.busy += occupied;
+        self.intake_busy += cost.duration;
+        self.pipeline_busy += duration;
+        if duration > Ticks::at(cost.queue_interval.into()) {
+            self.throttle = cost.throttle;
+        }
         let queue = &mut self.queues[scheduler];
         let exit = now.max(queue.next_exit);
         queue.next_exit = exit + Cycle::from(cost.queue_interval);
-        let start = exit.max(self.pipeline.reserve(Ticks::at(now), occupied).cycle());
+        let taken = self.intake.reserve(Ticks::at(now), cost.duration);
+        let first_pass = self.pipeline.reserve(Ticks::at(now), duration);
+        let start = exit.max(taken.max(first_pass).cycle());
         let ring = &mut self.starts[scheduler * self.depth..][..self.depth];
         ring[queue.oldest] = start;
         queue.oldest = if queue.oldest + 1 == self.depth { 0 } else { queue.oldest + 1 };
@@ -126,6 +146,12 @@ impl LoadStoreUnit {
             last_pass: start + duration.saturating_sub(Ticks::ONE).cycle(),
             reopens: ring[queue.oldest],
         }
+    }
+
+    /// What a warp is charged while it cannot send this instruction on its way.
+    #[inline(always)]
+    pub(super) fn throttle_of(&self, cost: &Cost) -> Stall {
+        if cost.leaves_sm { self.throttle } else { cost.throttle }
     }
 
     #[inline]

@@ -99,6 +99,8 @@ pub struct Timed {
     pub sm_cycles: u64,
     /// The warp-cycles that the active SMs had room for.
     pub warp_slot_cycles: u64,
+    /// What the launches have added to the dirty data in L2; below 0 if they wrote back more.
+    pub unwritten_bytes: i64,
     /// At the end of the last launch; `None` before any.
     pub l2_dirty_bytes: Option<u64>,
     /// In the order of [`Unit::all`], the cycles that all of a unit's instances would need for its
@@ -115,6 +117,7 @@ pub struct Stats {
     pub(crate) functional: bool,
     /// `warp_instructions` times the warp size.
     pub(crate) lane_slots: u64,
+    pub(crate) spill_bytes: u64,
     /// The allowed occupancy of each launch times its weight, and the weights.
     pub(crate) occupancy: (f64, f64),
     /// The weight of the heaviest launch, and what limited its occupancy.
@@ -136,11 +139,13 @@ impl Stats {
         timed.copy_ns += more.copy_ns;
         timed.sm_cycles += more.sm_cycles;
         timed.warp_slot_cycles += more.warp_slot_cycles;
+        timed.unwritten_bytes += more.unwritten_bytes;
         timed.l2_dirty_bytes = more.l2_dirty_bytes.or(timed.l2_dirty_bytes);
         timed.busy_cycles.resize(Unit::all().count(), 0.0);
         timed.busy_cycles.iter_mut().zip(&more.busy_cycles).for_each(|(sum, more)| *sum += more);
         self.functional |= other.functional;
         self.lane_slots += other.lane_slots;
+        self.spill_bytes = self.spill_bytes.max(other.spill_bytes);
         self.occupancy.0 += other.occupancy.0;
         self.occupancy.1 += other.occupancy.1;
         if other.limiter > self.limiter {

@@ -127,6 +127,8 @@ static METRICS: LazyLock<Vec<Metric>> = LazyLock::new(|| {
     metrics.extend([
         metric("l2_dirty_bytes", "bytes", "Written, and still in L2 at the end of the last launch",
             Timed(|s| Count(s.timed.l2_dirty_bytes.unwrap_or(0)))),
+        metric("spill_bytes", "bytes", "Local memory that each thread's spilled registers take; the most of any launch",
+            Always(|s| Count(s.spill_bytes))),
     ]);
     metrics
 });

@@ -9,9 +9,9 @@ use super::pick_warp::Pick;
 use crate::engine::{Cycle, PipeKind, Ticks};
 use crate::exec::{Context, Effect, LaneMask, Outcome};
 use crate::program::Pc;
-use crate::sm::KernelLaunch;
 use crate::sm::cost::Role;
 use crate::sm::warp::Ready;
+use crate::sm::{KernelLaunch, LoadStoreUnit};
 use crate::stats::{IssueEvent, Stall};
 
 /// Where a warp was before an instruction.
@@ -34,12 +34,12 @@ pub fn execute(
 ) -> Outcome<Option<Origin>> {
     let is_logged = ledger.log.enabled;
     if is_logged {
-        log_issue(pick.slot, pick.throttled, now, launch, residents, ledger);
+        log_issue(pick, now, launch, residents, datapath.lsu, ledger);
     }
     let mut warp = residents.warp_in_seat(pick.slot, pick.scheduler, pick.seat);
     let origin = Origin { pc: warp.values.control.pc(), lanes: warp.values.control.lanes() };
     let cost = &launch.costs[origin.pc as usize];
-    let waits = warp.stalls.waits(cost.throttle, pick.throttled, now);
+    let waits = warp.stalls.waits(datapath.lsu.throttle_of(cost), pick.throttled, now);
     ledger.counters.count_issue(waits, origin.lanes.count_ones());
     warp.stalls.restart(now, cost.hold);
 
@@ -63,17 +63,17 @@ pub fn execute(
 #[cold]
 #[inline(never)]
 fn log_issue(
-    slot: usize,
-    throttled: Cycle,
+    Pick { slot, throttled, .. }: Pick,
     now: Cycle,
     launch: &KernelLaunch,
     residents: &mut Residents<'_>,
+    lsu: &LoadStoreUnit,
     ledger: &mut Ledger<'_>,
 ) {
     let block = residents.slots.warps[slot].block;
     let pc = residents.slots.divergence[slot].pc();
     let cost = &launch.costs[pc as usize];
-    let waits = residents.slots.stalls[slot].waits(cost.throttle, throttled, now);
+    let waits = residents.slots.stalls[slot].waits(lsu.throttle_of(cost), throttled, now);
     let values = residents.slots.values(slot);
     ledger.log.issued.push(IssueEvent {
         cycle: now - ledger.launched,

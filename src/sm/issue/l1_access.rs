@@ -100,6 +100,7 @@ pub fn time_l1_access(
     }
     if datapath.mshrs.are_full() {
         datapath.lsu.backpressure.set(true, now);
+        datapath.lsu.throttle = Stall::LgThrottle;
     }
     Ok(())
 }

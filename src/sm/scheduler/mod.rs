@@ -2,7 +2,7 @@
 
 mod alarms;
 mod greedy;
-mod least_recent;
+mod greedy_lrr;
 mod lrr;
 mod policy;
 mod random;
@@ -22,8 +22,7 @@ pub(super) fn register(world: &mut World) {
     Policies::add(world, "gto", |_| Box::new(greedy::Greedy::then_oldest()));
     Policies::add(world, "greedy_youngest", |_| Box::new(greedy::Greedy::then_youngest()));
     Policies::add(world, "lrr", |_| Box::<lrr::LooseRoundRobin>::default());
-    Policies::add(world, "lri", |_| Box::new(least_recent::LeastRecent::new(false)));
-    Policies::add(world, "glri", |_| Box::new(least_recent::LeastRecent::new(true)));
+    Policies::add(world, "greedy_lrr", |_| Box::<greedy_lrr::GreedyRoundRobin>::default());
     Policies::add(world, "two_level", |context| {
         Box::new(two_level::TwoLevel::of_size(context.config.two_level_active_warps))
     });
@@ -51,15 +50,15 @@ mod tests {
         let config = &GpuConfig::load("a100", Path::new("")).unwrap();
         let surroundings = Surroundings { slots, costs: &[], config, state: &SmState::default() };
         let by_age = &[2, 3, 4, 5, 0, 1];
-        let warps = |&ready| Warps {
+        let warps = |(cycle, &ready)| Warps {
             ready,
             unblocked: ready,
-            cycle: 0,
+            cycle,
             scheduler: 0,
             by_age,
             surroundings,
         };
-        ready.iter().map(warps).map(|warps| policy.pick(&warps).unwrap()).collect()
+        (2..).zip(ready).map(warps).map(|warps| policy.pick(&warps).unwrap()).collect()
     }
 
     #[test]
@@ -72,6 +71,12 @@ mod tests {
     #[test]
     fn round_robin_skips_warps_that_are_not_ready() {
         assert_eq!(picks(lrr::LooseRoundRobin::default(), &[0b101010; 4]), [1, 3, 5, 1]);
+    }
+
+    #[test]
+    fn greedy_round_robin_stays_on_a_warp_and_then_takes_the_next() {
+        let ready = [0b101010, 0b101010, 0b101000, 0b101010, 0b100010];
+        assert_eq!(picks(greedy_lrr::GreedyRoundRobin::default(), &ready), [1, 1, 3, 3, 5]);
     }
 
     #[test]
