@@ -5,7 +5,7 @@ use std::io::Write;
 use crate::data::{Element, Npy, fill};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::expr::{Expr, Scope, Value};
-use crate::program::{Module, Target, link, lower};
+use crate::program::{Architecture, Module, Target, link, lower};
 
 /// Showing an error is part of reading a file.
 fn show_refusal(read: impl FnOnce() -> Result<(), Diagnostic>) {
@@ -20,7 +20,10 @@ pub fn ptx(bytes: &[u8]) {
             let mut routine = module.decode(entry)?;
             let target = Target {
                 optimize: true,
-                max_registers: 255,
+                architecture: Architecture(8.6),
+                fp32_load_on_multiplier: Some(0.5),
+                max_registers: 16,
+                usage: None,
                 registers: None,
                 free_registers: 32,
                 predicate_limit: 8,

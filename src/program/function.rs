@@ -28,6 +28,12 @@ impl Block {
         self.insts.last().filter(|inst| !inst.op.targets().is_empty())
     }
 
+    /// Adds `insts` at its end, but before its branch if it has one.
+    pub(crate) fn insert_before_branch(&mut self, insts: Vec<Inst>) {
+        let end = self.insts.len() - usize::from(self.branch().is_some());
+        self.insts.splice(end..end, insts);
+    }
+
     /// Whether control may go on into the next block.
     pub fn falls_through(&self) -> bool {
         self.insts.last().is_none_or(|last| {

@@ -29,8 +29,13 @@ pub struct LaneOp(Form);
 #[derive(Clone, Debug)]
 enum Form {
     Vector(Run, Operands),
-    LaneByLane(Box<Unbound>),
-    InTurn(Box<[LaneOp]>),
+    Other(Box<Other>),
+}
+
+#[derive(Clone, Debug)]
+enum Other {
+    LaneByLane(Unbound),
+    InTurn(Vec<LaneOp>),
 }
 
 #[derive(Clone, Debug)]
@@ -51,7 +56,7 @@ impl LaneOp {
             return self;
         }
         earlier.push(self);
-        Self(Form::InTurn(earlier.into()))
+        Self(Form::Other(Box::new(Other::InTurn(earlier))))
     }
 
     fn for_isa(
@@ -64,7 +69,7 @@ impl LaneOp {
         let unbound = Unbound { op: *op, results: results.to_vec(), inputs: inputs.to_vec() };
         Self(match unbound.bind(constants) {
             Some((routine, operands)) => Form::Vector((routine.compiled_for)(isa), operands),
-            None => Form::LaneByLane(Box::new(unbound)),
+            None => Form::Other(Box::new(Other::LaneByLane(unbound))),
         })
     }
 
@@ -78,8 +83,7 @@ impl LaneOp {
                     run(operands, registers, constants, 1, (mask >> 32) as u32);
                 }
             }
-            Form::LaneByLane(unbound) => unbound.execute(registers, mask),
-            Form::InTurn(ops) => Self::execute_all(ops, registers, constants, mask),
+            Form::Other(other) => other.execute(registers, constants, mask),
         }
     }
 
@@ -94,8 +98,17 @@ impl LaneOp {
     }
 }
 
-impl Unbound {
+impl Other {
     #[inline(never)]
+    fn execute(&self, registers: &mut Registers, constants: &Constants, mask: LaneMask) {
+        match self {
+            Self::LaneByLane(unbound) => unbound.execute(registers, mask),
+            Self::InTurn(ops) => LaneOp::execute_all(ops, registers, constants, mask),
+        }
+    }
+}
+
+impl Unbound {
     fn execute(&self, registers: &mut Registers, mask: LaneMask) {
         for lane in lanes_of(mask) {
             let mut sources = [0; 4];

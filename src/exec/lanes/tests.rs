@@ -147,7 +147,7 @@ fn check_against_one_thread_at_a_time(cases: Vec<Case>) {
             let inputs: Vec<_> = source_types.iter().map(|&ty| input(ty, random)).collect();
             let isa = [Isa::Widest, Isa::Baseline][round % 2];
             let bound = LaneOp::for_isa(isa, &op, &results, &inputs, &mut constants);
-            if matches!(bound.0, Form::LaneByLane(_)) {
+            if matches!(bound.0, Form::Other(_)) {
                 continue;
             }
             vectorised += 1;

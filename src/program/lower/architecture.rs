@@ -5,6 +5,12 @@
 pub struct Architecture(pub f64);
 
 impl Architecture {
+    /// A `NOP` goes before each barrier.
+    pub(super) fn pads_barriers(self) -> bool {
+        self.0 < 7.5
+    }
+
+    /// A warp has registers of its own, for values that are the same in all its lanes.
     pub(super) fn has_uniform_registers(self) -> bool {
         self.0 >= 7.5
     }

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use smallvec::SmallVec;
 
 use super::addresses::OFFSETS;
+use super::alignment::MOST_ZEROS;
 use super::build::{Integer, signed, whole};
 use super::definitions::{self, Definitions};
 use crate::arith::{AluKind, Product};
@@ -13,8 +14,6 @@ use crate::program::{Function, Op, Operand, Reg};
 
 /// How many instructions back an address is followed.
 const DEPTH: u32 = 4;
-/// No access needs more than 16 bytes of alignment.
-const MOST_ZEROS: u32 = 4;
 
 /// Operands with their factors.
 type Terms = SmallVec<[(Operand, u64); 4]>;

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use super::Architecture;
 use super::atomics::is_increment;
 use super::build::{alu, file_for, mov, words};
 use super::definitions::Census;
@@ -14,7 +15,7 @@ use crate::program::{Block, Class, Function, Guard, Inst, Op, Operand, Reg, RegF
 /// How many registers of constants are set up ahead of one loop. More are set in each pass.
 const CONSTANTS_PER_LOOP: i32 = 4;
 
-pub fn into_machine_steps(function: &mut Function, is_kernel: bool) {
+pub fn into_machine_steps(function: &mut Function, is_kernel: bool, architecture: Architecture) {
     let census = Census::new(function);
     let blocks = function.blocks.len();
     let mut expansion = Expansion {
@@ -31,6 +32,9 @@ pub fn into_machine_steps(function: &mut Function, is_kernel: bool) {
     for block in expansion.census.cfg.reverse_post_order().to_vec() {
         expansion.block = block;
         for mut inst in std::mem::take(&mut expansion.function.blocks[block].insts) {
+            if matches!(inst.op, Op::Barrier(_)) && architecture.pads_barriers() {
+                expansion.insts.push(Inst::new(Op::Overhead("NOP"), &[], &[], inst.origin));
+            }
             let recipe = Recipe::of(&inst);
             if recipe.is_none() {
                 expansion.load_constants(&mut inst);
@@ -40,8 +44,7 @@ pub fn into_machine_steps(function: &mut Function, is_kernel: bool) {
         expansion.function.blocks[block].insts = std::mem::take(&mut expansion.insts);
     }
     for (block, hoisted) in expansion.function.blocks.iter_mut().zip(expansion.hoisted) {
-        let end = block.insts.len() - usize::from(block.branch().is_some());
-        block.insts.splice(end..end, hoisted);
+        block.insert_before_branch(hoisted);
     }
     if is_kernel {
         add_prologue(expansion.function, expansion.loops.is_header(0));

@@ -1,6 +1,7 @@
 //! Lowers PTX as ptxas does, in separate passes that keep source lines and values.
 
 mod addresses;
+mod alignment;
 mod architecture;
 mod atomics;
 mod bank;
@@ -18,6 +19,7 @@ mod expand;
 mod flow;
 mod fold;
 mod fuse;
+mod invariants;
 mod logic;
 mod modifiers;
 mod pipes;
@@ -26,7 +28,7 @@ mod pressure;
 mod recipes;
 mod rename;
 mod schedule;
-mod shared_loads;
+mod shared_accesses;
 mod sink;
 mod spill;
 #[cfg(test)]
@@ -106,7 +108,7 @@ pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
             dead::remove(function);
         }
         pipes::select_conversions(function, target.architecture);
-        expand::into_machine_steps(function, index == 0);
+        expand::into_machine_steps(function, index == 0, target.architecture);
     }
     let spill_bytes = if routine.debug { 0 } else { allocate(routine, target) };
     predicated_branches.sort_by_key(|origin| origin.ptx_line);
@@ -154,7 +156,8 @@ fn reshape(function: &mut Function, target: &Target, predicated_branches: &mut V
         bases::share(function);
         dead::remove(function);
     }
-    shared_loads::merge(function);
+    invariants::hoist(function);
+    shared_accesses::merge(function);
 }
 
 /// The passes that look at one instruction at a time share a walk, so that each sees what the

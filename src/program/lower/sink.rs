@@ -57,13 +57,14 @@ struct Order {
 impl Order {
     fn new(insts: &[Inst], values: &[Value]) -> Self {
         let mut needs = vec![SmallVec::new(); insts.len()];
-        for (at, dependents) in dependence::dependents(insts, values).iter().enumerate().rev() {
+        for (at, dependents) in dependence::dependents(insts, values).iter().enumerate() {
             dependents.iter().for_each(|&(later, _)| needs[later as usize].push(at));
         }
         Self { needs, is_placed: vec![false; insts.len()], placed: Vec::new() }
     }
 
-    /// Places an instruction, after all that it needs.
+    /// Places an instruction, after all that it needs. The latest of those goes first, as it is
+    /// likely to have the longest chain behind it.
     fn place(&mut self, at: usize) {
         let mut pending: SmallVec<[usize; 8]> = SmallVec::from_slice(&[at]);
         while let Some(&next) = pending.last() {

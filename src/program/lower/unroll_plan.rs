@@ -18,11 +18,11 @@ const SHARED_LOAD_BONUS: usize = 25_000;
 /// The fewest copies in a loop that stays, and the largest body that gets them.
 const FEWEST_COPIES: usize = 4;
 const PARTIAL_BODY: usize = 72;
-/// The largest body that is unrolled without a known count: with no load, and with some.
+/// The largest body that is unrolled without a known count: without a global load, and with one.
 const STAGED_BODY: usize = 18;
-const STAGED_LOADING_BODY: usize = 42;
+const STAGED_LOADING_BODY: usize = 45;
 /// What each shared load adds to that.
-const STAGED_SHARED_LOAD: usize = 4;
+const STAGED_SHARED_LOAD: usize = 5;
 /// A sequence of up to this many machine instructions counts as one.
 const SHORT_SEQUENCE: usize = 4;
 
@@ -104,10 +104,8 @@ impl Weight {
     }
 
     fn staged_body(&self) -> usize {
-        match self.loads {
-            0 => STAGED_BODY,
-            _ => STAGED_LOADING_BODY + STAGED_SHARED_LOAD * self.shared_loads,
-        }
+        let body = if self.loads > self.shared_loads { STAGED_LOADING_BODY } else { STAGED_BODY };
+        body + STAGED_SHARED_LOAD * self.shared_loads
     }
 }
 

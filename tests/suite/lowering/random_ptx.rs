@@ -91,6 +91,10 @@ const PATTERNS: &[&str] = &[
     "add.s32 %near, %tile, -16; ld.shared.u32 $R, [%near+20]",
     "ld.shared.u64 $D, [%tile]; ld.shared.u64 $D, [%tile+8]",
     "st.shared.u32 [%tile+$o], $x",
+    "mov.b32 $R, $x; add.u32 $R, $1, 3; st.shared.u32 [%tile+(0|4|8)], $1; \
+     st.shared.u32 [%tile+(4|8|12)], $2; st.shared.(u32|u16) [%tile+(0|8|12)], $x; \
+     st.shared.u32 [%tile+(4|12)], $i",
+    "shr.u32 $R, %tile, $s; mul.hi.u32 $R, $1, $x; popc.b32 $R, $2",
     "st.u32 [%generic+$o], $r",
     "st.local.u32 [stack+$o], $x",
     "ld.local.u32 $R, [stack+$o]",

@@ -4,17 +4,19 @@ use super::{Trial, each, kernel};
 
 const CARDS: [&str; 4] = ["a100", "rtx4090", "h100", "rtx5090"];
 
-/// Of eight chains of `line`, where `R` is the chain's register and `S` another's.
-fn lanes_a_cycle(gpu: &'static str, line: &str) -> f64 {
-    const STEPS: usize = 512;
-    let step = |at: usize| {
-        line.replace('R', &format!("%r{}", at % 8)).replace('S', &format!("%r{}", (at + 3) % 8))
-    };
+/// The cycles for 128 warps to run `steps` of `line` in eight chains. `R` is the chain's register,
+/// and `S` another's.
+fn cycles(gpu: &'static str, line: &str, steps: usize) -> f64 {
+    let register = |chain: usize| format!("%r{}", chain % 8);
     let body = each(8, |r| format!("ld.global.b32 %r{r}, [%data+{}];", 4 * r))
-        + &each(STEPS, step)
+        + &each(steps, |at| line.replace('R', &register(at)).replace('S', &register(at + 3)))
         + &each(8, |r| format!("st.global.b32 [%data+{}], %r{r};", 4 * r));
-    let run = Trial { gpu, blocks: 8, threads: 512, ..Trial::default() }.run(&kernel("", &body));
-    (8 * 512 * STEPS) as f64 / run.get("cycles")
+    Trial { gpu, blocks: 8, threads: 512, ..Trial::default() }.run(&kernel("", &body)).get("cycles")
+}
+
+/// The difference of two lengths leaves out the loads and stores.
+fn lanes_a_cycle(gpu: &'static str, line: &str) -> f64 {
+    128.0 * 32.0 * 512.0 / (cycles(gpu, line, 768) - cycles(gpu, line, 256))
 }
 
 #[test]
@@ -30,7 +32,7 @@ fn each_architecture_runs_an_operation_on_the_pipes_that_ptxas_picks() {
     ] {
         for (gpu, wanted) in CARDS.into_iter().zip(rates) {
             let rate = lanes_a_cycle(gpu, line);
-            assert!((0.8 * wanted..1.05 * wanted).contains(&rate), "{gpu} {line} {rate}");
+            assert!((0.9 * wanted..1.1 * wanted).contains(&rate), "{gpu} {line} {rate}");
         }
     }
 }

@@ -69,6 +69,8 @@ fn a_loop_of_unknown_length_runs_by_four_if_it_is_small_or_loads() {
         (20, 0, "global", 1),
         (31, 4, "global", 4 + 2 + 1),
         (40, 4, "global", 1),
+        (20, 1, "shared", 4 + 2 + 1),
+        (24, 1, "shared", 1),
         (40, 8, "shared", 4 + 2 + 1),
         (66, 8, "shared", 1),
     ] {
@@ -96,4 +98,24 @@ fn the_shared_loads_of_neighbouring_passes_merge() {
                 add.f32 f0, f0, f1; add.u32 r2, r2, 1; setp.ne.u32 p1, r2, 8; @p1 bra TOP; \
                 st.f32 [d1], f0;";
     assert_eq!(names(body, &TARGET, &["ld"]), ["ld.shared.v4.f32"; 2]);
+}
+
+#[test]
+fn an_invariant_leaves_its_loop_if_it_takes_three_instructions() {
+    for (invariant, left) in [
+        ("shr.u32 r4, r0, 3; popc.b32 r5, r4;", 2),
+        ("shr.u32 r3, r0, 3; shr.u32 r4, r3, r0; popc.b32 r5, r4;", 0),
+        ("shr.u32 r3, r2, 3; shr.u32 r4, r3, r0; popc.b32 r5, r4;", 3),
+    ] {
+        let body = format!(
+            "mov.u32 r2, r1; TOP: {invariant} xor.b32 r2, r2, r5; st.u32 [d1], r2; \
+             setp.ne.u32 p1, r2, 0; @p1 bra TOP;"
+        );
+        let insts = compile(&body, &TARGET).0.insts;
+        let top = insts.iter().flat_map(|inst| inst.op.targets()).next().unwrap().0 as usize;
+        let is_part = |inst: &&crate::program::Inst| {
+            ["shr", "popc"].iter().any(|name| inst.to_string().starts_with(name))
+        };
+        assert_eq!(insts[top..].iter().filter(is_part).count(), left, "{invariant}");
+    }
 }

@@ -191,6 +191,24 @@ fn shared_loads_merge_as_far_as_their_alignment_is_known() {
     }
 }
 
+#[test]
+fn shared_stores_merge_unless_something_between_them_may_notice() {
+    for (between, expected) in [
+        ("ld.global.u32 r4, [d1];", &["st.shared.v4.u32"][..]),
+        ("ld.shared.u32 r4, [r0];", &["st.shared.v2.u32"; 2]),
+        (
+            "mov.u32 r4, 7; st.shared.u32 [r3+4], r1;",
+            &["st.shared.v2.u32", "st.shared.u32", "st.shared.v2.u32"],
+        ),
+    ] {
+        let body = format!(
+            "shl.b32 r3, r0, 4; st.shared.u32 [r3], r0; st.shared.u32 [r3+4], 0; {between} \
+             st.shared.u32 [r3+12], r4; st.shared.u32 [r3+8], r0;"
+        );
+        assert_eq!(names(&body, &TARGET, &["st"]), expected, "{between}");
+    }
+}
+
 /// How many of 64 loads issue before the first of them is read.
 fn loads_in_flight(load: &str, between: &str, registers: Option<u32>) -> usize {
     let step = |at: u32| format!("{load} f1, [d1+{}]; add.f32 f0, f0, f1; {between}", 1024 * at);
@@ -248,7 +266,8 @@ fn huge_kernels_of_every_shape_compile() {
         lower(&mut routine, &TARGET);
         crate::program::analysis::lay_out_forward(&mut routine.functions[0]);
         crate::program::analysis::uniformity(&routine.functions[0], true);
-        let stores = link(routine).insts.into_iter().filter(|inst| matches!(inst.op, Op::Store(_)));
+        let stores =
+            link(routine).insts.into_iter().filter(|inst| inst.to_string().contains("st.global"));
         assert_eq!(stores.count(), SIZE - 2);
     }
 }
