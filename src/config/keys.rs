@@ -107,7 +107,7 @@ keys! {
     "sm.max_thread_registers" sm_max_thread_registers: u32 in 16..=4096, "registers",
         "The most that a thread may have";
     "sm.register_banks" sm_register_banks: u32 in 1..=64, "banks",
-        "Source registers read a cycle; one that the instruction before also read is free";
+        "Source registers read a cycle; one that the instruction before read or wrote is free";
     "sm.stack_kib" sm_stack_kib: u32 in 1..=512, "KiB",
         "A thread's stack, for recursion and `alloca`, beyond its functions' own frames";
 

@@ -114,12 +114,12 @@ pub(super) fn register(world: &mut World) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::memory::Tags;
+    use crate::memory::{Lookup, Tags};
 
     fn hits(policy: Box<dyn ReplacementPolicy>, lines: impl IntoIterator<Item = u32>) -> usize {
         let mut tags = Tags::new(policy);
         tags.empty(4, 4);
-        lines.into_iter().filter(|&line| tags.touch(line)).count()
+        lines.into_iter().filter(|&line| matches!(tags.touch(line), Ok(Lookup::Hit { .. }))).count()
     }
 
     #[test]

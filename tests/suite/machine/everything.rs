@@ -15,7 +15,7 @@ const EVERYTHING: &str = r#"
     mad.lo.u32 %r12, %r12, 3, %r10; xor.b32 %r12, %r12, 5; add.u32 %r11, %r11, %r12;
     cvt.u64.u32 %rd2, %r1; mov.u64 %rd3, table; add.u64 %rd2, %rd2, %rd3; ld.const.u32 %r3, [%rd2]; add.u32 %r11, %r11, %r3;
     and.b32 %r4, %r11, 28; cvt.u64.u32 %rd2, %r4; mov.u64 %rd3, own; add.u64 %rd2, %rd2, %rd3; st.local.u32 [%rd2], %r11; ld.local.u32 %r11, [%rd2];
-    cvt.rn.f32.u32 %f1, %r11; mul.rn.f32 %f2, %f1, %f1; add.rn.f32 %f3, %f2, %f1; mov.b32 %r5, %f3; add.f16x2 %r5, %r5, %r11;
+    cvt.rn.f32.u32 %f1, %r11; mul.rn.f32 %f2, %f1, %f1; add.rn.f32 %f3, %f2, %f1; mov.b32 %r5, %f3; fma.rn.bf16x2 %r5, %r5, %r5, %r5; add.f16x2 %r5, %r5, %r11;
     cvt.f64.f32 %rd4, %f3; add.f64 %rd4, %rd4, %rd4; mov.b64 {%r6, %r7}, %rd4; lop3.b32 %r11, %r11, %r5, %r7, 150;
     and.b32 %r8, %t, 1; setp.eq.u32 %p0, %r8, 0; @%p0 bra EVEN;
     ld.global.u32 %r3, [%mine+32768]; add.u32 %r11, %r11, %r3; bra JOIN;
@@ -25,6 +25,7 @@ const EVERYTHING: &str = r#"
     red.shared.or.b32 [%r1], 0; ld.volatile.shared.u32 %r3, [%r1]; add.u32 %r11, %r11, %r3; bar.sync 0;
     add.u32 %r10, %r10, 1; setp.lt.u32 %p1, %r10, 3; @%p1 bra LAP;
     mov.u32 %r10, 0; SHORT: mad.lo.u32 %r11, %r11, 5, 1; add.u32 %r10, %r10, 1; setp.lt.u32 %p1, %r10, %r13; @%p1 bra SHORT;
+    red.global.add.f32 [%data+30004], 0f00000000; bar.sync 1;
     membar.cta; membar.gl; membar.sys; nanosleep.u32 20; atom.global.add.u32 %r3, [%data+30000], 1; st.global.u32 [%mine+16384], 0;
     and.b32 %r3, %r3, 0x40000000; add.u32 %r11, %r11, %r3; SHUFFLE
     setp.ne.u32 %p0, %i, 0; @%p0 bra END;
@@ -36,7 +37,8 @@ const EVERYTHING: &str = r#"
 
 fn everything(bench: &Bench) -> String {
     let shuffle =
-        "shfl.sync.idx.b32 %r3, %r11, 0, 31, -1; and.b32 %r3, %r3, %r14; add.u32 %r11, %r11, %r3;";
+        "shfl.sync.idx.b32 %r3, %r11, 0, 31, -1; and.b32 %r3, %r3, %r14; add.u32 %r11, %r11, %r3;
+        match.any.sync.b32 %r3, %r11, -1; and.b32 %r3, %r3, %r14; add.u32 %r11, %r11, %r3;";
     EVERYTHING
         .replace("LONG_ARM", &"mad.lo.u32 %r11, %r11, %r11, %r3;".repeat(9))
         .replace("SHUFFLE", if bench.key("warp_size") >= 32.0 { shuffle } else { "" })

@@ -25,7 +25,7 @@ fn values_of(key: &str) -> Vec<Setting> {
         Setting::Bool(value) => vec![(!value).into()],
         Setting::Text(_) if key.ends_with("replacement") => vec!["fifo".into(), "random".into()],
         Setting::Text(_) if key == "scheduler" => {
-            ["lrr", "two_level", "greedy_youngest", "random"].map(Into::into).into()
+            ["gto", "lrr", "two_level", "greedy_youngest", "random"].map(Into::into).into()
         }
         Setting::Text(_) if key == "divergence" => MODELS.map(Into::into).into(),
         Setting::Text(_) => Vec::new(),
@@ -59,6 +59,8 @@ fn any_value_of_any_key_gives_a_right_run_or_an_error_and_some_value_moves_a_met
         "dram.gib",
         "host.gbps",
         "host.latency_ns",
+        // The kernel's fence has it wait for its stores anyway.
+        "dispatch.waits_for_stores",
     ];
     // Each has one built-in value; `plugins` tries others.
     let seams = ["block_scheduler", "prefetcher", "l1.bypass", "dram.scheduler"];
@@ -70,6 +72,7 @@ fn any_value_of_any_key_gives_a_right_run_or_an_error_and_some_value_moves_a_met
             "independent.switch_on_stall" | "branch.switch_latency" => {
                 small().set("compiler.optimize", false)
             }
+            "icache.prefetch_lines" => small().set("icache.kib", 1),
             "sm.registers" | "sm.register_unit" => small().set("sm.registers", 8192),
             "shared.latency" | "constant.cache_bytes" | "alu.half_lanes" => {
                 small().set("ideal.memory", true)
@@ -149,14 +152,21 @@ fn lockstep_gives_the_same_figures_as_any_window() {
 #[test]
 fn every_metric_is_counted_and_the_stalls_sum_to_one() {
     let run = attempt(
-        &small().set("compiler.optimize", false).set("l1.miss_entries", 16).set("lsu.queue", 1),
+        &small()
+            .set("compiler.optimize", false)
+            .set("l1.miss_entries", 16)
+            .set("lsu.queue", 1)
+            .set("icache.kib", 1),
     )
     .unwrap();
     let names = Simulator::new().metric_names();
     let is_zero = |name: &&String| {
         matches!(run.stats.metric(name), Figure::NotModelled | Figure::Count(0) | Figure::Real(0.0))
     };
-    assert_eq!(names.iter().filter(is_zero).collect::<Vec<_>>(), ["copy_ns", "printf_lost"]);
+    assert_eq!(
+        names.iter().filter(is_zero).collect::<Vec<_>>(),
+        ["copy_ns", "printf_lost", "spill_bytes"]
+    );
     let stalls: f64 =
         names.iter().filter(|name| name.starts_with("stall_")).map(|name| run.get(name)).sum();
     super::assert_near(stalls, 1.0, 1e-12);

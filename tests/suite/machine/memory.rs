@@ -149,31 +149,6 @@ fn full_miss_entries_push_back_on_the_warps() {
 }
 
 #[test]
-fn atomics_on_one_address_take_turns_in_l2_whether_or_not_they_return() {
-    let bench = Bench::on("v100").set("l2.atomic_interval", 2).set("compiler.optimize", false);
-    for body in [
-        "atom.global.add.u32 %r1, [%data], 1; st.global.u32 [%data+128], %r1;",
-        "red.global.add.u32 [%data], 1;",
-    ] {
-        let run = bench.run(body, 80, 256);
-        assert_eq!(run.data[0], 80 * 256);
-        assert_near(run.get("cycles"), 2.0 * 80.0 * 256.0, 0.03);
-    }
-}
-
-#[test]
-fn lanes_that_read_different_constants_take_turns() {
-    let cycles = |mask| {
-        let loads = "ld.const.u32 %r2, [%rd1];".repeat(200);
-        let body = format!(
-            ".const .align 4 .b8 table[128]; and.b32 %r1, %t, {mask}; mov.u64 %rd1, table; mad.wide.u32 %rd1, %r1, 4, %rd1; {loads}"
-        );
-        Bench::as_written().run(&body, 1, 32).get("cycles")
-    };
-    assert_near(cycles(31) / cycles(15), 2.0, 0.05);
-}
-
-#[test]
 fn an_asynchronous_copy_hides_its_latency_until_it_is_awaited() {
     let (copy, wait) = (
         "cp.async.ca.shared.global [%r1], [%mine], 4; cp.async.commit_group;",

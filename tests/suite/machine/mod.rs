@@ -1,10 +1,15 @@
 //! The machine model, through the library: held to formulas and to one thread at a time.
 
+mod atomics;
 mod control_flow;
+mod dram;
 mod everything;
 mod failures;
 mod keys;
+mod l2;
+mod load_store;
 mod memory;
+mod ordering;
 mod pipeline;
 mod plugins;
 

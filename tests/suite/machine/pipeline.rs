@@ -87,7 +87,7 @@ fn four_schedulers_share_an_fp64_pipe_of_two_lanes() {
 }
 
 #[test]
-fn three_fresh_sources_take_a_second_cycle_from_two_banks() {
+fn three_fresh_sources_take_a_cycle_and_a_half_from_two_banks() {
     let body = "fma.rn.f32 %f0, %f1, %f2, %f3; fma.rn.f32 %f4, %f5, %f6, %f7;".repeat(500);
     let cycles = |banks| {
         Bench::as_written()
@@ -96,7 +96,7 @@ fn three_fresh_sources_take_a_second_cycle_from_two_banks() {
             .run(&body, 1, 512)
             .get("cycles")
     };
-    assert_near(cycles(2) / cycles(4), 2.0, 0.03);
+    assert_near(cycles(2) / cycles(4), 1.5, 0.03);
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn a_false_guard_leaves_a_lane_active_and_a_guarded_exit_is_a_branch() {
 fn every_cycle_of_a_lone_warp_is_charged_to_one_stall() {
     let bench = Bench::as_written();
     let run = bench.run(
-        "ld.global.u32 %r1, [%mine]; bar.sync 0; membar.gl; st.global.u32 [%mine], %r1;",
+        "ld.global.u32 %r1, [%mine]; add.u32 %r1, %r1, 1; bar.sync 0; membar.gl; st.global.u32 [%mine], %r1;",
         1,
         32,
     );
@@ -143,15 +143,91 @@ fn every_cycle_of_a_lone_warp_is_charged_to_one_stall() {
 }
 
 #[test]
-fn a_barrier_takes_a_fixed_time_and_two_cycles_a_warp_when_warps_leave_in_turn() {
+fn a_barrier_counts_each_warp_in_a_unit_that_an_sms_blocks_share() {
     let bench = Bench::as_written();
-    let cycles = |barriers, warps: u64| {
-        bench.run(&"bar.sync 0;".repeat(barriers), 1, 32 * warps).get("cycles")
+    let each = |blocks, warps: u64| {
+        let cycles =
+            |count| bench.run(&"bar.sync 0;".repeat(count), blocks, 32 * warps).get("cycles");
+        (cycles(210) - cycles(10)) / 200.0
     };
+    let counting = bench.key("barrier.warp_interval");
     for warps in [2, 8, 32] {
-        let each = (cycles(110, warps) - cycles(10, warps)) / 100.0;
-        assert_eq!(each, bench.key("barrier.latency") + 2.0 * (warps - 1) as f64);
+        assert_eq!(each(1, warps), bench.key("barrier.latency") + counting * warps as f64);
     }
+    assert_near(each(4, 16), 64.0 * counting, 0.01);
+}
+
+#[test]
+fn from_hopper_on_blocks_share_out_an_sms_barriers() {
+    for (gpu, blocks) in [("a100", 16.0), ("h100", 8.0), ("rtx5090", 3.0)] {
+        let bench = Bench::on(gpu);
+        let run = bench.run("bar.sync 0; bar.sync 7;", 1, 128);
+        assert_near(run.get("occupancy") * bench.key("sm.max_threads") / 128.0, blocks, 1e-9);
+    }
+}
+
+#[test]
+fn the_first_warps_of_an_sms_blocks_go_to_different_schedulers() {
+    let body = format!("setp.ge.u32 %p0, %t, 32; @%p0 exit; {}", fmas(2000, 4));
+    for threads in [32, 64, 96, 128, 192, 256] {
+        let cycles = |blocks| Bench::as_written().run(&body, blocks, threads).get("cycles");
+        assert_near(cycles(4), cycles(1), 0.02);
+    }
+}
+
+#[test]
+fn no_warp_of_a_full_scheduler_finishes_early_and_more_warps_never_do_less() {
+    for gpu in ["a100", "h100"] {
+        let body = format!(
+            "mov.u32 %r1, %clock; mov.u32 %r3, 0; L: {} add.u32 %r3, %r3, 1; setp.lt.u32 %p0, %r3, 100;
+             @%p0 bra L; mov.u32 %r2, %clock; sub.u32 %r2, %r2, %r1; st.global.u32 [%mine], %r2;",
+            fmas(16, 1)
+        );
+        let run =
+            |warps: u64| Bench::on(gpu).set("compiler.optimize", false).run(&body, 1, 32 * warps);
+        assert_near(run(32).data[0].into(), run(32).get("cycles"), 0.03);
+        let rates = [4, 8, 12, 16].map(|warps| warps as f64 / run(warps).get("cycles"));
+        assert!(rates.is_sorted_by(|fewer, more| *more > 0.99 * fewer), "{gpu}: {rates:?}");
+    }
+}
+
+#[test]
+fn a_loop_that_outgrows_the_instruction_cache_misses_on_every_line() {
+    let bench = Bench::as_written().set("icache.kib", 8);
+    let run = |bench: &Bench, length| {
+        let body = format!(
+            "mov.u32 %r1, 0; L: {} add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 50; @%p0 bra L;",
+            fmas(length, 4)
+        );
+        bench.run(&body, 1, 32)
+    };
+    assert_eq!(run(&bench, 496).get("stall_no_instruction"), 0.0);
+    let miss = 2.0 * bench.key("noc.latency") + bench.key("l2.latency");
+    let each_line = |ahead: u32| {
+        run(&bench.clone().set("icache.prefetch_lines", ahead), 1024).get("cycles") / 50.0 / 128.0
+    };
+    // A line is 8 instructions, 2 cycles apart.
+    assert_near(each_line(0), miss + 14.0, 0.02);
+    assert_near(each_line(3), (miss + 14.0) / 4.0, 0.04);
+}
+
+#[test]
+fn an_integer_multiply_leaves_half_of_a_wide_fp32_pipe_free() {
+    let body = "mad.lo.u32 %r1, %r1, 3, 1; add.f32 %f1, %f1, %f1;".repeat(500);
+    let cycles =
+        |gpu| Bench::on(gpu).set("compiler.optimize", false).run(&body, 1, 1024).get("cycles");
+    assert_near(cycles("a100"), 8.0 * 500.0 * 4.0, 0.03);
+    assert_near(cycles("a40"), 8.0 * 500.0 * 2.0, 0.03);
+}
+
+#[test]
+fn bf16_has_half_the_lanes_of_f16_on_an_a100() {
+    let cycles = |ty: &str| {
+        let body = format!("fma.rn.{ty} %r1, %r1, %r1, %r1;").repeat(500);
+        Bench::as_written().run(&body, 1, 1024).get("cycles")
+    };
+    assert_near(cycles("f16x2"), 500.0 * 1024.0 / 128.0, 0.03);
+    assert_near(cycles("bf16x2"), 500.0 * 1024.0 / 64.0, 0.03);
 }
 
 #[test]
