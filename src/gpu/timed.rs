@@ -109,8 +109,10 @@ fn figures(world: &mut World, dirty_before: u64) -> Stats {
     let config = world.resource::<Machine>().config.clone();
     let mut counters = Counters::default();
     world.query_filtered::<&Counters, With<Sm>>().iter(world).for_each(|of_sm| counters.add(of_sm));
+    let ended = world.resource::<Dispatcher>().last_finish;
+    memory::end_launch(world, ended);
     memory::add_counters(world, &mut counters);
-    let cycles = world.resource::<Dispatcher>().last_finish - world.resource::<Clock>().launched;
+    let cycles = ended - world.resource::<Clock>().launched;
     let warp_slots = config.max_warps() * config.ideal_occupancy_factor;
     let dirty_bytes = memory::dirty_bytes(world);
     let timed = Timed {

@@ -29,7 +29,7 @@ pub use replacement::{Lru, Remade, Replacement, ReplacementPolicy, add_replaceme
 pub use request::{CacheAccess, Client, Request, RequestKind, Updates};
 pub use tags::{Lookup, NoSuchWay, Tags};
 
-use crate::engine::{Machine, PartOf, Registry, Reset, Stage, Step};
+use crate::engine::{Cycle, Machine, PartOf, Registry, Reset, Stage, Step, Ticks};
 use crate::stats::Counters;
 use dram::{Completions, serve_dram};
 use interconnect::{deliver_replies, route_requests};
@@ -110,6 +110,13 @@ fn start_launch(mut slices: Query<&mut L2Slice>, mut channels: Query<&mut DramCh
     channels.iter_mut().for_each(|mut channel| channel.start_launch());
 }
 
+/// Leaves the writes that DRAM has not taken by `end` to the next launch.
+pub fn end_launch(world: &mut World, end: Cycle) {
+    for mut channel in world.query::<&mut DramChannel>().iter_mut(world) {
+        channel.end_launch(Ticks::at(end));
+    }
+}
+
 /// Adds what the slices and channels have counted in this launch.
 pub fn add_counters(world: &mut World, counters: &mut Counters) {
     let mut missed_sectors = 0;
@@ -127,6 +134,9 @@ pub fn add_counters(world: &mut World, counters: &mut Counters) {
 
 /// What has been written to L2, and not yet to DRAM.
 pub fn dirty_bytes(world: &mut World) -> u64 {
-    let sectors: u64 = world.query::<&L2Slice>().iter(world).map(|slice| slice.dirty_sectors).sum();
-    sectors * u64::from(SECTOR_BYTES)
+    let in_slices: u64 =
+        world.query::<&L2Slice>().iter(world).map(|slice| slice.dirty_sectors).sum();
+    let evicted: u64 =
+        world.query::<&DramChannel>().iter(world).map(|channel| channel.unwritten_sectors).sum();
+    (in_slices + evicted) * u64::from(SECTOR_BYTES)
 }

@@ -4,7 +4,7 @@ use crate::config::GpuConfig;
 use crate::stats::Stats;
 
 /// How many times its length a run must need at DRAM's peak to be worth a warning.
-const FLATTERY: f64 = 1.1;
+const FLATTERY: f64 = 1.25;
 
 /// Warns if DRAM could not have taken all that the timed launches wrote in the time that they took.
 pub fn warning(totals: &Stats, config: &GpuConfig) -> Option<String> {

@@ -26,6 +26,8 @@ pub struct DramChannel {
     reservations: Reservations,
     read_sectors: u64,
     written_sectors: u64,
+    /// The writes that were still waiting when the last launch ended, which count in the next.
+    pub(super) unwritten_sectors: u64,
     number: u32,
     policy: Option<Box<dyn DramScheduler>>,
     queue: Queue,
@@ -63,6 +65,7 @@ impl DramChannel {
             reservations: Reservations::default(),
             read_sectors: 0,
             written_sectors: 0,
+            unwritten_sectors: 0,
             number,
             policy,
             queue: Queue::default(),
@@ -77,13 +80,19 @@ impl DramChannel {
         self.device = Device::new(config, self.number);
         self.reservations = Reservations::new(config, &self.device);
         self.queue = Queue::new(config.dram_queue);
+        self.unwritten_sectors = 0;
     }
 
     pub(super) fn start_launch(&mut self) {
         self.device.busy = Ticks::ZERO;
         self.read_sectors = 0;
-        self.written_sectors = 0;
+        self.written_sectors = self.unwritten_sectors;
         self.policy.iter_mut().for_each(|policy| policy.launch_started());
+    }
+
+    pub(super) fn end_launch(&mut self, end: Ticks) {
+        self.unwritten_sectors = self.reservations.unwritten_sectors(end).into();
+        self.written_sectors -= self.unwritten_sectors;
     }
 
     /// When the data of a read that arrives `now` are in L2.

@@ -5,6 +5,8 @@
 //! and one for a row that is still open joins it ahead of the row queued behind. Reads wait in the
 //! lines that they will fill, so only a backlog of writes pushes back on L2.
 
+use std::collections::VecDeque;
+
 use super::device::Device;
 use crate::config::GpuConfig;
 use crate::engine::{Server, Ticks};
@@ -17,15 +19,22 @@ struct Write {
     sectors: u32,
 }
 
+/// Writes that have been given their time on the bus.
+#[derive(Clone, Copy, Debug)]
+struct Batch {
+    ends: Ticks,
+    sectors: u32,
+}
+
 #[derive(Debug, Default)]
 pub struct Reservations {
     writes: Vec<Write>,
     write_batch: usize,
     /// The bus as it would be if it carried only write-backs.
     backlog: Server,
-    /// When the bus has carried the last batch.
-    batch_ends: Ticks,
-    /// The writes that the bus carries in that turn, and the most that it may.
+    /// Those that the bus had not carried when the last was booked.
+    batches: VecDeque<Batch>,
+    /// The writes that the bus carries in its latest turn, and the most that it may.
     writes_in_turn: usize,
     most_writes_in_turn: usize,
     /// When the last batch of writes has reached its banks.
@@ -71,25 +80,39 @@ impl Reservations {
         let room = self.room(device);
         self.writes.push(Write { address, sectors });
         if self.writes.len() >= self.write_batch {
-            self.writes.sort_unstable();
-            let mut duration = self.turn_for_batch(device, now);
-            for Write { address, sectors } in self.writes.drain(..) {
-                let (open, lost) = open_row(device, now, address);
-                self.written = self.written.max(open.saturating_sub(device.timing.refresh));
-                duration += lost + device.timing.sector * sectors;
-            }
-            self.backlog.reserve(now, duration);
-            self.batch_ends = device.transfer(now, duration) + duration;
+            self.book_batch(device, now);
         }
         room
     }
 
+    fn book_batch(&mut self, device: &mut Device, now: Ticks) {
+        while self.batches.pop_front_if(|batch| batch.ends <= now).is_some() {}
+        self.writes.sort_unstable();
+        let mut duration = self.turn_for_batch(device);
+        let mut sectors = 0;
+        for write in self.writes.drain(..) {
+            let (open, lost) = open_row(device, now, write.address);
+            self.written = self.written.max(open.saturating_sub(device.timing.refresh));
+            duration += lost + device.timing.sector * write.sectors;
+            sectors += write.sectors;
+        }
+        self.backlog.reserve(now, duration);
+        let ends = device.transfer(now, duration) + duration;
+        self.batches.push_back(Batch { ends, sectors });
+    }
+
+    /// The sectors of the writes that the bus has yet to carry at `now`.
+    pub fn unwritten_sectors(&self, now: Ticks) -> u32 {
+        let booked = self.batches.iter().filter(|batch| batch.ends > now);
+        booked.map(|batch| batch.sectors).chain(self.writes.iter().map(|write| write.sectors)).sum()
+    }
+
     /// The bus time that the gathered writes lose. If the last batch is still waiting they join
     /// its turn, so a busy channel turns less often.
-    fn turn_for_batch(&mut self, device: &mut Device, now: Ticks) -> Ticks {
+    fn turn_for_batch(&mut self, device: &mut Device) -> Ticks {
         let turn = device.turn_to_write();
         self.writes_in_turn += self.writes.len();
-        if now < self.batch_ends && self.writes_in_turn <= self.most_writes_in_turn {
+        if !self.batches.is_empty() && self.writes_in_turn <= self.most_writes_in_turn {
             return Ticks::ZERO;
         }
         self.writes_in_turn = self.writes.len();

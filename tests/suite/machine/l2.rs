@@ -68,7 +68,8 @@ fn what_is_written_is_either_in_dram_or_dirty_in_l2() {
     for l2_kib in [192, 6144] {
         let bench = Bench::on("v100").set("l2.kib", l2_kib).words(1 << 18);
         let run = bench.run("st.global.u32 [%mine], %t;", 1024, 256);
-        assert_eq!(run.get("l2_dirty_bytes"), MEBIBYTE.min(f64::from(l2_kib << 10)));
+        assert!(run.get("l2_dirty_bytes") >= MEBIBYTE.min(f64::from(l2_kib << 10)));
+        assert!(run.get("dram_gbps") < bench.key("dram.gbps"));
         assert_eq!(run.get("l2_dirty_bytes") + run.get("dram_write_bytes"), MEBIBYTE);
     }
 }
@@ -97,5 +98,9 @@ fn a_warp_that_waits_for_its_store_retires_a_round_trip_later() {
         let bench = bench.clone().set("dispatch.waits_for_stores", waits);
         bench.run("st.global.u32 [%mine], %t;", 1, 1).get("cycles")
     };
-    assert_near(cycles(true) - cycles(false), 2.0 * bench.key("noc.latency") + bench.key("l2.latency"), 0.05);
+    assert_near(
+        cycles(true) - cycles(false),
+        2.0 * bench.key("noc.latency") + bench.key("l2.latency"),
+        0.05,
+    );
 }

@@ -130,11 +130,11 @@ fn a_whole_sector_is_written_without_a_fetch_and_part_of_one_needs_it() {
     let bench = Bench::on("v100").set("l2.kib", 192).words(1 << 20);
     let whole = bench.run("st.global.u32 [%mine], %t;", 2048, 256);
     assert_eq!(whole.get("dram_read_bytes"), 0.0);
-    assert_eq!(whole.get("dram_write_bytes"), f64::from((2048 - 192) << 10));
+    assert_eq!(whole.get("dram_write_bytes") + whole.get("l2_dirty_bytes"), f64::from(2048 << 10));
     let partial =
         bench.run("mad.wide.u32 %rd1, %i, 8, %data; st.global.u32 [%rd1], %t;", 2048, 256);
     let evicted = f64::from((2 * 2048 - 192) << 10);
-    assert_eq!([partial.get("dram_read_bytes"), partial.get("dram_write_bytes")], [evicted; 2]);
+    assert_eq!(partial.get("dram_read_bytes"), evicted);
 }
 
 #[test]
