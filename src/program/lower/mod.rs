@@ -150,13 +150,13 @@ fn simplify_values(function: &mut Function, constants: &bank::Constants) {
 
 fn reshape(function: &mut Function, target: &Target, predicated_branches: &mut Vec<Origin>) {
     predicate::convert_short_arms(function, target, predicated_branches);
+    invariants::hoist(function, target.registers.unwrap_or(target.max_registers));
     if unroll::small_loops(function, target.unroll_limit as usize) {
         branches::tidy(function);
         simplify(function);
         bases::share(function);
         dead::remove(function);
     }
-    invariants::hoist(function);
     shared_accesses::merge(function);
 }
 

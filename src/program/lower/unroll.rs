@@ -13,7 +13,8 @@ use crate::arith::{AluKind, AluOp, Compare, Type};
 use crate::program::analysis::{Cfg, Liveness, Loops};
 use crate::program::{Block, Function, Guard, Inst, Label, Op, Operand, Reg, RegFile};
 
-/// No more loops are unrolled once a function has grown by this many instructions.
+/// No more loops are unrolled once a function has grown by this many instructions, and no loop
+/// grows to more.
 const MOST_GROWTH: usize = 50_000;
 
 /// Returns whether any loop was unrolled.
@@ -26,7 +27,9 @@ pub fn small_loops(function: &mut Function, limit: usize) -> bool {
         if let Some(counter) = Counter::of(block).filter(|_| growth < MOST_GROWTH && limit > 0) {
             let from = initial_value(function, &cfg, index, counter.reg);
             let weight = Weight::of(block, loops.parent(index).is_some());
-            if let Some(plan) = weight.plan(from.and_then(|from| counter.passes(from)), limit) {
+            let plan = weight.plan(from.and_then(|from| counter.passes(from)), limit);
+            if let Some(plan) = plan.filter(|plan| block.insts.len() * plan.copies() <= MOST_GROWTH)
+            {
                 growth += block.insts.len() * plan.copies();
                 plans.insert(index, (counter, plan));
             }

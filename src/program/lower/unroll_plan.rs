@@ -10,9 +10,11 @@ use crate::program::{Block, Class, Inst, Op, Operand, Space};
 pub const STAGES: [usize; 2] = [4, 2];
 /// The `unroll_limit` at which the figures below hold. Another one scales them.
 const PTXAS_LIMIT: usize = 320;
-/// A loop goes altogether if it grows to `WHOLE_SIZE`, and a bonus over the size of its body.
+/// A loop goes altogether if it grows to `WHOLE_SIZE`, and a bonus over the size of its body, but
+/// to no more than `LARGEST_WHOLE`.
 const WHOLE_SIZE: usize = 220;
 const WHOLE_BONUS: usize = 9_900;
+const LARGEST_WHOLE: usize = 2_200;
 /// What each shared load of an inner loop adds to the bonus: its address becomes a constant offset.
 const SHARED_LOAD_BONUS: usize = 25_000;
 /// The fewest copies in a loop that stays, and the largest body that gets them.
@@ -100,7 +102,8 @@ impl Weight {
 
     fn whole_size(&self) -> usize {
         let shared_loads = if self.is_inner { self.shared_loads } else { 0 };
-        WHOLE_SIZE + (WHOLE_BONUS + SHARED_LOAD_BONUS * shared_loads) / self.size
+        let plain = (WHOLE_SIZE + WHOLE_BONUS / self.size).min(LARGEST_WHOLE);
+        plain + SHARED_LOAD_BONUS * shared_loads / self.size
     }
 
     fn staged_body(&self) -> usize {

@@ -23,20 +23,14 @@ pub struct Candidates {
     live: Vec<i32>,
 }
 
-struct Candidate {
-    reg: Reg,
-    /// The points where it is live.
-    spans: Vec<Range<usize>>,
+pub struct Candidate {
+    pub reg: Reg,
+    /// The points where it is live, or has just been written.
+    pub spans: Vec<Range<usize>>,
     /// How many instructions read it, and how many write it.
     accesses: u64,
     /// How often those run.
     cost: f64,
-}
-
-pub struct Choice {
-    pub registers: Vec<Reg>,
-    /// The bytes that the spill instructions name.
-    pub traffic: u64,
 }
 
 impl Candidates {
@@ -57,7 +51,7 @@ impl Candidates {
     }
 
     /// What to spill so that at most `most` registers are live, as far as that can be done.
-    pub fn choose(&self, most: i32) -> Choice {
+    pub fn choose(&self, most: i32) -> Vec<&Candidate> {
         let mut live = self.live.clone();
         let mut chosen = Vec::new();
         for candidate in &self.all {
@@ -75,10 +69,7 @@ impl Candidates {
             }
             !fits
         });
-        Choice {
-            registers: chosen.iter().map(|candidate| candidate.reg).collect(),
-            traffic: chosen.iter().map(|candidate| candidate.traffic()).sum(),
-        }
+        chosen
     }
 }
 
@@ -100,7 +91,8 @@ impl Candidate {
         self.cost / self.length() as f64
     }
 
-    fn traffic(&self) -> u64 {
+    /// The bytes that its spill instructions would name.
+    pub fn traffic(&self) -> u64 {
         self.accesses * 4 * words(self.reg) as u64
     }
 
@@ -138,7 +130,8 @@ fn survey(function: &Function) -> (Vec<Candidate>, usize) {
             let from = value.writer.map_or(start, |writer| start + writer + 1);
             let last_read = value.readers.last().map_or(from, |reader| start + reader + 1);
             let accesses = value.readers.len() + usize::from(value.writer.is_some());
-            note(value.reg, from..if value.escapes { end } else { last_read }, accesses);
+            let to = if value.escapes { end } else { last_read };
+            note(value.reg, from..to.max(from + 1), accesses);
             named_in[value.reg.index as usize] = Some(index);
         }
         let passing =

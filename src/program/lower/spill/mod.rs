@@ -4,11 +4,13 @@
 
 mod choose;
 mod rewrite;
+mod slots;
 
-use self::choose::Candidates;
+use self::choose::{Candidate, Candidates};
+use self::slots::Slots;
 use super::pressure::{self, EXTRA};
 use super::{Target, Usage};
-use crate::program::{Reg, Routine};
+use crate::program::Routine;
 
 /// The registers that spilling leaves free, so that loads can go ahead of their readers.
 const ROOM_FOR_LOADS: i32 = 4;
@@ -41,11 +43,13 @@ pub fn fit(routine: &mut Routine, target: &Target) -> Option<Spilled> {
         Goal::Fit { most, .. } if candidates.iter().all(|of| of.peak() <= most) => return None,
         Goal::Fit { live, .. } => live,
     };
-    let chosen: Vec<Vec<Reg>> = candidates.iter().map(|of| of.choose(live).registers).collect();
-    let functions = routine.functions.iter_mut().zip(chosen).enumerate();
-    let bytes = functions
-        .map(|(index, (function, chosen))| rewrite::through_memory(function, &chosen, index == 0))
-        .sum();
+    let mut bytes = 0;
+    for (index, (function, candidates)) in routine.functions.iter_mut().zip(&candidates).enumerate()
+    {
+        let slots = Slots::of(&candidates.choose(live));
+        rewrite::through_memory(function, &slots, index == 0);
+        bytes += slots.bytes;
+    }
     (bytes > 0).then(|| Spilled { bytes, budget: pressure::peak(routine) + ROOM_FOR_LOADS })
 }
 
@@ -78,7 +82,9 @@ impl Goal {
 
 /// The most live registers at which the spill instructions move at least `bytes`.
 fn live_for_traffic(candidates: &[Candidates], bytes: u64, peak: i32) -> i32 {
-    let traffic = |live: i32| candidates.iter().map(|of| of.choose(live).traffic).sum::<u64>();
+    let traffic = |live: i32| {
+        candidates.iter().flat_map(|of| of.choose(live)).map(Candidate::traffic).sum::<u64>()
+    };
     let levels: Vec<i32> = (FEWEST_LIVE..peak).collect();
     let enough = levels.partition_point(|&live| traffic(live) >= bytes);
     FEWEST_LIVE + enough.saturating_sub(1) as i32

@@ -2,18 +2,19 @@
 
 use smallvec::SmallVec;
 
+use super::slots::Slots;
 use crate::program::lower::build::whole;
 use crate::program::{Access, Block, Caching, Function, Inst, Op, Operand, Reg, RegFile, Space};
 
 /// The alignment of the widest register.
 const ALIGN: u32 = 8;
 
-/// Keeps `spilled` in local memory. Returns the bytes that they take there.
-pub fn through_memory(function: &mut Function, spilled: &[Reg], is_kernel: bool) -> u32 {
-    if spilled.is_empty() {
-        return 0;
+/// Keeps the registers of `slots` in local memory.
+pub fn through_memory(function: &mut Function, slots: &Slots, is_kernel: bool) {
+    if slots.offsets.is_empty() {
+        return;
     }
-    let (offsets, bytes) = lay_out(function, spilled);
+    let offsets = grow_frame(function, slots);
     // A kernel's frame starts its stack.
     let pointer = (!is_kernel).then(|| function.new_register(RegFile::Narrow));
     let frame = Frame { offsets, base: pointer.map_or(Operand::Imm(0), Operand::Reg) };
@@ -30,24 +31,19 @@ pub fn through_memory(function: &mut Function, spilled: &[Reg], is_kernel: bool)
         let label = function.new_label();
         function.blocks.insert(0, Block::new(label, vec![find]));
     }
-    bytes
 }
 
-/// Grows the frame. Returns each register's offset in it, and the bytes of them all.
-fn lay_out(function: &mut Function, spilled: &[Reg]) -> (Vec<Option<u32>>, u32) {
+/// Returns the offset in the frame of each register that is spilled.
+fn grow_frame(function: &mut Function, slots: &Slots) -> Vec<Option<u32>> {
     let signature = &mut function.signature;
     let start = signature.frame_bytes.next_multiple_of(ALIGN);
-    let mut offsets = vec![None; function.register_count as usize];
-    let mut end = start;
-    for file in [RegFile::Wide, RegFile::Narrow] {
-        for reg in spilled.iter().filter(|reg| reg.file == file) {
-            offsets[reg.index as usize] = Some(end);
-            end += whole(file).bytes();
-        }
-    }
     signature.frame_align = signature.frame_align.max(ALIGN);
-    signature.frame_bytes = end.next_multiple_of(signature.frame_align);
-    (offsets, end - start)
+    signature.frame_bytes = (start + slots.bytes).next_multiple_of(signature.frame_align);
+    let mut offsets = vec![None; function.register_count as usize];
+    for &(reg, offset) in &slots.offsets {
+        offsets[reg.index as usize] = Some(start + offset);
+    }
+    offsets
 }
 
 struct Frame {

@@ -119,3 +119,15 @@ fn an_invariant_leaves_its_loop_if_it_takes_three_instructions() {
         assert_eq!(insts[top..].iter().filter(is_part).count(), left, "{invariant}");
     }
 }
+
+#[test]
+fn a_loop_of_nothing_but_steps_does_not_grow_without_bound() {
+    let each =
+        |form: &str| (4..1000).map(|r| form.replace('#', &r.to_string())).collect::<String>();
+    let body = format!(
+        "mov.u32 r2, 0; TOP: {} add.u32 r2, r2, 1; setp.lt.u32 p1, r2, 1000; @p1 bra TOP; {}",
+        each("add.u32 r#, r#, 3;"),
+        each("st.u32 [d1], r#;")
+    );
+    assert_eq!(count(&body, &TARGET, "bra"), 1);
+}

@@ -5,13 +5,20 @@ use crate::program::Space;
 
 const VALUES: u32 = 60;
 
-/// The bytes that spill instructions name, and those that they go to, with `VALUES` live at once.
+/// `form` for each of `VALUES` registers from `first` on, with its number in place of `#`.
+fn each(first: u32, form: &str) -> String {
+    (first..first + VALUES).map(|number| form.replace('#', &number.to_string())).collect()
+}
+
+/// Has `VALUES` live at once, in the registers from `first` on.
+fn crowd(first: u32) -> String {
+    each(first, "ld.volatile.u32 r#, [d1];") + &each(first, "st.volatile.u32 [d1], r#;")
+}
+
+/// The bytes that spill instructions name, and those that they go to, for a crowd.
 fn spills(registers: u32, usage: Option<Usage>) -> (u64, u32) {
-    let each =
-        |form: &str| (2..VALUES + 2).map(|r| form.replace('#', &r.to_string())).collect::<String>();
-    let body = each("ld.volatile.u32 r#, [d1];") + &each("st.volatile.u32 [d1], r#;");
     let (program, lowered) =
-        compile(&body, &Target { registers: Some(registers), usage, ..TARGET });
+        compile(&crowd(2), &Target { registers: Some(registers), usage, ..TARGET });
     let local = program.insts.iter().filter_map(|inst| match inst.op {
         Op::Load(access) | Op::Store(access) if access.space == Space::Local => {
             Some(access.bytes())
@@ -44,10 +51,15 @@ fn without_a_report_each_register_less_spills_one_more_value() {
 
 #[test]
 fn loads_wait_for_their_readers_before_anything_spills() {
-    let each =
-        |form: &str| (2..VALUES + 2).map(|r| form.replace('#', &r.to_string())).collect::<String>();
-    let body = each("ld.global.nc.u32 r#, [d1+#00];")
-        + &each("mad.lo.u32 r0, r0, r0, r#;")
+    let body = each(2, "ld.global.nc.u32 r#, [d1+#00];")
+        + &each(2, "mad.lo.u32 r0, r0, r0, r#;")
         + "st.u32 [d1], r0;";
     assert_eq!(compile(&body, &Target { registers: Some(24), ..TARGET }).1.spill_bytes, 0);
+}
+
+#[test]
+fn values_that_are_never_live_at_once_share_their_spill_space() {
+    let bytes =
+        |body: String| compile(&body, &Target { registers: Some(32), ..TARGET }).1.spill_bytes;
+    assert_eq!(bytes(crowd(2) + &crowd(100)), bytes(crowd(2)));
 }
