@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Fits the values marked `fitted` in configs/ to measured curves, and reports the errors.
 
-CURVES is a folder of scenarios with a `predicted` metric, each beside a NAME.measured.csv that has
+Each CURVES is a folder of scenarios with a `predicted` metric, each beside a NAME.measured.csv that has
 its axes and a `measured` column. docs/accuracy.md describes the method.
 """
 
 import argparse
 import csv
 import hashlib
+import itertools
 import json
 import math
 import os
@@ -22,9 +23,13 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from picture import Comparison, draw
+
 Keys = dict[str, Any]
 TOLERANCE = 0.005
 MOST_TRIALS = 4
+# Two measurements are ranked only if they differ by this share.
+DISTINCT = 0.1
 
 
 @dataclass(frozen=True)
@@ -33,16 +38,22 @@ class Point:
     gpu: str
     axes: tuple[tuple[str, str], ...]
     measured: float
+    # The axes that `predicted` compares along, which must stay swept.
+    swept: frozenset[str]
 
 
 def read_points(folder: Path) -> list[Point]:
     points = []
     for scenario in sorted(folder.glob("*.toml")):
-        gpu = tomllib.loads(scenario.read_text())["gpu"]
+        document = tomllib.loads(scenario.read_text())
+        gpu = document["gpu"]
+        if gpu.endswith(".toml"):
+            gpu = str((scenario.parent / gpu).resolve().with_suffix(""))
+        swept = frozenset(document.get("study", {}).get("baseline", {}))
         with scenario.with_suffix(".measured.csv").open(newline="") as file:
             for row in csv.DictReader(file):
                 measured = float(row.pop("measured"))
-                points.append(Point(scenario, gpu, tuple(row.items()), measured))
+                points.append(Point(scenario, gpu, tuple(row.items()), measured, swept))
     return points
 
 
@@ -87,11 +98,15 @@ class Model:
         if not known.exists():
             with tempfile.TemporaryDirectory() as out:
                 Path(out, "gpu.toml").write_text(gpu)
-                settings = [f"--set={key}={value}" for key, value in (("gpu", f"{out}/gpu.toml"), *point.axes)]
+                pinned = [(axis, value) for axis, value in point.axes if axis not in point.swept]
+                settings = [f"--set={key}={value}" for key, value in (("gpu", f"{out}/gpu.toml"), *pinned)]
                 command = [str(self.binary), "run", str(point.scenario), "--out", out, "--no-plots", *settings]
                 subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
                 with Path(out, point.scenario.stem, "results.csv").open(newline="") as file:
-                    known.write_text(next(csv.DictReader(file))["predicted"])
+                    rows = list(csv.DictReader(file))
+                wanted = [(axis, value) for axis, value in point.axes if axis in point.swept]
+                row = next(row for row in rows if all(row[axis] == value for axis, value in wanted))
+                known.write_text(row["predicted"])
         return float(known.read_text())
 
     def ratios(self, points: list[Point]) -> list[float]:
@@ -126,20 +141,37 @@ def fit(model: Model, step: Keys, points: list[Point]) -> None:
     print(f"{name}: {key} = {best}, off by {100 * tried[best]:+.1f}%", flush=True)
 
 
-def report(model: Model, points: list[Point]) -> None:
-    errors: list[float] = []
+def mean_error(comparisons: list[Comparison]) -> str:
+    errors = [abs(one.predicted / one.measured - 1) for one in comparisons]
+    return f"{100 * statistics.mean(errors):.1f}% over {len(errors)} points" if errors else "no points"
+
+
+def report(model: Model, points: list[Point], fitted: list[Point]) -> list[list[Comparison]]:
+    """Prints the errors of one folder, and gives its curves."""
+    curves = []
     for scenario in sorted({point.scenario for point in points}):
-        curve = [100 * (ratio - 1) for ratio in model.ratios([p for p in points if p.scenario == scenario])]
-        errors += map(abs, curve)
-        print(f"{scenario.stem:28}{statistics.mean(map(abs, curve)):5.1f}% ", *(f"{e:+.0f}" for e in curve), flush=True)
-    print(f"mean error {statistics.mean(errors):.1f}% over {len(errors)} points")
+        own = [point for point in points if point.scenario == scenario]
+        ratios = model.ratios(own)
+        curves.append([Comparison(p.measured, p.measured * ratio, p in fitted) for p, ratio in zip(own, ratios)])
+        errors = [f"{100 * (ratio - 1):+.0f}{'*' * (p in fitted)}" for p, ratio in zip(own, ratios)]
+        print(f"{scenario.stem:30}{mean_error(curves[-1]).split()[0]:>6} ", *errors, flush=True)
+    pairs = [pair for curve in curves for pair in itertools.combinations(curve, 2)]
+    pairs = [(a, b) for a, b in pairs if abs(a.measured / b.measured - 1) > DISTINCT]
+    in_order = sum((a.measured - b.measured) * (a.predicted - b.predicted) > 0 for a, b in pairs)
+    every = [one for curve in curves for one in curve]
+    print(f"mean error {mean_error(every)}; {in_order} of {len(pairs)} pairs in order")
+    print(f"fitted to (*): {mean_error([one for one in every if one.is_fitted])}")
+    print(f"the others: {mean_error([one for one in every if not one.is_fitted])}\n")
+    return curves
 
 
 def main() -> None:
     here = Path(__file__).resolve().parent
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["fit", "report"])
-    parser.add_argument("curves", type=Path, metavar="CURVES")
+    parser.add_argument("curves", type=Path, metavar="CURVES", nargs="+")
+    parser.add_argument("--picture", type=Path, help="an SVG file for `report` to draw, with a panel for each CURVES")
+    parser.add_argument("--titles", nargs="+", help="the panels' titles, in place of the folders' names")
     parser.add_argument("--only", default="*", help="a glob over the curves to use")
     parser.add_argument("--without", default="", help="a glob over the curves to leave out")
     parser.add_argument("--plan", type=Path, default=here / "plan.toml")
@@ -148,11 +180,18 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=here.parents[1] / "target/calibration")
     options = parser.parse_args()
     model = Model(options.binary.resolve(), options.configs, options.cache)
-    points = [p for p in read_points(options.curves) if fnmatch(p.scenario.stem, options.only)]
+    points = [p for folder in options.curves for p in read_points(folder) if fnmatch(p.scenario.stem, options.only)]
     points = [p for p in points if not fnmatch(p.scenario.stem, options.without)]
+    plan = tomllib.loads(options.plan.read_text())["fit"]
     if options.action == "report":
-        return report(model, points)
-    for step in tomllib.loads(options.plan.read_text())["fit"]:
+        fitted = select(points, [name for step in plan for name in step["points"]])
+        sets = [[p for p in points if p.scenario.parent == folder] for folder in options.curves]
+        titles = options.titles or [folder.name for folder in options.curves]
+        panels = {title: report(model, own, fitted) for title, own in zip(titles, sets, strict=True) if own}
+        if options.picture:
+            options.picture.write_text(draw(panels))
+        return
+    for step in plan:
         if chosen := select(points, step["points"]):
             fit(model, step, chosen)
         elif "prior" in step and options.without:

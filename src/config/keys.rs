@@ -309,7 +309,7 @@ keys! {
     "dispatch.warp_interval" dispatch_warp_interval: f64 in 0.0..=1000.0, "cycles",
         "Between two warps starting on one SM";
     "dispatch.waits_for_stores" dispatch_waits_for_stores: bool, "flag",
-        "A warp retires when L2 has answered its stores, not when they have left the SM";
+        "A warp retires when L2 has answered its stores and reductions, not when they have left the SM";
     "dispatch.store_latency" dispatch_store_latency: u32 in 0..=100000, "cycles",
         "Added to that wait, for a warp that has stored";
 

@@ -12,7 +12,7 @@ use crate::engine::{
     Agenda, Clock, Cycle, Halt, LaunchEnd, LaunchStart, Machine, NEVER, Rearrangements, Reset,
     Step, protect, run_startup, watch_moves,
 };
-use crate::memory::{self, DramChannel, L2Slice, Port};
+use crate::memory::{self, DramChannel, L2Slice, Mshrs, Port};
 use crate::sm::{self, KernelLaunch, LoadStoreUnit, Pipe, Sm};
 use crate::stats::{Counters, CustomMetrics, IssueLog, Recorder, Recording, Stats, Timed, Unit};
 
@@ -42,6 +42,7 @@ pub fn run(
     let dirty_before = memory::dirty_bytes(world);
     let entity = start(world, launch, options);
     let simulated_until = step_to_the_end(world);
+    wait_for_reductions(world);
     let mut outcome = check_outcome(world).map(|()| figures(world, dirty_before));
     outcome.iter_mut().for_each(complete);
     if let Some(mut launch) = world.get_mut::<KernelLaunch>(entity) {
@@ -103,6 +104,13 @@ fn step_to_the_end(world: &mut World) -> Cycle {
             }
         }
     })
+}
+
+/// No warp waits for an atomic that returns nothing, but the kernel does.
+fn wait_for_reductions(world: &mut World) {
+    let last = world.query::<&Mshrs>().iter(world).map(|mshrs| mshrs.last_update).max();
+    let mut dispatcher = world.resource_mut::<Dispatcher>();
+    dispatcher.last_finish = dispatcher.last_finish.max(last.unwrap_or(0));
 }
 
 fn figures(world: &mut World, dirty_before: u64) -> Stats {

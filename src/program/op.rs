@@ -112,6 +112,10 @@ pub struct Access {
     pub cache: Caching,
     /// Volatile, or with a memory order: another thread may be watching.
     pub ordered: bool,
+    /// The scope of the fence that goes before it, if it is a release.
+    pub releases: Option<Scope>,
+    /// Whether it acquires from beyond its block, so that L1 may then hold nothing.
+    pub acquires: bool,
     /// `.nc`: nothing writes it during the kernel.
     pub read_only: bool,
     /// An atomic that the lanes combine into one update before it leaves the SM.

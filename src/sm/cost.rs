@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use super::warp::Ready;
-use crate::arith::{AtomicKind, Type};
+use crate::arith::AluKind::{Mad, Mul};
+use crate::arith::{AtomicKind, Product, Type};
 use crate::config::GpuConfig;
 use crate::engine::{Cycle, Latency, PipeKind, Rate, Ticks};
 use crate::exec::Code;
@@ -44,6 +45,8 @@ pub struct Cost {
     pub leaves_sm: bool,
     /// Whether it may take effect at L2, and not at issue.
     pub is_ordered: bool,
+    /// Whether its reply empties L1.
+    pub acquires: bool,
     /// Whether it waits until all its warp's accesses have been answered.
     pub drains: bool,
     /// The stall of a warp that waits for its pipe.
@@ -102,6 +105,7 @@ pub fn costs(code: &Code) -> Vec<Cost> {
             role: role(inst, class),
             leaves_sm,
             is_ordered: leaves_sm && access.is_some_and(|access| access.ordered),
+            acquires: access.is_some_and(|access| access.acquires),
             drains: match inst.op {
                 Op::Fence(scope) => scope != Scope::Block,
                 // Registers are saved and restored, so no result may be on its way to one.
@@ -167,6 +171,13 @@ fn pipe_and_latency(inst: &Inst, class: Class, config: &GpuConfig) -> (PipeKind,
             if class == Class::Half && matches!(op.ty, Type::Bf16 | Type::Bf16x2) =>
         {
             over(lanes.min(config.alu_bf16_lanes), pipe.partitions(config))
+        }
+        // The high half of a product takes a second turn.
+        (Rate::Lanes(lanes, _), Op::Alu(op))
+            if class == Class::IntMul
+                && matches!(op.kind, Mul(product) | Mad(product) if product != Product::Low) =>
+        {
+            over(lanes, pipe.partitions(config)) * 2
         }
         (Rate::Lanes(lanes, _), _) => over(lanes, pipe.partitions(config)),
         (Rate::Interval(cycles), _) => Ticks::at(cycles.into()),

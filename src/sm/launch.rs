@@ -19,7 +19,7 @@ pub struct KernelLaunch {
     pub(super) l1_bytes: u32,
     pub(super) outgrows_icache: bool,
     pub(super) has_ordered_accesses: bool,
-    /// Whether a warp keeps count of its stores until L2 has answered them.
+    /// Whether a warp keeps count of its stores and reductions until L2 has answered them.
     pub(super) awaits_stores: bool,
     blocks_per_sm: u32,
     /// The greatest common divisor of the schedulers and a block's warps.

@@ -25,7 +25,7 @@ pub(super) struct PendingAccess {
     pub replies: u32,
     /// The group that it belongs to, if it is a copy.
     pub copy_group: u32,
-    /// Its number among the ordered accesses, if it is one.
+    /// Its number among the ordered accesses, if it is one with results.
     pub ordered: Option<u32>,
     pub issued: Cycle,
     /// When the part of it that needed no reply is done.

@@ -64,7 +64,7 @@ static METRICS: LazyLock<Vec<Metric>> = LazyLock::new(|| {
     use Formula::{Always, Timed};
     let metric = |name, unit, meaning, formula| Metric { name, unit, meaning, formula };
     let mut metrics = vec![
-        metric("cycles", "cycles", "From a kernel's first block being dispatched to its last warp retiring",
+        metric("cycles", "cycles", "From a kernel's first block being dispatched until its warps have retired and its atomics are done",
             Timed(|s| Count(s.timed.cycles))),
         metric("time_ns", "ns", "The same in time",
             Timed(|s| Real(s.timed.time_ns))),

@@ -127,10 +127,14 @@ impl OrderedAccesses {
         }
     }
 
-    /// The oldest leaves the SM.
+    /// The oldest leaves the SM. With no results to land, that is the end of it.
     pub fn depart(&mut self, code: &Code, device: &mut Device) {
         if let Some(number) = self.queued.pop_front() {
-            self.in_flight[number].take_effect(code, device);
+            let access = &mut self.in_flight[number];
+            access.take_effect(code, device);
+            if code.kernel.program.insts[access.pc as usize].results.is_empty() {
+                self.in_flight.remove(number);
+            }
         }
         if self.queued.is_empty() {
             self.extent = NOWHERE;

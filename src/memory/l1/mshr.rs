@@ -25,7 +25,7 @@ struct Mshr {
     line: u32,
     /// What it brings into the cache: nothing, if it passes the cache by.
     sectors: u8,
-    is_write: bool,
+    kind: RequestKind,
     targets: Targets,
 }
 
@@ -38,23 +38,31 @@ struct Credits {
     fills: u32,
 }
 
+impl Mshr {
+    fn is_write(&self) -> bool {
+        self.kind == RequestKind::Write
+    }
+}
+
 impl Credits {
     #[inline]
     fn cover(self, mshr: &Mshr) -> bool {
-        self.any > 0 && (self.writes > 0 || !mshr.is_write) && (self.fills > 0 || mshr.sectors == 0)
+        self.any > 0
+            && (self.writes > 0 || !mshr.is_write())
+            && (self.fills > 0 || mshr.sectors == 0)
     }
 
     #[inline]
     fn take(&mut self, mshr: &Mshr) {
         self.any -= 1;
-        self.writes -= u32::from(mshr.is_write);
+        self.writes -= u32::from(mshr.is_write());
         self.fills -= u32::from(mshr.sectors != 0);
     }
 
     #[inline]
     fn give_back(&mut self, mshr: &Mshr) {
         self.any += 1;
-        self.writes += u32::from(mshr.is_write);
+        self.writes += u32::from(mshr.is_write());
         self.fills += u32::from(mshr.sectors != 0);
     }
 }
@@ -67,6 +75,8 @@ pub struct Mshrs {
     /// The lines of the last instruction for which there was no room, in order.
     waiting: VecDeque<Request>,
     links: Slab<Targets>,
+    /// When an atomic was last answered.
+    pub last_update: Cycle,
 }
 
 impl Mshrs {
@@ -81,6 +91,7 @@ impl Mshrs {
             },
             waiting: VecDeque::new(),
             links: Slab::new(),
+            last_update: 0,
         }
     }
 
@@ -104,9 +115,8 @@ impl Mshrs {
         target: Option<u32>,
         port: &mut Port,
     ) -> u16 {
-        let is_write = request.kind == RequestKind::Write;
         let targets = Targets { first: target.unwrap_or(NONE), rest: NONE };
-        let entry = Mshr { line: request.line, sectors, is_write, targets };
+        let entry = Mshr { line: request.line, sectors, kind: request.kind, targets };
         let mshr = self.in_use.insert(entry) as u16;
         if self.waiting.is_empty() && self.credits.cover(&entry) {
             self.credits.take(&entry);
@@ -155,9 +165,12 @@ impl Mshrs {
 
     /// Frees an MSHR whose reply has come.
     #[inline]
-    pub fn free(&mut self, mshr: u16) -> Targets {
+    pub fn free(&mut self, mshr: u16, now: Cycle) -> Targets {
         let mshr = self.in_use.remove(mshr.into());
         self.credits.give_back(&mshr);
+        if mshr.kind == RequestKind::Atomic {
+            self.last_update = now;
+        }
         mshr.targets
     }
 

@@ -7,7 +7,7 @@ use super::types::HALVES;
 use super::{Decoded, refuse};
 use crate::arith::AtomicKind::{self, *};
 use crate::arith::Type::{self, *};
-use crate::program::{Access, Caching, Op, Space};
+use crate::program::{Access, Caching, Op, Scope, Space};
 
 /// The last two are for `atom` only.
 #[rustfmt::skip]
@@ -16,14 +16,28 @@ const KINDS: [(&str, AtomicKind); 10] = [
     ("xor", Xor), ("exch", Exch), ("cas", Cas),
 ];
 
+/// Whether each releases, and whether it acquires. The last two are for `atom` only.
+const ORDERS: [(&str, [bool; 2]); 4] = [
+    ("relaxed", [false, false]),
+    ("release", [true, false]),
+    ("acquire", [false, true]),
+    ("acq_rel", [true, true]),
+];
+
 pub fn atomic(d: &mut Decoder) -> Decoded<()> {
     let returns = d.opcode == "atom";
     let named = memory::space(d, ATOMIC_SPACES);
-    // Atomics take effect in issue order, which satisfies every order and scope.
-    d.skip(&["relaxed", "release", "acquire", "acq_rel"][..if returns { 4 } else { 2 }]);
-    d.choose(&SCOPES);
+    let order = d.choose(&ORDERS[..if returns { 4 } else { 2 }]);
+    let [releases, acquires] = order.unwrap_or_default();
+    let scope = d.choose(&SCOPES).unwrap_or(Scope::Gpu);
     let kind = d.require(&KINDS[..if returns { 10 } else { 8 }])?;
-    let mut access = Access { cache: Caching::L2Only, ordered: true, ..shape(d, kind)? };
+    let mut access = Access {
+        cache: Caching::L2Only,
+        ordered: true,
+        releases: releases.then_some(scope),
+        acquires: acquires && scope != Scope::Block,
+        ..shape(d, kind)?
+    };
     let Access { ty, elements, .. } = access;
     let hinted = d.take("L2::cache_hint");
     let results = match returns {

@@ -50,6 +50,8 @@ pub fn access(ty: Type, elements: u8) -> Access {
         offset: 0,
         cache,
         ordered: false,
+        releases: None,
+        acquires: false,
         read_only: false,
         combined: false,
     }
@@ -82,7 +84,11 @@ fn transfer(d: &mut Decoder, order: &str, cache_operators: &[(&str, bool)]) -> D
         false => access(d.ty(&[WORDS, &[B8, U8, S8]])?, d.choose(&VECTORS).unwrap_or(1)),
     };
     d.take("mmio");
-    let scope = if d.skip(&["relaxed", order]) { Some(d.require(&SCOPES)?) } else { None };
+    let synchronises = d.take(order);
+    let has_scope = synchronises || d.take("relaxed");
+    let scope = if has_scope { Some(d.require(&SCOPES)?) } else { None };
+    access.releases = scope.filter(|_| synchronises && order == "release");
+    access.acquires = synchronises && order == "acquire" && scope != Some(Scope::Block);
     let volatile = scope.is_none() && !d.take("weak") && d.take("volatile");
     access.ordered = volatile || scope.is_some();
     let skips_l1 = d.choose(cache_operators).unwrap_or(false) | d.take("L1::no_allocate");

@@ -10,6 +10,11 @@ impl Architecture {
         self.0 < 7.5
     }
 
+    /// Integer minima and maxima are a compare and a select.
+    pub(super) fn selects_minima(self) -> bool {
+        self.0 < 7.5
+    }
+
     /// A warp has registers of its own, for values that are the same in all its lanes.
     pub(super) fn has_uniform_registers(self) -> bool {
         self.0 >= 7.5

@@ -35,7 +35,13 @@ pub fn into_machine_steps(function: &mut Function, is_kernel: bool, architecture
             if matches!(inst.op, Op::Barrier(_)) && architecture.pads_barriers() {
                 expansion.insts.push(Inst::new(Op::Overhead("NOP"), &[], &[], inst.origin));
             }
-            let recipe = Recipe::of(&inst);
+            if let Op::Store(access) | Op::Atomic(_, access) = inst.op
+                && let Some(scope) = access.releases
+            {
+                let fence = Inst::new(Op::Fence(scope), &[], &[], inst.origin);
+                expansion.insts.push(Inst { guard: inst.guard, ..fence });
+            }
+            let recipe = Recipe::of(&inst).or_else(|| Recipe::on(architecture, &inst));
             if recipe.is_none() {
                 expansion.load_constants(&mut inst);
             }

@@ -73,6 +73,8 @@ pub struct Usage {
     pub registers: u32,
     /// The bytes that its spill stores and spill loads name, each instruction counted once.
     pub spill_traffic: u64,
+    /// The bytes of its own stack frame.
+    pub frame_bytes: u32,
 }
 
 /// What lowering found out.
@@ -102,7 +104,7 @@ pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
         if !routine.debug {
             contract::multiplies(function, Form::ToOptimize);
             simplify_values(function, &routine.constants);
-            reshape(function, target, &mut predicated_branches);
+            reshape(function, index == 0, target, &mut predicated_branches);
             atomics::combine(function, index == 0, target.architecture);
             modifiers::absorb(function, target.architecture);
             dead::remove(function);
@@ -148,10 +150,15 @@ fn simplify_values(function: &mut Function, constants: &bank::Constants) {
     coalesce::merge_copies(function);
 }
 
-fn reshape(function: &mut Function, target: &Target, predicated_branches: &mut Vec<Origin>) {
+fn reshape(
+    function: &mut Function,
+    is_kernel: bool,
+    target: &Target,
+    predicated_branches: &mut Vec<Origin>,
+) {
     predicate::convert_short_arms(function, target, predicated_branches);
     invariants::hoist(function, target.registers.unwrap_or(target.max_registers));
-    if unroll::small_loops(function, target.unroll_limit as usize) {
+    if unroll::small_loops(function, is_kernel, target.unroll_limit as usize) {
         branches::tidy(function);
         simplify(function);
         bases::share(function);

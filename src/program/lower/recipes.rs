@@ -3,6 +3,7 @@
 //! A recipe is a list of mnemonics. Each waits for the one before it, except that those marked `+`
 //! are off the critical path and wait for nothing. The last one yields the result.
 
+use super::Architecture;
 use crate::arith::{AluKind, AluOp, Product, Type};
 use crate::program::{Class, Inst, Op, Operand, Origin};
 
@@ -30,6 +31,17 @@ const DIVIDE_64: &str = "+MOV +MOV +MOV +MOV +MOV +MOV +CALL I2F MUFU IADD3 F2I 
     ISETP +IADD3 ISETP +IADD3 +ISETP SEL +ISETP +SEL +RET SEL";
 
 impl Recipe {
+    /// For an instruction that only some architectures lack.
+    pub fn on(architecture: Architecture, inst: &Inst) -> Option<Self> {
+        let Op::Alu(op) = &inst.op else { return None };
+        let is_minimum = matches!(op.kind, AluKind::Min | AluKind::Max) && !op.ty.is_float();
+        (is_minimum && architecture.selects_minima()).then_some(Self {
+            reciprocal: "",
+            steps: "ISETP SEL",
+            check: "",
+        })
+    }
+
     /// `None` for an instruction that the machine has.
     pub fn of(inst: &Inst) -> Option<Self> {
         use AluKind::{Div, Rem};

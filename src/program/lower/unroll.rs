@@ -4,13 +4,14 @@
 //! Otherwise a small body runs four at a time while it can, then two, and the loop as written does
 //! the rest.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::build::{Integer, alu, file_for, integer_type, is_word, signed};
 use super::logic::opposite;
 use super::unroll_plan::{Plan, STAGES, Weight};
 use crate::arith::{AluKind, AluOp, Compare, Type};
-use crate::program::analysis::{Cfg, Liveness, Loops};
+use crate::program::analysis::{Cfg, Liveness, Loops, uniformity};
 use crate::program::{Block, Function, Guard, Inst, Label, Op, Operand, Reg, RegFile};
 
 /// No more loops are unrolled once a function has grown by this many instructions, and no loop
@@ -18,7 +19,8 @@ use crate::program::{Block, Function, Guard, Inst, Label, Op, Operand, Reg, RegF
 const MOST_GROWTH: usize = 50_000;
 
 /// Returns whether any loop was unrolled.
-pub fn small_loops(function: &mut Function, limit: usize) -> bool {
+pub fn small_loops(function: &mut Function, is_kernel: bool, limit: usize) -> bool {
+    let uniform = LazyCell::new(|| uniformity(function, is_kernel));
     let cfg = Cfg::new(function);
     let loops = Loops::new(&cfg);
     let mut growth = 0;
@@ -26,8 +28,12 @@ pub fn small_loops(function: &mut Function, limit: usize) -> bool {
     for (index, block) in function.blocks.iter().enumerate() {
         if let Some(counter) = Counter::of(block).filter(|_| growth < MOST_GROWTH && limit > 0) {
             let from = initial_value(function, &cfg, index, counter.reg);
+            // Lanes that meet in the body must be in the same copy of it.
+            let may_part = block.insts.iter().any(Inst::needs_its_warp)
+                && !uniform.is_uniform(counter.guard.pred);
             let weight = Weight::of(block, loops.parent(index).is_some());
             let plan = weight.plan(from.and_then(|from| counter.passes(from)), limit);
+            let plan = plan.filter(|plan| !(may_part && matches!(plan, Plan::Staged)));
             if let Some(plan) = plan.filter(|plan| block.insts.len() * plan.copies() <= MOST_GROWTH)
             {
                 growth += block.insts.len() * plan.copies();

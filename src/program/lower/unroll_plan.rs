@@ -57,8 +57,6 @@ pub struct Weight {
     loads: usize,
     shared_loads: usize,
     is_inner: bool,
-    /// Lanes that meet in the body must be in the same copy of it.
-    lanes_meet: bool,
 }
 
 impl Weight {
@@ -75,7 +73,6 @@ impl Weight {
             loads: loaded.clone().count(),
             shared_loads: loaded.filter(|&space| space == Space::Shared).count(),
             is_inner,
-            lanes_meet: block.insts.iter().any(Inst::needs_its_warp),
         }
     }
 
@@ -93,10 +90,7 @@ impl Weight {
                 (copies <= passes).then_some(Plan::Partial { copies, ahead: passes % copies })
             }
             Some(_) => None,
-            None => {
-                let fits = self.size <= scaled(self.staged_body());
-                (fits && !self.lanes_meet).then_some(Plan::Staged)
-            }
+            None => (self.size <= scaled(self.staged_body())).then_some(Plan::Staged),
         }
     }
 

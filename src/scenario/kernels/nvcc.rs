@@ -183,7 +183,12 @@ fn usage(log: &str) -> BTreeMap<String, Usage> {
     let count = |report: &str| {
         let (name, rest) = report.split_once('\'')?;
         let (used, _) = rest.split_once("Used ")?.1.split_once(" register")?;
-        let usage = Usage { registers: used.parse().ok()?, spill_traffic: spill_traffic(rest) };
+        let frame = rest.lines().find_map(|line| line.trim().split_once(" bytes stack frame"));
+        let usage = Usage {
+            registers: used.parse().ok()?,
+            spill_traffic: spill_traffic(rest),
+            frame_bytes: frame.and_then(|(bytes, _)| bytes.parse().ok()).unwrap_or(0),
+        };
         Some((name.to_owned(), usage))
     };
     log.split("Compiling entry function '").skip(1).filter_map(count).collect()
@@ -215,10 +220,10 @@ mod tests {
                    ptxas info    : Compiling entry function 'b' for 'sm_80'\n\
                    8 bytes stack frame, 12 bytes spill stores, 16 bytes spill loads\n\
                    ptxas info    : Used 32 registers, 360 bytes cmem[0]\n";
-        let kernel = |name: &str, registers, spill_traffic| {
-            (name.into(), Usage { registers, spill_traffic })
+        let kernel = |name: &str, registers, spill_traffic, frame_bytes| {
+            (name.into(), Usage { registers, spill_traffic, frame_bytes })
         };
-        assert_eq!(usage(log), [kernel("_Z1aPf", 10, 0), kernel("b", 32, 28)].into());
+        assert_eq!(usage(log), [kernel("_Z1aPf", 10, 0, 0), kernel("b", 32, 28, 8)].into());
     }
 
     #[test]

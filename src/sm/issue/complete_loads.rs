@@ -18,16 +18,19 @@ pub fn complete_loads(
     datapath: &mut Datapath<'_>,
     ledger: &mut Ledger<'_>,
 ) -> Outcome<Cycle> {
-    let Datapath { lsu, mshrs, port, .. } = datapath;
+    let Datapath { lsu, l1, mshrs, port, .. } = datapath;
     while port.next_reply() <= now
         && let Some(mshr) = port.receive()
     {
-        let mut targets = mshrs.free(mshr);
+        let mut targets = mshrs.free(mshr, now);
         while let Some(target) = mshrs.next_target(&mut targets) {
             if let Some(access) = lsu.answer(target) {
                 if let Some(number) = access.ordered {
                     let mut warp = residents.slots.values(access.slot as usize);
                     lsu.ordered.land(number, &mut warp, &launch.code);
+                    if launch.costs[access.pc as usize].acquires {
+                        l1.invalidate();
+                    }
                 }
                 complete(&access, now, launch, residents, ledger)?;
             }

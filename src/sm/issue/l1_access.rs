@@ -33,7 +33,8 @@ pub fn time_l1_access(
     let global_lines = coalescer.lines.len();
     count_request(cost.role, &coalescer.lines, ledger);
     if touched.local != 0 {
-        let slots_per_sm = launch.blocks_per_sm() * launch.warps_per_block();
+        // Every slot has its local memory, whether or not this launch fills it.
+        let slots_per_sm = config.max_warps() * config.ideal_occupancy_factor;
         let warp = u64::from(residents.sm.number * slots_per_sm) + slot as u64;
         coalescer.add_local(touched, warp * launch.local_bytes, config.warp_size);
     }
@@ -50,7 +51,7 @@ pub fn time_l1_access(
         }
         _ => least_passes,
     };
-    let ordered = touched.ordered;
+    let ordered = touched.ordered.filter(|_| !cost.writes.is_empty());
     let looked_up =
         access.pass_through(passes.max(least_passes), touched.bytes, residents, datapath.lsu);
 
@@ -143,9 +144,9 @@ fn send_lines(
     counters: &mut Counters,
 ) -> Result<u32, NoSuchWay> {
     let target = lsu.next_target();
-    // Even an atomic with no result is awaited, or a kernel would end with its updates queued.
     let is_ordered = scratch.touched.ordered.is_some();
-    let is_awaited = cost.role != Role::Store || is_ordered || launch.awaits_stores;
+    let only_writes = matches!(cost.role, Role::Store | Role::Atomic(_)) && cost.writes.is_empty();
+    let is_awaited = !only_writes || launch.awaits_stores;
     let mut replies = 0;
     for (index, line) in scratch.coalescer.lines.iter().enumerate() {
         let is_local = index >= global_lines;

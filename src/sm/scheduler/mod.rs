@@ -53,6 +53,7 @@ mod tests {
         let warps = |(cycle, &ready)| Warps {
             ready,
             unblocked: ready,
+            accessing: 0,
             cycle,
             scheduler: 0,
             by_age,

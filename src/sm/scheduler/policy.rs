@@ -108,6 +108,8 @@ pub struct Warps<'a> {
     /// Those that are ready or will be at a known time: not waiting for a reply or a barrier, and
     /// within `gpu.warp_limit`.
     pub unblocked: u64,
+    /// Those of them whose next instruction is for the load/store unit.
+    pub accessing: u64,
     /// Now.
     pub cycle: Cycle,
     pub(super) scheduler: u32,
@@ -176,6 +178,7 @@ impl fmt::Debug for Warps<'_> {
         f.debug_struct("Warps")
             .field("ready", &self.ready)
             .field("unblocked", &self.unblocked)
+            .field("accessing", &self.accessing)
             .field("cycle", &self.cycle)
             .field("by_age", &self.by_age)
             .finish_non_exhaustive()

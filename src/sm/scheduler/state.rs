@@ -181,6 +181,7 @@ impl Scheduler {
         let warps = Warps {
             ready,
             unblocked: self.unblocked() & self.allowed,
+            accessing: self.wanting[PipeKind::LoadStore as usize] & self.allowed,
             cycle: now,
             scheduler: self.number,
             by_age: &self.by_age,

@@ -94,3 +94,13 @@ fn a_shared_float_atomic_loops_once_for_each_lane_at_its_busiest_word() {
     assert!(each(1) > 2.0 * bench.key("shared.latency"), "a lap loads, and then swaps");
     assert_near(each(8), 8.0 * each(1), 0.02);
 }
+
+#[test]
+fn a_block_leaves_its_slot_before_its_reductions_are_done() {
+    let bench = Bench::as_written().set("sm.max_blocks", 1).set("l2.halves", 1);
+    let each = |access: &str| {
+        let cycles = |blocks| bench.run(access, blocks, 1).get("cycles");
+        (cycles(20) - cycles(10)) / 10.0
+    };
+    assert_near(each("red.global.add.u32 [%data], 1;"), each("st.global.u32 [%data], 1;"), 0.01);
+}

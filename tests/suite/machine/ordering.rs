@@ -84,3 +84,19 @@ fn a_gpu_wide_fence_waits_for_its_stores_and_then_empties_l1() {
     };
     assert_eq!([reload("membar.cta;"), reload("membar.gl;")], [0.5, 0.0]);
 }
+
+#[test]
+fn a_release_has_a_fence_before_it_and_an_acquire_empties_l1() {
+    let bench = Bench::on("v100");
+    let fenced = |access: &str| bench.run(access, 1, 1).get("stall_membar") > 0.0;
+    assert!(fenced("st.release.gpu.u32 [%data], 1;") && fenced("red.release.add.u32 [%data], 1;"));
+    assert!(!fenced("st.relaxed.gpu.u32 [%data], 1;"));
+    let hit_rate = |order: &str| {
+        let body = format!(
+            "ld.global.u32 %r1, [%data]; ld.{order}.gpu.global.u64 %rd1, [%data+128];
+             add.u64 %data, %data, %rd1; ld.global.u32 %r2, [%data]; st.global.v2.u32 [%data], {{%r1, %r2}};"
+        );
+        bench.run(&body, 1, 1).get("l1_hit_rate")
+    };
+    assert_eq!([hit_rate("relaxed"), hit_rate("acquire")], [1.0 / 3.0, 0.0]);
+}

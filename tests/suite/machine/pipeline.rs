@@ -221,6 +221,14 @@ fn an_integer_multiply_leaves_half_of_a_wide_fp32_pipe_free() {
 }
 
 #[test]
+fn a_wide_product_holds_the_multiplier_twice_as_long() {
+    let cycles =
+        |multiply: &str| Bench::as_written().run(&multiply.repeat(500), 1, 1024).get("cycles");
+    let wide = cycles("mad.wide.u32 %rd1, %t, 3, %rd1;");
+    assert_near(wide / cycles("mad.lo.u32 %r1, %t, 3, %r1;"), 2.0, 0.02);
+}
+
+#[test]
 fn bf16_has_half_the_lanes_of_f16_on_an_a100() {
     let cycles = |ty: &str| {
         let body = format!("fma.rn.{ty} %r1, %r1, %r1, %r1;").repeat(500);

@@ -89,6 +89,8 @@ impl Frame {
             offset: self.offsets[reg.index as usize]?.into(),
             cache: Caching::AllLevels,
             ordered: false,
+            releases: None,
+            acquires: false,
             read_only: false,
             combined: false,
         })

@@ -131,3 +131,15 @@ fn a_loop_of_nothing_but_steps_does_not_grow_without_bound() {
     );
     assert_eq!(count(&body, &TARGET, "bra"), 1);
 }
+
+#[test]
+fn a_loop_of_barriers_runs_in_stages_only_if_its_lanes_count_alike() {
+    let copies = |bound: &str| {
+        let body = format!(
+            "mov.u32 r1, {bound}; mov.u32 r2, 0; TOP: bar.sync 0; add.u32 r2, r2, 1; \
+             setp.lt.u32 p1, r2, r1; @p1 bra TOP;"
+        );
+        count(&body, &TARGET, "barrier")
+    };
+    assert_eq!([copies("%ctaid.x"), copies("%tid.x")], [4 + 2 + 1, 1]);
+}

@@ -37,3 +37,9 @@ fn a_shared_address_is_scaled_for_free_from_7_5_to_8_9() {
         assert_eq!(cost(&lines, &on(capability)), instructions, "{capability} {lines}");
     }
 }
+
+#[test]
+fn volta_takes_a_compare_and_a_select_for_an_integer_minimum() {
+    let body = "min.u32 r2, r0, r1; st.u32 [d1], r2;";
+    assert_eq!([7.0, 8.0].map(|capability| count(body, &on(capability), "(ISETP)")), [1, 0]);
+}

@@ -30,16 +30,22 @@ fn spills(registers: u32, usage: Option<Usage>) -> (u64, u32) {
 
 #[test]
 fn nothing_spills_where_ptxas_says_so() {
-    assert_eq!(spills(32, Some(Usage { registers: 32, spill_traffic: 0 })), (0, 0));
-    assert_eq!(spills(40, Some(Usage { registers: 32, spill_traffic: 0 })), (0, 0));
+    assert_eq!(spills(32, Some(Usage { registers: 32, spill_traffic: 0, frame_bytes: 0 })), (0, 0));
+    assert_eq!(spills(40, Some(Usage { registers: 32, spill_traffic: 0, frame_bytes: 0 })), (0, 0));
 }
 
 #[test]
 fn spills_move_the_bytes_that_ptxas_reports() {
     for spill_traffic in [8, 120, 320] {
-        let usage = Usage { registers: 32, spill_traffic };
+        let usage = Usage { registers: 32, spill_traffic, frame_bytes: 0 };
         assert_eq!(spills(32, Some(usage)), (spill_traffic, spill_traffic as u32 / 2));
     }
+}
+
+#[test]
+fn spills_fill_the_frame_that_ptxas_reports() {
+    let usage = Usage { registers: 32, spill_traffic: 8, frame_bytes: 40 };
+    assert_eq!(spills(32, Some(usage)).1, 40);
 }
 
 #[test]
