@@ -288,7 +288,7 @@ keys! {
     "dram.activate_interval_ns" dram_activate_interval_ns: f64 in 0.0..=1e4, "ns",
         "Between two activations in one channel";
     "dram.row_miss_ns" dram_row_miss_ns: f64 in 0.0..=1e4, "ns",
-        "Bus time lost for each activation, to bank conflicts that `reservation` does not see";
+        "Under `reservation`, bus time lost to a row that is opened for one request only";
     "dram.refresh_interval_ns" dram_refresh_interval_ns: f64 in 100.0..=1e9, "ns",
         "Between two refreshes of a bank";
     "dram.refresh_ns" dram_refresh_ns: f64 in 0.0..=1e4, "ns",

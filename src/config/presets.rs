@@ -36,7 +36,7 @@ mod tests {
 
     #[test]
     fn every_value_says_where_it_came_from() {
-        let kinds = ["data sheet", "measured", "fitted", "guessed", "a choice"];
+        let kinds = ["data sheet", "measured", "inferred", "fitted", "guessed", "a choice"];
         let is_prose = |line: &str| {
             ["#", "extends", "description", "validation"].iter().any(|s| line.starts_with(s))
         };

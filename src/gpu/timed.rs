@@ -42,7 +42,7 @@ pub fn run(
     let dirty_before = memory::dirty_bytes(world);
     let entity = start(world, launch, options);
     let simulated_until = step_to_the_end(world);
-    wait_for_reductions(world);
+    wait_for_mshrs(world);
     let mut outcome = check_outcome(world).map(|()| figures(world, dirty_before));
     outcome.iter_mut().for_each(complete);
     if let Some(mut launch) = world.get_mut::<KernelLaunch>(entity) {
@@ -106,9 +106,9 @@ fn step_to_the_end(world: &mut World) -> Cycle {
     })
 }
 
-/// No warp waits for an atomic that returns nothing, but the kernel does.
-fn wait_for_reductions(world: &mut World) {
-    let last = world.query::<&Mshrs>().iter(world).map(|mshrs| mshrs.last_update).max();
+/// No warp waits for an atomic that returns nothing, or for a store to find an MSHR. The kernel does.
+fn wait_for_mshrs(world: &mut World) {
+    let last = world.query::<&Mshrs>().iter(world).map(|mshrs| mshrs.busy_until).max();
     let mut dispatcher = world.resource_mut::<Dispatcher>();
     dispatcher.last_finish = dispatcher.last_finish.max(last.unwrap_or(0));
 }

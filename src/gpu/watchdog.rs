@@ -10,7 +10,7 @@ use super::{Failure, FailureKind};
 use crate::engine::{
     Agenda, Clock, Cycle, Halt, NEVER, Parts, Rearrangements, Stage, Step, advance_clock, tampering,
 };
-use crate::exec::{Code, Device, WarpValues, find_deadlock};
+use crate::exec::{Code, Device, OrderedAccesses, WarpValues, find_deadlock};
 use crate::memory::Mshrs;
 use crate::sm::{
     Block, DeviceMemory, Divergence, KernelLaunch, LoadStoreUnit, Progress, Registers, Scheduler,
@@ -55,38 +55,39 @@ impl Occupants<'_, '_> {
         self.warps.iter_many(parts.iter()).flatten()
     }
 
-    /// Copies of an SM's warps, by slot, with the results of their ordered accesses; `None` if one
-    /// of those is about to change memory.
+    /// Copies of an SM's warps, by slot, with the results of their `ordered` accesses.
     fn copy_warps(
         &self,
         parts: &Parts,
         lsu: &LoadStoreUnit,
+        mut ordered: OrderedAccesses,
         code: &Code,
-        device: &mut Device,
-    ) -> Option<Vec<WarpValues>> {
+    ) -> Vec<WarpValues> {
         let copy = |(divergence, registers): (&Divergence, &Registers)| WarpValues {
             control: divergence.0.clone(),
             registers: registers.0.clone(),
         };
-        let mut ordered = lsu.ordered.without_progress(code, device)?;
         let mut warps: Vec<_> = self.warps_of(parts).map(copy).collect();
         for (slot, number) in lsu.awaited_ordered_accesses() {
             ordered.land(number, &mut warps[slot].state(), code);
         }
-        Some(warps)
+        warps
     }
 
     fn deadlock(&self, launch: &KernelLaunch, device: &mut Device, budget: u64) -> Option<Failure> {
-        let mut blocks = Vec::new();
-        for (_, parts, lsu) in self.sms.iter_many(&self.agenda.sms).flatten() {
-            let warps = self.copy_warps(parts, lsu, &launch.code, device)?;
+        let code = &launch.code;
+        let sms = || self.sms.iter_many(&self.agenda.sms).flatten();
+        let ordered = sms().map(|(.., lsu)| lsu.ordered.without_progress(code, device));
+        let ordered: Vec<_> = ordered.collect::<Option<_>>()?;
+        let blocks = sms().zip(ordered).flat_map(|((_, parts, lsu), ordered)| {
+            let warps = self.copy_warps(parts, lsu, ordered, code);
             let slots = self.blocks.iter_many(parts.iter()).flatten();
-            for block in slots.filter(|block| block.launch().is_some()) {
+            slots.filter(|block| block.launch().is_some()).map(move |block| {
                 let warp = |number| warps[launch.warp_slot(block.slot(), number)].clone();
-                blocks.push((&block.state, (0..launch.warps_per_block()).map(warp).collect()));
-            }
-        }
-        find_deadlock(&launch.code, device, blocks.into_iter(), budget)
+                (&block.state, (0..launch.warps_per_block()).map(warp).collect())
+            })
+        });
+        find_deadlock(code, device, blocks, budget)
     }
 
     /// Whether a block has yet to start that the others may be waiting for.

@@ -9,6 +9,17 @@ pub fn spread(index: u32, bins: u32) -> (u32, u32) {
     (if bin >= bins { bin - bins } else { bin }, rank)
 }
 
+/// The bin of [`spread`], but where the bins allow it, four neighbours stay in four neighbouring
+/// bins, and pairs in pairs. Lines that are written together are then evicted together.
+#[inline]
+pub fn spread_in_fours(index: u32, bins: u32) -> u32 {
+    if !bins.is_multiple_of(4) {
+        return spread(index, bins).0;
+    }
+    let (group, rank) = spread(index / 4, bins / 4);
+    4 * group + (index ^ scramble(rank) >> 8) % 4
+}
+
 #[inline]
 pub fn scramble(value: u32) -> u32 {
     let mixed = value.wrapping_mul(0x9e37_79b1);
@@ -25,8 +36,11 @@ mod tests {
     use super::*;
 
     fn fullest(stride: u32, bins: u32) -> u32 {
-        let mut counts = vec![0; bins as usize];
-        (0..200 * bins).for_each(|n| counts[spread(n * stride, bins).0 as usize] += 1);
+        let mut counts = vec![0; 2 * bins as usize];
+        for index in (0..200 * bins).map(|n| n * stride) {
+            counts[spread(index, bins).0 as usize] += 1;
+            counts[(bins + spread_in_fours(index, bins)) as usize] += 1;
+        }
         counts.into_iter().max().unwrap()
     }
 

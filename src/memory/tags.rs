@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::spread::spread;
+use super::spread::spread_in_fours;
 use super::{CacheAccess, ReplacementPolicy, Request};
 use crate::config::GpuConfig;
 use crate::engine::{SmState, warm_host_cache};
@@ -80,7 +80,7 @@ impl Tags {
     /// The set for a line's number among those that this cache can hold.
     #[inline]
     pub fn set_of(&self, index: u32) -> u32 {
-        spread(index, self.sets).0
+        spread_in_fours(index, self.sets)
     }
 
     /// Asks the host's cache for a set, and gives its frames.

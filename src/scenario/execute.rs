@@ -6,7 +6,7 @@ use super::format::{Action, Formula, Step};
 use super::job::{Compiled, Job, MAX_STEPS, invalid};
 use super::memory::Memory;
 use super::record::{Packed, Record, Status, StepRecord};
-use super::{arguments, dirty};
+use super::{arguments, dirty, spills};
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, Value};
 use crate::gpu::{Failure, FailureKind};
@@ -37,7 +37,7 @@ struct Context {
 impl<'a> Execution<'a> {
     /// With a `profile`, the launches that count are added to it and no buffer is saved.
     pub fn run(job: &'a Job<'a>, compiled: &'a Compiled, profile: Option<&'a mut Profile>) -> Self {
-        let record = Record::default();
+        let record = Record { warnings: spills::warnings(job, compiled), ..Record::default() };
         let totals = Stats::default();
         let mut execution = Self { job, compiled, record, totals, profile, passes: 0 };
         if let Err(failure) = execution.run_to_end() {

@@ -28,6 +28,7 @@ mod results;
 mod runner;
 mod session;
 mod shard;
+mod spills;
 
 use std::collections::BTreeSet;
 use std::fmt;

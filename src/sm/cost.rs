@@ -107,7 +107,11 @@ pub fn costs(code: &Code) -> Vec<Cost> {
             is_ordered: leaves_sm && access.is_some_and(|access| access.ordered),
             acquires: access.is_some_and(|access| access.acquires),
             drains: match inst.op {
+                _ if before.and_then(access_of).is_some_and(|before| before.acquires) => true,
                 Op::Fence(scope) => scope != Scope::Block,
+                Op::Store(access) | Op::Atomic(_, access) => {
+                    access.releases.is_some_and(|scope| scope != Scope::Block)
+                }
                 // Registers are saved and restored, so no result may be on its way to one.
                 Op::Call(_) | Op::Return => recurses && has_ordered_accesses,
                 _ => false,

@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 
-use super::cost::{Cost, Role, costs};
+use super::cost::{Cost, costs};
 use super::icache::InstructionCache;
 use crate::engine::Cycle;
 use crate::exec::{Code, Device};
@@ -42,8 +42,7 @@ impl KernelLaunch {
         };
         Self {
             has_ordered_accesses: costs.iter().any(|cost| cost.is_ordered),
-            awaits_stores: config.dispatch_waits_for_stores
-                || costs.iter().any(|cost| cost.role == Role::Fence && cost.drains),
+            awaits_stores: config.dispatch_waits_for_stores || costs.iter().any(|cost| cost.drains),
             costs,
             local_bytes: thread_bytes * u64::from(config.warp_size),
             l1_bytes,

@@ -11,6 +11,8 @@ pub struct Activation {
     pub row: u32,
     /// When the row is open.
     pub open: Ticks,
+    /// The bus time that it has been charged, until a second request shows that a burst hides it.
+    pub charged: Ticks,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -107,7 +109,7 @@ impl Device {
         // Under load a row stays open until the bus has carried its data.
         let closes = start.max(self.bus.free);
         bank.earlier = bank.latest.map(|latest| (latest, closes));
-        bank.latest = Some(Activation { row: address.row, open });
+        bank.latest = Some(Activation { row: address.row, open, charged: self.timing.row_miss });
         bank.free = start + self.timing.row_cycle;
         open
     }

@@ -7,7 +7,7 @@
 
 use std::collections::VecDeque;
 
-use super::device::Device;
+use super::device::{Bank, Device};
 use crate::config::GpuConfig;
 use crate::engine::{Server, Ticks};
 use crate::memory::line::{LINE_BYTES, SECTOR_BYTES};
@@ -57,8 +57,8 @@ impl Reservations {
     #[inline]
     pub fn read(device: &mut Device, now: Ticks, address: RowAddress, sectors: u32) -> Ticks {
         device.is_reading = true;
-        let (open, lost) = open_row(device, now, address);
-        let carried = device.transfer(now, lost + device.timing.sector * sectors);
+        let Booking { open, on_bus } = book_row(device, now, address, sectors);
+        let carried = device.transfer(now, on_bus);
         open.max(carried) + device.timing.latency
     }
 
@@ -91,9 +91,9 @@ impl Reservations {
         let mut duration = self.turn_for_batch(device);
         let mut sectors = 0;
         for write in self.writes.drain(..) {
-            let (open, lost) = open_row(device, now, write.address);
+            let Booking { open, on_bus } = book_row(device, now, write.address, write.sectors);
             self.written = self.written.max(open.saturating_sub(device.timing.refresh));
-            duration += lost + device.timing.sector * write.sectors;
+            duration += on_bus;
             sectors += write.sectors;
         }
         self.backlog.reserve(now, duration);
@@ -127,15 +127,26 @@ impl Reservations {
     }
 }
 
-/// When the row is open for a request that arrives `now`, and the bus time lost in opening it.
+struct Booking {
+    /// When its row is open.
+    open: Ticks,
+    on_bus: Ticks,
+}
+
+/// For a request that arrives `now`.
 #[inline]
-fn open_row(device: &mut Device, now: Ticks, address: RowAddress) -> (Ticks, Ticks) {
-    let bank = device.bank_at(now, address.bank);
-    match (bank.opening_of(address.row, now), bank.earlier) {
-        (Some(open), _) => (open, Ticks::ZERO),
-        (_, Some((earlier, closes))) if earlier.row == address.row && now < closes => {
-            (now.max(earlier.open), Ticks::ZERO)
+fn book_row(device: &mut Device, now: Ticks, address: RowAddress, sectors: u32) -> Booking {
+    let data = device.timing.sector * sectors;
+    device.bank_at(now, address.bank);
+    let Bank { latest, earlier, .. } = &mut device.banks[address.bank as usize];
+    let still_open = earlier.as_mut().filter(|(_, closes)| now < *closes).map(|(row, _)| row);
+    match latest.iter_mut().chain(still_open).find(|open| open.row == address.row) {
+        Some(row) => {
+            let refund = std::mem::take(&mut row.charged);
+            Booking { open: now.max(row.open), on_bus: data.saturating_sub(refund) }
         }
-        _ => (device.activate(now, address), device.timing.row_miss),
+        None => {
+            Booking { open: device.activate(now, address), on_bus: data + device.timing.row_miss }
+        }
     }
 }

@@ -75,8 +75,8 @@ pub struct Mshrs {
     /// The lines of the last instruction for which there was no room, in order.
     waiting: VecDeque<Request>,
     links: Slab<Targets>,
-    /// When an atomic was last answered.
-    pub last_update: Cycle,
+    /// When an atomic was last answered, or a line that had to wait was sent.
+    pub busy_until: Cycle,
 }
 
 impl Mshrs {
@@ -91,7 +91,7 @@ impl Mshrs {
             },
             waiting: VecDeque::new(),
             links: Slab::new(),
-            last_update: 0,
+            busy_until: 0,
         }
     }
 
@@ -135,6 +135,7 @@ impl Mshrs {
             .pop_front_if(|request| self.credits.cover(&self.in_use[request.mshr.into()]))
         {
             self.credits.take(&self.in_use[request.mshr.into()]);
+            self.busy_until = now;
             port.send(Request { cycle: request.cycle.max(now), ..request });
         }
     }
@@ -169,7 +170,7 @@ impl Mshrs {
         let mshr = self.in_use.remove(mshr.into());
         self.credits.give_back(&mshr);
         if mshr.kind == RequestKind::Atomic {
-            self.last_update = now;
+            self.busy_until = now;
         }
         mshr.targets
     }

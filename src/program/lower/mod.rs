@@ -84,6 +84,8 @@ pub struct Lowered {
     pub registers: u32,
     /// The bytes of local memory that a thread has for spills.
     pub spill_bytes: u32,
+    /// Whether it was fitted to its registers at all.
+    pub may_spill: bool,
     /// The branches that became predication.
     pub predicated_branches: Vec<Origin>,
 }
@@ -92,7 +94,8 @@ pub struct Lowered {
 pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
     if !target.optimize {
         // How many registers a kernel takes does not depend on how it is simulated.
-        let compiled = lower(&mut routine.clone(), &Target { optimize: true, ..target.clone() });
+        let uncapped = Target { optimize: true, registers: None, ..target.clone() };
+        let compiled = lower(&mut routine.clone(), &uncapped);
         for function in routine.functions.iter_mut().filter(|_| !routine.debug) {
             contract::multiplies(function, Form::AsWritten);
             pipes::select_conversions(function, target.architecture);
@@ -117,6 +120,7 @@ pub fn lower(routine: &mut Routine, target: &Target) -> Lowered {
     Lowered {
         registers: pressure::estimate(routine).min(target.max_registers),
         spill_bytes,
+        may_spill: !routine.debug,
         predicated_branches,
     }
 }

@@ -96,7 +96,7 @@ pub const STEP: Section = Section { id: "step", noun: "a step", fields: &[
     key("args", List(&SETTING), "A value for each parameter. A buffer's name is its address."),
     key("shared_bytes", Formula, "Dynamic shared memory for each block. Default 0."),
     key("registers", Formula, "Registers for each thread. Default: from ptxas for a `.cu` file, otherwise estimated."),
-    key("max_blocks_per_sm", Formula, "A cap on resident blocks."),
+    key("max_blocks_per_sm", Formula, "A cap on resident blocks. L1 keeps its size."),
     key("defines", Map(&Either(&[Formula, Flag])), "Macros for a `.cu` file: `{ TILE = \"tile\" }`."),
     key("flags", TEXTS, "More nvcc options for a `.cu` file."),
     key("to_device", TEXTS, "Adds the time to copy these buffers from the host."),

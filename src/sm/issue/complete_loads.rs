@@ -28,9 +28,9 @@ pub fn complete_loads(
                 if let Some(number) = access.ordered {
                     let mut warp = residents.slots.values(access.slot as usize);
                     lsu.ordered.land(number, &mut warp, &launch.code);
-                    if launch.costs[access.pc as usize].acquires {
-                        l1.invalidate();
-                    }
+                }
+                if launch.costs[access.pc as usize].acquires {
+                    l1.invalidate();
                 }
                 complete(&access, now, launch, residents, ledger)?;
             }

@@ -1,5 +1,5 @@
 //! The issue system. It borrows each awake SM once, and runs it to the end of the window, going
-//! from event to event. Values change at issue; timing is timestamps.
+//! from event to event. Most values change at issue; timing is timestamps.
 
 mod access;
 mod alarm;

@@ -14,6 +14,10 @@ use crate::sm::cost::Cost;
 use crate::sm::load_store::Backpressure;
 use crate::sm::pipe::Entrance;
 
+/// The wait for an MSHR after which a warp may queue for the next ones, so that warps that poll
+/// cannot shut out the one that they wait for.
+const PATIENCE: Cycle = 4096;
+
 #[derive(Clone, Copy, Debug)]
 struct Seat {
     /// When its warp has its operands.
@@ -43,7 +47,7 @@ pub struct Scheduler {
     alarms: Alarms,
     /// Warps by the pipe of their next instruction.
     wanting: [u64; PipeKind::COUNT],
-    /// Warps whose next instruction may need an MSHR.
+    /// Warps whose next instruction may need an MSHR, and must wait while there is none.
     leaving_sm: u64,
     entrances: [Entrance; PipeKind::COUNT],
     /// From when every one of those is open.
@@ -245,8 +249,11 @@ impl Scheduler {
     }
 
     pub(in crate::sm) fn backpressure_ended(&mut self, now: Cycle) {
-        if self.ready & self.leaving_sm != 0 {
-            self.next = now;
+        let waiting = lanes_of(self.ready & self.leaving_sm & self.allowed);
+        let Some(longest) = waiting.min_by_key(|&seat| self.seats[seat].wake) else { return };
+        self.next = now;
+        if now - self.seats[longest].wake > PATIENCE {
+            self.leaving_sm &= !(1 << longest);
         }
     }
 

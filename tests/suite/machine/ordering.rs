@@ -100,3 +100,37 @@ fn a_release_has_a_fence_before_it_and_an_acquire_empties_l1() {
     };
     assert_eq!([hit_rate("relaxed"), hit_rate("acquire")], [1.0 / 3.0, 0.0]);
 }
+
+#[test]
+fn nothing_after_an_acquire_overtakes_it_and_a_release_waits_even_as_written() {
+    let bench = Bench::as_written();
+    let cycles_over = |access: &str| {
+        let body = format!(
+            "st.global.u32 [%data+128], 1; mov.u32 %r1, %clock; {access} mov.u32 %r2, %clock;
+             sub.u32 %r2, %r2, %r1; st.global.u32 [%data], %r2;"
+        );
+        f64::from(bench.run(&body, 1, 1).data[0])
+    };
+    let round_trip = 2.0 * bench.key("noc.latency") + bench.key("l2.latency");
+    for access in
+        ["ld.ORDER.gpu.u32 %r3, [%data+256];", "atom.ORDER.gpu.add.u32 %r3, [%data+256], 1;"]
+    {
+        assert!(cycles_over(&access.replace("ORDER", "acquire")) > round_trip);
+        assert!(cycles_over(&access.replace("ORDER", "relaxed")) < 20.0);
+    }
+    assert!(cycles_over("st.release.gpu.u32 [%data+256], 1;") > 0.9 * round_trip);
+}
+
+#[test]
+fn warps_that_poll_leave_an_mshr_for_the_one_that_they_wait_for() {
+    let body = "mad.wide.u32 %rd1, %t, 128, %data; setp.lt.u32 %p0, %t, 992; @%p0 bra WAIT;
+        nanosleep.u32 2000; mov.u32 %r1, 0;
+        SET: sub.u64 %rd1, %rd1, 4096; st.volatile.global.u32 [%rd1], 1; add.u32 %r1, %r1, 1;
+        setp.lt.u32 %p0, %r1, 31; @%p0 bra SET; exit;
+        WAIT: ld.volatile.global.u32 %r2, [%rd1]; setp.eq.u32 %p0, %r2, 0; @%p0 bra WAIT;";
+    for (scheduler, mshrs) in [("greedy_lrr", 512), ("gto", 512), ("greedy_lrr", 16), ("gto", 16)] {
+        let mut bench = Bench::on("a100").set("scheduler", scheduler).set("l1.miss_entries", mshrs);
+        bench.options.max_cycles = Some(2_000_000);
+        assert_eq!(bench.words(1 << 15).run(body, 1, 1024).data.iter().sum::<u32>(), 992);
+    }
+}

@@ -183,3 +183,64 @@ fn a_loop_that_does_nothing_for_ever_ends() {
     let scenario = "step = [{ body = [{ flush = 'l2', repeat = 0 }], repeat = 1e18, until = 0 }]";
     assert_eq!(Desk::new().run_text(1, scenario).column("status"), ["timeout"]);
 }
+
+#[test]
+fn a_run_warns_when_writes_left_in_l2_flatter_its_bandwidth() {
+    let desk = Desk::new();
+    desk.write(
+        "fill.ptx",
+        ".version 8.0\n.target sm_80\n.address_size 64
+         .entry fill(.param .u64 to) { .reg .b32 %b, %t; .reg .b64 %a; ld.param.u64 %a, [to];
+         mov.u32 %b, %ctaid.x; mov.u32 %t, %tid.x; mad.lo.u32 %t, %b, 256, %t;
+         mad.wide.u32 %a, %t, 8, %a; st.global.u64 [%a], 1; ret; }",
+    );
+    let step = "file = 'fill.ptx', grid = 4096, block = 256, args = ['u']";
+    for (warmups, warns) in [(0, true), (1, false)] {
+        desk.write(
+            "own.toml",
+            &format!(
+                "gpu = 'a100'
+                 buffers.u = {{ type = 'u64', len = 1_048_576 }}
+                 step = [{{ {step}, warmup = true, repeat = {warmups} }}, {{ {step} }}]"
+            ),
+        );
+        assert_eq!(desk.expect(0, "run own.toml").stderr.contains("`l2_dirty_bytes`"), warns);
+    }
+}
+
+#[test]
+fn a_scenario_may_give_its_own_meaning_to_the_name_of_a_metric() {
+    let results = Desk::new().run_text(
+        0,
+        &format!(
+            "params.spill_bytes = 7
+             metrics.l2_dirty_bytes = 'spill_bytes + 1'
+             buffers.u = {{ type = 'i32', len = 4, expect = 'spill_bytes' }}
+             step = [{}]",
+            add("u", "u", "spill_bytes")
+        ),
+    );
+    assert_eq!(results.column("l2_dirty_bytes"), ["8"]);
+}
+
+#[test]
+fn a_register_cap_spills_or_else_draws_a_warning() {
+    let desk = Desk::new();
+    let each = |form: &str| (0..60).map(|n| form.replace('#', &n.to_string())).collect::<String>();
+    let body =
+        each("ld.volatile.global.u32 %r#, [%a];") + &each("st.volatile.global.u32 [%a], %r#;");
+    desk.write(
+        "crowd.ptx",
+        &format!(
+            ".version 8.0\n.target sm_80\n.address_size 64
+             .entry crowd(.param .u64 at) {{ .reg .b32 %r<60>; .reg .b64 %a; ld.param.u64 %a, [at]; {body} ret; }}"
+        ),
+    );
+    let results = desk.run_text(
+        0,
+        "buffers.u = { type = 'u32', len = 1 }
+         step = [{ file = 'crowd.ptx', grid = 1, block = 1, registers = 24, args = ['u'] }]",
+    );
+    assert!(results.numbers("spill_bytes")[0] >= 4.0 * (60.0 - 24.0));
+    desk.expect(0, "run own.toml --set gpu.compiler.optimize=false").says("would spill with 24");
+}

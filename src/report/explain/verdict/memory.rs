@@ -14,8 +14,8 @@ impl Facts<'_> {
         let (kernel, config, counters) =
             (self.kernel, &self.kernel.config, &self.kernel.stats.counters);
         let Total { amount: updates, place } = self.accesses.global_updates()?;
-        // The share of the time that the updates would take at one address, each a read and a write.
-        let turn = config.l2_atomic_interval.max(2.0 * SECTOR_BYTES as f64 / config.l2_slice_bytes);
+        // The share of the time that the updates would take at one address, if they were the slowest kind.
+        let turn = config.l2_atomic_interval * config.l2_float_atomic_factor;
         let in_turn = turn * ratio(updates, kernel.cycles());
         // The share that the loads would take if they queued for nothing.
         let loading = ratio(counters.missed_loads, kernel.warp_cycles())
@@ -84,7 +84,11 @@ impl Facts<'_> {
                 "{evidence} Most accesses are to local memory: {}, most at {place}.",
                 size(amount)
             );
-            let advice = "Keep a thread's arrays out of local memory: index them only with constants, so that they stay in registers, or shrink them, or use shared memory.";
+            let advice = if self.kernel.stats.spill_bytes > 0 {
+                "Its registers spill: allow it more with a looser launch bound, or keep fewer values live."
+            } else {
+                "Keep a thread's arrays out of local memory: index them only with constants, so that they stay in registers, or shrink them, or use shared memory."
+            };
             return finding(cause, evidence, advice);
         }
         let Some(sectors) = self.accesses.scatter() else {
