@@ -158,7 +158,7 @@ fn one_long_block_among_short_ones_is_bound_by_uneven_work() {
 
 #[test]
 fn a_copy_through_one_slow_dram_bank_is_bound_by_queues() {
-    let keys = ["sms=2", "dram.channels=1", "dram.banks=1", "dram.row_lines=1"]
+    let keys = ["sms=2", "l2.kib=192", "dram.channels=1", "dram.banks=1", "dram.row_lines=1"]
         .map(|key| format!("--set=gpu.{key}"));
     bound_by("queues in the memory system", "bandwidth", &keys.each_ref().map(String::as_str));
 }

@@ -168,7 +168,7 @@ fn from_hopper_on_blocks_share_out_an_sms_barriers() {
 
 #[test]
 fn the_first_warps_of_an_sms_blocks_go_to_different_schedulers() {
-    let body = format!("setp.ge.u32 %p0, %t, 32; @%p0 exit; {}", fmas(2000, 4));
+    let body = format!("setp.ge.u32 %p0, %t, 32; @%p0 exit; {}", fmas(6000, 4));
     for threads in [32, 64, 96, 128, 192, 256] {
         let cycles = |blocks| Bench::as_written().run(&body, blocks, threads).get("cycles");
         assert_near(cycles(4), cycles(1), 0.02);
@@ -231,11 +231,11 @@ fn a_wide_product_holds_the_multiplier_twice_as_long() {
 #[test]
 fn bf16_has_half_the_lanes_of_f16_on_an_a100() {
     let cycles = |ty: &str| {
-        let body = format!("fma.rn.{ty} %r1, %r1, %r1, %r1;").repeat(500);
+        let body = format!("fma.rn.{ty} %r1, %r1, %r1, %r1;").repeat(2000);
         Bench::as_written().run(&body, 1, 1024).get("cycles")
     };
-    assert_near(cycles("f16x2"), 500.0 * 1024.0 / 128.0, 0.03);
-    assert_near(cycles("bf16x2"), 500.0 * 1024.0 / 64.0, 0.03);
+    assert_near(cycles("f16x2"), 2000.0 * 1024.0 / 128.0, 0.03);
+    assert_near(cycles("bf16x2"), 2000.0 * 1024.0 / 64.0, 0.03);
 }
 
 #[test]
