@@ -59,9 +59,9 @@ def panel(title: str, curves: list[list[Comparison]]) -> list[str]:
 def draw(panels: dict[str, list[list[Comparison]]]) -> str:
     width = LEFT + len(panels) * (SIDE + GAP) - GAP + 20
     height = TOP + SIDE + BOTTOM
+    style = 'font-family="sans-serif" font-size="13" text-anchor="middle"'
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}"'
-        ' font-family="sans-serif" font-size="13" text-anchor="middle">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" {style}>',
         f'<rect width="{width}" height="{height}" fill="white"/>',
         text(-TOP - SIDE / 2, 22, "Model, on the same scale", 'transform="rotate(-90)"'),
     ]
