@@ -162,7 +162,7 @@ impl Trial<'_> {
                     !is_pure || inst.results.iter().any(|result| steering.contains(result));
                 match inst.op {
                     _ if !matters => {}
-                    Op::Overhead(_) | Op::Sleep | Op::SlowPath => {}
+                    Op::Overhead(_) | Op::Sleep | Op::SlowPath { .. } => {}
                     Op::Special(
                         Special::Clock
                         | Special::ClockHigh

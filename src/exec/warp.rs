@@ -96,7 +96,8 @@ impl WarpState<'_> {
                 op.execute(self.registers, &code.constants, lanes)
             }
             Action::Other(other)
-                if lanes != 0 || !matches!(other.op, Op::Load(_) | Op::Store(_) | Op::SlowPath) =>
+                if lanes != 0
+                    || !matches!(other.op, Op::Load(_) | Op::Store(_) | Op::SlowPath { .. }) =>
             {
                 return false;
             }
@@ -177,7 +178,7 @@ impl WarpState<'_> {
                 self.control.spin.polled(0);
                 effect = Effect::Sleep { nanoseconds: nanoseconds.into() };
             }
-            Op::SlowPath => {
+            Op::SlowPath { .. } => {
                 let left =
                     lanes_of(lanes).map(|lane| self.registers.get(operation.inputs[0], lane));
                 if let Some(left) = left.max().and_then(|left| left.checked_sub(1)) {

@@ -47,7 +47,7 @@ impl Class {
             Op::StackRestore | Op::ActiveMask | Op::Overhead(_) => Self::Int,
             Op::AsyncCommit | Op::AsyncWait { .. } | Op::Fence(_) | Op::Sleep => Self::Control,
             Op::Barrier(_) | Op::Branch { .. } | Op::BranchIndexed(_) => Self::Control,
-            Op::Call(_) | Op::Return | Op::Exit | Op::Trap | Op::SlowPath => Self::Control,
+            Op::Call(_) | Op::Return | Op::Exit | Op::Trap | Op::SlowPath { .. } => Self::Control,
         }
     }
 

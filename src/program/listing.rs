@@ -117,7 +117,7 @@ fn write_op(f: &mut Formatter<'_>, op: &Op) -> fmt::Result {
             Callee::Direct(index) => write!(f, "call.function{index}"),
             callee => write!(f, "call.{}", words(&callee)),
         },
-        Op::SlowPath => f.write_str("(BRA slow path)"),
+        Op::SlowPath { .. } => f.write_str("(BRA slow path)"),
         Op::Overhead(name) => write!(f, "({name})"),
         other => f.write_str(&words(other)),
     }

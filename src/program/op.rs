@@ -62,7 +62,9 @@ pub enum Op {
     Trap,
     /// The branch to the slow path of a division or root, and that path: it issues again for each
     /// step that its lanes have left in the source, which it counts down. The lanes stay together.
-    SlowPath,
+    SlowPath {
+        is_double: bool,
+    },
     /// A machine instruction that takes time and changes no value: a step of a division, a mask
     /// update, a hint. It waits for its sources, and its results hold nothing.
     Overhead(&'static str),

@@ -21,9 +21,14 @@ pub enum Role {
     Prefetch(Caching),
     Copy(Caching),
     CommitCopies,
-    AwaitCopies { pending: u32, commit: bool },
+    AwaitCopies {
+        pending: u32,
+        commit: bool,
+    },
     Fence,
     Barrier,
+    /// The slow path of an f64 operation, each step of which holds the FP64 pipe for this long.
+    DoubleSlowPath(Ticks),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,7 +107,7 @@ pub fn costs(code: &Code) -> Vec<Cost> {
         Cost {
             class: inst.class,
             pipe,
-            role: role(inst, class),
+            role: role(inst, class, config),
             leaves_sm,
             is_ordered: leaves_sm && access.is_some_and(|access| access.ordered),
             acquires: access.is_some_and(|access| access.acquires),
@@ -229,7 +234,7 @@ fn queue_interval(inst: &Inst, config: &GpuConfig) -> u32 {
     config.lsu_queue_interval.max(words * config.lsu_register_interval)
 }
 
-fn role(inst: &Inst, class: Class) -> Role {
+fn role(inst: &Inst, class: Class, config: &GpuConfig) -> Role {
     match inst.op {
         Op::Load(access) | Op::Store(access)
             if matches!(access.space, Space::Frame | Space::Bank) && class != Class::Memory =>
@@ -251,6 +256,11 @@ fn role(inst: &Inst, class: Class) -> Role {
         Op::AsyncWait { pending, commit } => Role::AwaitCopies { pending, commit },
         Op::Fence(_) => Role::Fence,
         Op::Barrier(_) => Role::Barrier,
+        Op::SlowPath { is_double: true } => {
+            // Of the 56 steps that a zero numerator takes, 13 are f64 arithmetic.
+            let (_, duration, _) = pipe_and_latency(inst, Class::Fp64, config);
+            Role::DoubleSlowPath(duration * 13 / 56)
+        }
         _ => Role::Plain,
     }
 }

@@ -196,7 +196,9 @@ impl Expansion<'_> {
             [Operand::Reg(count), Operand::Imm(0), runs].into_iter().chain(tested).collect();
         let compare = AluKind::Setp(Compare::Ne, inst.guard.map(|_| Logic::And));
         let guard = Some(Guard { pred: is_slow, negated: false });
-        let branch = Inst::new(Op::SlowPath, &[count], &[Operand::Reg(count)], inst.origin);
+        let is_double = matches!(inst.op, Op::Alu(op) if op.ty == Type::F64);
+        let branch =
+            Inst::new(Op::SlowPath { is_double }, &[count], &[Operand::Reg(count)], inst.origin);
         self.insts.extend([
             alu(compare, Type::U32, is_slow, &sources, inst.origin),
             Inst { guard, ..branch },

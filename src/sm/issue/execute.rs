@@ -143,6 +143,10 @@ fn execute_in_full(
             let counting = Ticks::at(code.config.barrier_warp_interval.into());
             residents.sm.barrier_unit.reserve(Ticks::at(now), counting);
         }
+        (_, Role::DoubleSlowPath(share)) if executed != 0 => {
+            let scheduler = residents.slots.warps[slot].scheduler();
+            datapath.pipes[PipeKind::Fp64 as usize].occupy(scheduler, now, share);
+        }
         (Effect::Matched { keys }, _) => time_match(keys as u32, &access, residents, datapath.lsu),
         (_, Role::CommitCopies) => scoreboard.copies.get_or_insert_default().commit(now),
         (_, Role::AwaitCopies { pending, commit }) => {

@@ -87,6 +87,20 @@ fn four_schedulers_share_an_fp64_pipe_of_two_lanes() {
 }
 
 #[test]
+fn a_zero_numerator_puts_thirteen_more_instructions_through_the_fp64_pipe() {
+    let cycles = |numerator: u32| {
+        let body = format!(
+            "or.b32 %r1, %t, 1; cvt.rn.f64.u32 %rd1, %r1; ld.global.u32 %r2, [%mine];
+             add.u32 %r2, %r2, {numerator}; cvt.rn.f64.u32 %rd2, %r2; div.rn.f64 %rd3, %rd2, %rd1;
+             mov.b64 {{%r3, %r4}}, %rd3; st.global.u32 [%mine], %r4;"
+        );
+        Bench::on("a40").set("sms", 1).words(1 << 14).run(&body, 64, 256).get("cycles")
+    };
+    // Two lanes take 16 cycles over a warp.
+    assert_near((cycles(0) - cycles(3)) / 512.0, 13.0 * 16.0, 0.05);
+}
+
+#[test]
 fn three_fresh_sources_take_a_cycle_and_a_half_from_two_banks() {
     let body = "fma.rn.f32 %f0, %f1, %f2, %f3; fma.rn.f32 %f4, %f5, %f6, %f7;".repeat(500);
     let cycles = |banks| {
