@@ -43,6 +43,12 @@ fn survey(
     addresses: &mut [[u64; GROUP]; 2],
 ) -> Survey {
     let (keep, step) = (address_bits(access.space, base), access.bytes().ilog2());
+    if lanes == LaneMask::from(u32::MAX) {
+        let row = &mut addresses[0];
+        read_bases(registers, base, 0, row);
+        row.iter_mut().for_each(|own| *own = own.wrapping_add_signed(access.offset) & keep);
+        return survey_full_row(row, step);
+    }
     let first_lane = lanes.trailing_zeros();
     let first = registers.get(base, first_lane as usize).wrapping_add_signed(access.offset) & keep;
     let (mut lowest, mut highest, mut bits, mut off_line) = (first, first, 0, 0);
@@ -51,14 +57,7 @@ fn survey(
         if active == 0 {
             continue;
         }
-        match base {
-            Input::Reg(Place::Wide(row)) => *addresses = *registers.wide(row, group),
-            Input::Reg(Place::Narrow(row)) => {
-                let narrow = registers.narrow(row, group);
-                (0..GROUP).for_each(|lane| addresses[lane] = narrow[lane].into());
-            }
-            _ => *addresses = [registers.get(base, 0); GROUP],
-        }
+        read_bases(registers, base, group, addresses);
         let origin =
             first.wrapping_add(((group * GROUP) as u64).wrapping_sub(first_lane.into()) << step);
         for (lane, address) in addresses.iter_mut().enumerate() {
@@ -79,6 +78,36 @@ fn survey(
         () => pattern_of(addresses[..1 + usize::from(lanes >> GROUP != 0)].as_flattened(), step),
     };
     Survey { lowest, highest, bits, dense, pattern }
+}
+
+#[inline(always)]
+fn read_bases(registers: &Registers, base: Input, group: usize, bases: &mut [u64; GROUP]) {
+    match base {
+        Input::Reg(Place::Wide(row)) => *bases = *registers.wide(row, group),
+        Input::Reg(Place::Narrow(row)) => {
+            let narrow = registers.narrow(row, group);
+            (0..GROUP).for_each(|lane| bases[lane] = narrow[lane].into());
+        }
+        _ => *bases = [registers.get(base, 0); GROUP],
+    }
+}
+
+/// With a pattern, the ends of each half bound the rest. That spares the minima and maxima of 64 bits,
+/// which AVX2 lacks.
+#[inline(always)]
+fn survey_full_row(row: &[u64; GROUP], step: u32) -> Survey {
+    let pattern = pattern_of(row, step);
+    let widen = |(lowest, highest, bits): (u64, u64, u64), &address: &u64| {
+        (lowest.min(address), highest.max(address), bits | address)
+    };
+    let (lowest, highest, bits) = match pattern {
+        Pattern::Other => row.iter().fold((u64::MAX, 0, 0), widen),
+        _ => {
+            [row[HALF - 1], row[HALF], row[GROUP - 1]].iter().fold((row[0], row[0], row[0]), widen)
+        }
+    };
+    let halves_meet = row[HALF] == row[0].wrapping_add((HALF as u64) << step);
+    Survey { lowest, highest, bits, dense: pattern == Pattern::Neighbours && halves_meet, pattern }
 }
 
 #[inline(always)]
