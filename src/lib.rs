@@ -34,6 +34,8 @@ extern crate self as warpsim;
 mod arith;
 mod cli;
 mod config;
+#[cfg(target_os = "linux")]
+mod cuda;
 mod data;
 mod diagnostic;
 mod engine;

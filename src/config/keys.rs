@@ -90,6 +90,8 @@ keys! {
         "Packs the threads of a block that take one path into fewer warps";
     "jitter" jitter: u32 in 0..=10000, "cycles",
         "The most by which the seed delays each reply from L2; the mean delay is half of it";
+    "slack_bytes" slack_bytes: u32 in 0..=1073741824, "bytes",
+        "A global load this near to a buffer gets zeros and a warning; 0 makes it a fault";
 
     "two_level.active_warps" two_level_active_warps: u32 in 1..=64, "warps",
         "The active set of the `two_level` scheduler";

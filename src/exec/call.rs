@@ -260,7 +260,8 @@ impl WarpState<'_> {
         let [claim, file, line] = [0, 1, 2].map(|index| self.argument(call, index, lane, cx.code));
         let (claim, path) = (self.read_text(claim, lane, cx)?, self.read_text(file, lane, cx)?);
         let file = path.rsplit(['/', '\\']).next().unwrap_or_default();
-        Ok(self.fault(cx, lane, &format!("failed the assertion `{claim}` at {file}:{line}")))
+        let what = format!("failed the assertion `{claim}` at {file}:{line}");
+        Ok(Box::new(self.fault(cx, lane, &what).because(super::Cause::Assertion)))
     }
 
     fn read_text(&mut self, address: u64, lane: usize, cx: &mut Context<'_>) -> Outcome<String> {

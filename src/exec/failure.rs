@@ -18,6 +18,21 @@ pub enum FailureKind {
     Timeout,
 }
 
+/// The causes that CUDA has an error of their own for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Address,
+    Alignment,
+    /// The instruction is not allowed in the address's space.
+    Space,
+    Assertion,
+    /// A block needs more registers or barriers than an SM has.
+    Resources,
+    /// A cooperative grid is more than the GPU holds.
+    Cooperation,
+    Cluster,
+}
+
 /// A launch that failed.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -26,11 +41,17 @@ pub struct Failure {
     pub kind: FailureKind,
     /// One line, which names files without their folders.
     pub message: String,
+    pub(crate) cause: Option<Cause>,
 }
 
 impl Failure {
     pub(crate) fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), cause: None }
+    }
+
+    #[must_use]
+    pub(crate) fn because(self, cause: Cause) -> Self {
+        Self { cause: Some(cause), ..self }
     }
 
     /// The policy that `key` chooses gave an answer that cannot be followed. `what` follows its name.

@@ -39,9 +39,12 @@ pub use bulk::{Tiling, Transfer};
 pub use cluster::{BlockValues, ClusterValues};
 pub use code::{Code, Compiled, Geometry};
 pub use control::{Control, Status};
-pub use device::{BufferId, Device};
+pub use device::{
+    BufferId, Device, FetchedPage, HOST_PHYSICAL, HostMemory, Mapping, PHYSICAL_ALIGN,
+    range_address,
+};
 pub use effect::{Branching, Effect};
-pub use failure::{Failure, FailureKind};
+pub use failure::{Cause, Failure, FailureKind};
 pub use livelock::find_deadlock;
 pub use message::{Message, Outgoing};
 pub use paths::{DivergenceModel, Path, Pause, WarpPaths, Way};

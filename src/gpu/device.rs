@@ -7,6 +7,7 @@ use bevy_app::App;
 use super::launch::Plan;
 use super::{BufferId, Failure, FailureKind, Kernel, Launch, functional, timed};
 use crate::config::GpuConfig;
+use crate::diagnostic::Diagnostic;
 use crate::engine::Machine;
 use crate::exec::{Code, Device, StackRoom};
 use crate::memory;
@@ -68,11 +69,16 @@ impl Gpu {
         }
     }
 
-    fn config(&self) -> &GpuConfig {
+    pub(crate) fn config(&self) -> &GpuConfig {
         &self.app.world().resource::<Machine>().config
     }
 
-    pub(super) fn device(&mut self) -> &mut Device {
+    /// Changes a key that a launch reads anew, such as `heap.kib`. Others would be ignored in part.
+    pub(crate) fn set_limit(&mut self, key: &str, value: u32) -> Result<(), Diagnostic> {
+        self.app.world_mut().resource_mut::<Machine>().config.set(key, value)
+    }
+
+    pub(crate) fn device(&mut self) -> &mut Device {
         &mut self.app.world_mut().resource_mut::<DeviceMemory>().into_inner().0
     }
 
@@ -125,6 +131,13 @@ impl Gpu {
             .iter()
             .map(|variable| self.allocate(&plain_name(&variable.name), variable.bytes));
         let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
+        self.load_into(module, buffers.clone());
+        Ok(buffers)
+    }
+
+    /// Makes `buffers`, which hold zeros, the variables of `module`, and gives them their first values.
+    pub(crate) fn load_into(&mut self, module: &Arc<Module>, buffers: Vec<BufferId>) {
+        self.unload(module);
         for (variable, &buffer) in module.variables.iter().zip(&buffers) {
             let bytes = self.bytes_mut(buffer);
             bytes[..variable.initial.len()].copy_from_slice(&variable.initial);
@@ -135,8 +148,12 @@ impl Gpu {
                 bytes[relocation.at as usize..][..part.len()].copy_from_slice(part);
             }
         }
-        self.modules.push((Arc::clone(module), buffers.clone()));
-        Ok(buffers)
+        self.modules.push((Arc::clone(module), buffers));
+    }
+
+    /// Forgets which buffers are the variables of `module`.
+    pub(crate) fn unload(&mut self, module: &Arc<Module>) {
+        self.modules.retain(|(known, _)| !Arc::ptr_eq(known, module));
     }
 
     /// What to pass to a kernel for a pointer to `buffer`.
@@ -171,7 +188,7 @@ impl Gpu {
         code.grid_workspace = grid_workspace;
 
         let complete = |stats: &mut Stats| add_launch_figures(stats, kernel, &plan, &config);
-        let outcome = if self.options.functional {
+        let outcome = if self.options.functional || launch.functional {
             let max_cycles = self.options.max_cycles;
             let mut outcome = functional::run(&code, self.device(), plan.most_resident, max_cycles);
             outcome.iter_mut().for_each(complete);

@@ -2,7 +2,7 @@
 
 use super::{Failure, FailureKind, Kernel, clusters};
 use crate::config::{BlockNeeds, GpuConfig, Limiter, Occupancy};
-use crate::exec::{Geometry, barriers_used};
+use crate::exec::{Cause, Geometry, barriers_used};
 use crate::program::address::{BANK_NCTAID, BANK_NTID, BANK_PARAMS};
 use crate::program::plain_name;
 
@@ -29,6 +29,8 @@ pub struct Launch {
     pub cluster: Option<[u64; 3]>,
     /// Whether all its blocks are resident at once, as `grid.sync()` needs.
     pub cooperative: bool,
+    /// Whether it runs for its values alone, on a GPU that times others.
+    pub(crate) functional: bool,
 }
 
 /// A launch that fits.
@@ -44,6 +46,10 @@ pub(crate) struct Plan {
 
 fn invalid<T>(message: String) -> Result<T, Failure> {
     Err(Failure::new(FailureKind::Invalid, message))
+}
+
+fn invalid_because<T>(cause: Cause, message: String) -> Result<T, Failure> {
+    invalid(message).map_err(|failure| failure.because(cause))
 }
 
 impl Launch {
@@ -81,7 +87,11 @@ impl Launch {
         if let Some(limiter) =
             occupancy.limiters().next().filter(|_| occupancy.blocks_per_sm() == 0)
         {
-            return invalid(needs.why_none_fits(config, limiter));
+            let why = needs.why_none_fits(config, limiter);
+            return match limiter {
+                Limiter::Registers | Limiter::Barriers => invalid_because(Cause::Resources, why),
+                _ => invalid(why),
+            };
         }
         let l1_bytes =
             config.l1_bytes(occupancy.shared_per_block * u64::from(occupancy.blocks_per_sm()));
@@ -96,7 +106,7 @@ impl Launch {
             grid,
             block,
             cluster: clusters::shape(self.cluster, self.grid, kernel.entry(), config)
-                .or_else(invalid)?,
+                .or_else(|why| invalid_because(Cause::Cluster, why))?,
             is_explicit_cluster: self.cluster.is_some()
                 || kernel.entry().required_cluster.is_some(),
             dynamic_shared_bytes: self.shared_bytes as u32,
@@ -115,17 +125,23 @@ impl Launch {
         let size = geometry.blocks_per_cluster();
         let most = clusters::most_resident(config, blocks_per_sm, size);
         if most == 0 {
-            return invalid(format!(
-                "no GPC holds a cluster of {size} blocks, at {blocks_per_sm} on an SM; use smaller \
+            return invalid_because(
+                Cause::Cluster,
+                format!(
+                    "no GPC holds a cluster of {size} blocks, at {blocks_per_sm} on an SM; use smaller \
                  clusters or blocks, or raise `gpu.sms` or `gpu.cluster.gpc_sms`"
-            ));
+                ),
+            );
         }
         if self.cooperative && geometry.blocks() > most.into() {
-            return invalid(format!(
-                "a cooperative launch of {} blocks is over the {most} that the GPU holds at once, at \
+            return invalid_because(
+                Cause::Cooperation,
+                format!(
+                    "a cooperative launch of {} blocks is over the {most} that the GPU holds at once, at \
                  {blocks_per_sm} on an SM; use a smaller grid, and a loop in the kernel",
-                geometry.blocks()
-            ));
+                    geometry.blocks()
+                ),
+            );
         }
         Ok(most)
     }

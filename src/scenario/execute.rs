@@ -200,7 +200,7 @@ pub fn holds(condition: &Formula, scope: &dyn Scope) -> Result<bool, Diagnostic>
 }
 
 fn timeout(step: &Step, message: &str) -> Failure {
-    Failure { kind: FailureKind::Timeout, message: format!("step {}: {message}", step.label) }
+    Failure::new(FailureKind::Timeout, format!("step {}: {message}", step.label))
 }
 
 /// Notes the elements that an expression over the results will read, while there are buffers.

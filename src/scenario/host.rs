@@ -56,7 +56,7 @@ pub fn check_memory(filled_bytes: u64) -> Result<(), Failure> {
         return Ok(());
     }
     let message = format!("{} MiB of buffers do not fit this host's memory", filled_bytes >> 20);
-    Err(Failure { kind: FailureKind::Invalid, message })
+    Err(Failure::new(FailureKind::Invalid, message))
 }
 
 /// What is left for local memory beside the buffers; `None` if it needs too little to matter.

@@ -270,7 +270,7 @@ impl<'s> Job<'s> {
 }
 
 pub fn invalid(error: &Diagnostic) -> Failure {
-    Failure { kind: FailureKind::Invalid, message: error.one_line() }
+    Failure::new(FailureKind::Invalid, error.one_line())
 }
 
 fn unskipped_steps<'s>(point: &Point<'s>) -> Vec<&'s Step> {

@@ -56,7 +56,7 @@ impl Views<'_> {
         let Viewed { address, bytes, element } = self.viewed(&texture.view)?;
         let shape = self.counts(&texture.view.shape)?;
         let channels = texture.channels.as_ref().map_or(Ok(1), |own| own.count(self.scope))?;
-        Texture::new((address, bytes), element, channels, &shape, texture.sampler).map_err(
+        Texture::new((address, bytes), element, channels, &shape, None, texture.sampler).map_err(
             |limit| {
                 refusal("texture", &texture.view, &limit).help(
                 "`shape` counts texels, innermost first, and a texel has `channels` elements of \
@@ -90,7 +90,7 @@ impl Views<'_> {
 /// Warns of each texture whose address mode does not do what it says.
 pub fn idle_address_modes(document: &Document) -> impl Iterator<Item = Diagnostic> {
     let textures = document.workloads.values().flat_map(|workload| workload.textures.values());
-    textures.filter(|own| own.sampler.mode() != own.sampler.address).map(|own| {
+    textures.filter(|own| own.sampler.modes() != own.sampler.address).map(|own| {
         let name = &own.view.name;
         let message = format!("`{}` clamps, as its coordinates are not normalized", name.text);
         name.place.error(message).help("`wrap` and `mirror` need `normalized = true`")

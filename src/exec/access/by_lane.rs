@@ -9,7 +9,7 @@ use crate::exec::code::Operation;
 use crate::exec::message::Content;
 use crate::exec::registers::Input;
 use crate::exec::warp::Outcome;
-use crate::exec::{Context, Failure, LaneMask, WarpState, lanes_of};
+use crate::exec::{Cause, Context, Failure, LaneMask, WarpState, lanes_of};
 use crate::program::{Access, Op, Space, plain_name};
 
 /// The widest access: eight 32-bit elements, or four of 64.
@@ -113,6 +113,8 @@ impl WarpState<'_> {
             if let Op::Prefetch(_) = operation.op {
                 // A prefetch of nothing is no fault.
                 _ = self.touch(request, cx, |_| {});
+            } else if cx.code.config.slack_bytes != 0 && self.forgives(request, cx) {
+                self.receive(operation, access, lane, address, &[0; 8]);
             } else if let Some(rank) = self.other_owner(&mut request, cx)? {
                 self.touch(request, cx, |_| {})?;
                 let count = operation.results.len().max(operation.inputs.len() - 1);
@@ -133,6 +135,21 @@ impl WarpState<'_> {
             self.send(rank, Content::Access(access), cx);
         }
         Ok(())
+    }
+
+    /// Whether `request` is a load just outside a buffer, of which it then leaves a warning.
+    #[cold]
+    fn forgives(&mut self, request: Request, cx: &mut Context<'_>) -> bool {
+        let Request { space, address, intent, .. } = request;
+        let is_forgiven = (space, intent) == (Space::Global, Intent::Read)
+            && request.is_aligned()
+            && cx.device.span(address, request.bytes as u64).is_none()
+            && cx.device.is_within(cx.code.config.slack_bytes.into(), address);
+        if is_forgiven && !cx.device.stray_loads.contains_key(&self.control.pc()) {
+            let warning = format!("{}; it gets zeros", self.stray(request, cx));
+            cx.device.stray_loads.insert(self.control.pc(), warning);
+        }
+        is_forgiven
     }
 
     /// Puts what a lane found at `address` in its results.
@@ -242,18 +259,24 @@ impl WarpState<'_> {
                 format!("offset {offset} of the kernel's parameters")
             }
         };
-        let problem = match () {
-            () if !request.is_aligned() => format!("misaligned, as it needs a multiple of {align}"),
-            () if !request.is_allowed() => "not allowed in that space".into(),
-            () if request.space == Space::Shared
+        let cause = match () {
+            () if !request.is_aligned() => Cause::Alignment,
+            () if !request.is_allowed() => Cause::Space,
+            () => Cause::Address,
+        };
+        let problem = match cause {
+            Cause::Alignment => format!("misaligned, as it needs a multiple of {align}"),
+            Cause::Space => "not allowed in that space".into(),
+            _ if request.space == Space::Shared
                 && offset >= 0
                 && cx.code.kernel.entry.has_dynamic_shared =>
             {
                 "out of bounds; the launch's `shared_bytes` sizes `extern __shared__` arrays".into()
             }
-            () => "out of bounds".into(),
+            _ => "out of bounds".into(),
         };
         let verb = ["loads", "stores", "atomically updates"][request.intent as usize];
-        self.fault(cx, lane, &format!("{verb} {bytes} bytes at {place}: {problem}"))
+        let what = format!("{verb} {bytes} bytes at {place}: {problem}");
+        Box::new(self.fault(cx, lane, &what).because(cause))
     }
 }

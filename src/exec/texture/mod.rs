@@ -8,9 +8,11 @@ mod tests;
 use std::ops::RangeInclusive;
 
 use half::f16;
+use indexmap::IndexSet;
 pub use object::{AddressMode, Filter, Sampler, Texture};
 use sample::{Channels, Image, Position};
 
+use super::access::little_endian;
 use super::code::Operation;
 use super::{Context, Device, LaneMask, Outcome, WarpState, lanes_of};
 use crate::arith::Type;
@@ -23,7 +25,7 @@ const OFFSETS: RangeInclusive<i32> = -8..=7;
 #[derive(Default)]
 pub struct Textures {
     /// A handle counts from 1, as CUDA's do.
-    objects: Vec<Texture>,
+    objects: IndexSet<Texture>,
     /// Of the last instruction.
     pub footprint: Footprint,
 }
@@ -42,19 +44,26 @@ pub struct Footprint {
 
 impl Textures {
     pub fn handle_of(&mut self, texture: Texture) -> u64 {
-        let known = self.objects.iter().position(|known| *known == texture);
-        let index = known.unwrap_or_else(|| {
-            self.objects.push(texture);
-            self.objects.len() - 1
-        });
-        index as u64 + 1
+        self.objects.insert_full(texture).0 as u64 + 1
     }
+}
 
-    fn get(&self, handle: u64) -> Result<Texture, String> {
-        let texture =
-            usize::try_from(handle.wrapping_sub(1)).ok().and_then(|at| self.objects.get(at));
+impl Device {
+    /// `operand` is a handle, or the address of a texture reference, which holds one.
+    fn texture(&mut self, operand: u64) -> Result<Texture, String> {
+        let reference = self.span(operand, 8).map(|(bytes, _)| little_endian(bytes));
+        let index = usize::try_from(reference.unwrap_or(operand).wrapping_sub(1)).ok();
+        let texture = index.and_then(|index| self.textures.objects.get_index(index));
         texture.copied().ok_or_else(|| {
-            format!("uses {handle:#x} as a texture, but none has that handle; pass a name from [textures]")
+            let remedy = "pass a name from [textures], or a program's texture object";
+            match reference {
+                Some(_) => {
+                    format!("uses {} as a texture, but none is bound there", self.describe(operand))
+                }
+                None => {
+                    format!("uses {operand:#x} as a texture, but none has that handle; {remedy}")
+                }
+            }
         })
     }
 }
@@ -87,7 +96,7 @@ impl WarpState<'_> {
         footprint: &mut Footprint,
     ) -> Result<(), String> {
         let source = |at: usize| self.registers.get(operation.inputs[at], lane);
-        let texture = device.textures.get(source(0))?;
+        let texture = device.texture(source(0))?;
         let fetch = match op {
             TextureOp::Fetch(fetch) => fetch,
             TextureOp::Query(query) => {
@@ -105,8 +114,8 @@ impl WarpState<'_> {
         footprint.texel_bytes = footprint.texel_bytes.max(texture.texel_bytes() as u32);
         footprint.is_trilinear |= (fetch.lookup, texture.sampler.filter, dimensions)
             == (Lookup::Sample, Filter::Linear, 3);
-        let (bytes, physical) =
-            device.span(texture.address, texture.bytes()).expect("a texture fits in its buffer");
+        let (bytes, physical) = (device.span(texture.address, texture.bytes()))
+            .ok_or("fetches from a texture whose memory has been freed")?;
         let mut image = Image { texture: &texture, bytes, physical, read: &mut footprint.texels };
         let values = packed(image.fetch(fetch.lookup, at), fetch.ty);
         let is_resident = &[1];

@@ -6,14 +6,14 @@ use crate::program::TextureQuery;
 /// The most texels along each axis, in one to three dimensions (CUDA Programming Guide).
 const MOST_TEXELS: [&[u64]; 3] = [&[1 << 28], &[131_072, 65_536], &[16_384; 3]];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Filter {
     Point,
     Linear,
 }
 
 /// What lies beyond a texture's edges.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AddressMode {
     Clamp,
     Wrap,
@@ -22,10 +22,11 @@ pub enum AddressMode {
 }
 
 /// How a texture is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sampler {
     pub filter: Filter,
-    pub address: AddressMode,
+    /// Along each axis.
+    pub address: [AddressMode; 3],
     /// Whether coordinates go from 0 to 1.
     pub is_normalized: bool,
     /// Whether an integer is read as a float, its share of the largest of its type.
@@ -33,34 +34,38 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// The mode in force: CUDA clamps where it cannot wrap or mirror.
-    pub fn mode(&self) -> AddressMode {
-        match self.address {
+    /// The modes in force: CUDA clamps where it cannot wrap or mirror.
+    pub fn modes(&self) -> [AddressMode; 3] {
+        self.address.map(|mode| match mode {
             AddressMode::Wrap | AddressMode::Mirror if !self.is_normalized => AddressMode::Clamp,
             mode => mode,
-        }
+        })
     }
 }
 
 /// Texels that lie row by row in one buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Texture {
-    pub(super) address: u64,
-    pub(super) element: Type,
-    pub(super) channels: usize,
-    pub(super) dimensions: usize,
+    pub address: u64,
+    pub element: Type,
+    pub channels: usize,
+    pub dimensions: usize,
     /// 1 along the axes that it lacks.
-    pub(super) shape: [u32; 3],
-    pub(super) sampler: Sampler,
+    pub shape: [u32; 3],
+    /// The bytes from one row to the next.
+    pub pitch: u64,
+    pub sampler: Sampler,
 }
 
 impl Texture {
-    /// A texture in the `bytes` at `address`, or the limit that it breaks.
+    /// A texture in the `bytes` at `address`, or the limit that it breaks. Rows are dense unless
+    /// they have a `pitch`.
     pub fn new(
         (address, bytes): (u64, u64),
         element: Type,
         channels: u64,
         shape: &[u64],
+        pitch: Option<u64>,
         sampler: Sampler,
     ) -> Result<Self, String> {
         let dimensions = shape.len();
@@ -78,12 +83,20 @@ impl Texture {
             return Err(format!("it has {channels} channels; it must have 1, 2 or 4"));
         }
         check_element(element, sampler)?;
-        let needed = shape.iter().product::<u64>() * channels * u64::from(element.bytes());
-        if needed > bytes {
-            return Err(format!("its texels take {needed} bytes, but its buffer has {bytes}"));
+        let row = shape[0] * channels * u64::from(element.bytes());
+        let pitch = pitch.unwrap_or(row);
+        if pitch < row {
+            return Err(format!("its pitch of {pitch} bytes is less than a row's {row}"));
         }
         let shape = std::array::from_fn(|at| shape.get(at).map_or(1, |&size| size as u32));
-        Ok(Self { address, element, channels: channels as usize, dimensions, shape, sampler })
+        let channels = channels as usize;
+        let texture = Self { address, element, channels, dimensions, shape, pitch, sampler };
+        match texture.bytes() {
+            needed if needed > bytes => {
+                Err(format!("its texels take {needed} bytes, but its buffer has {bytes}"))
+            }
+            _ => Ok(texture),
+        }
     }
 
     pub(super) fn texel_bytes(&self) -> u64 {
@@ -91,7 +104,8 @@ impl Texture {
     }
 
     pub(super) fn bytes(&self) -> u64 {
-        self.shape.map(u64::from).iter().product::<u64>() * self.texel_bytes()
+        let [width, height, depth] = self.shape.map(u64::from);
+        (height * depth - 1).saturating_mul(self.pitch).saturating_add(width * self.texel_bytes())
     }
 
     pub(super) fn gives_floats(&self) -> bool {
@@ -110,7 +124,7 @@ impl Texture {
             TextureQuery::ChannelOrder => self.channels as u32,
             TextureQuery::IsNormalized => self.sampler.is_normalized.into(),
             TextureQuery::Filter => (self.sampler.filter == Filter::Linear).into(),
-            TextureQuery::AddressMode => match self.sampler.mode() {
+            TextureQuery::AddressMode => match self.sampler.modes()[0] {
                 AddressMode::Wrap => 0,
                 AddressMode::Mirror => 1,
                 AddressMode::Clamp => 3,

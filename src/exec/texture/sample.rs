@@ -37,23 +37,24 @@ pub struct Image<'a> {
 impl Image<'_> {
     pub fn fetch(&mut self, lookup: Lookup, at: Position) -> Channels {
         let texture = self.texture;
-        let mode = texture.sampler.mode();
+        let modes = texture.sampler.modes();
         let along = |axis: usize| texture.in_texels(at, axis);
         match (lookup, texture.sampler.filter) {
             (Lookup::Index, _) => {
                 let index = |axis: usize| {
                     i64::from(at.coordinates[axis] as i32) + i64::from(at.offsets[axis])
                 };
-                self.texel([0, 1, 2].map(index), AddressMode::Border)
+                self.texel([0, 1, 2].map(index), [AddressMode::Border; 3])
             }
             (Lookup::Sample, Filter::Point) => {
                 let index = |axis: usize| along(axis).floor() as i64 + i64::from(at.offsets[axis]);
-                self.texel([0, 1, 2].map(index), mode)
+                self.texel([0, 1, 2].map(index), modes)
             }
             (Lookup::Sample, Filter::Linear) => self.blend(at),
             (Lookup::Gather(channel), _) => {
                 let [(x, _), (y, _)] = [0, 1].map(|axis| texture.straddled(at, axis));
-                GATHER_ORDER.map(|[i, j]| self.texel([x + i, y + j, 0], mode)[usize::from(channel)])
+                GATHER_ORDER
+                    .map(|[i, j]| self.texel([x + i, y + j, 0], modes)[usize::from(channel)])
             }
         }
     }
@@ -69,7 +70,7 @@ impl Image<'_> {
                 index[axis] = first + i64::from(is_second);
                 weight *= if is_second { share } else { 1.0 - share };
             }
-            let texel = self.texel(index, sampler.mode());
+            let texel = self.texel(index, sampler.modes());
             // An infinite neighbour must not spoil a fetch from a texel's very centre.
             if weight != 0.0 {
                 for (sum, bits) in sums.iter_mut().zip(texel) {
@@ -81,13 +82,12 @@ impl Image<'_> {
         sums.map(|sum| if sum.is_nan() { u32::MAX >> 1 } else { (sum as f32).to_bits() })
     }
 
-    fn texel(&mut self, index: [i64; 3], mode: AddressMode) -> Channels {
+    fn texel(&mut self, index: [i64; 3], modes: [AddressMode; 3]) -> Channels {
         let texture = self.texture;
         let mut channels = [0; 4];
-        let Some(number) = texture.number(index, mode) else { return channels };
-        let (start, length) = (number * texture.texel_bytes(), texture.texel_bytes());
+        let Some(start) = texture.offset(index, modes) else { return channels };
         self.read.push(self.physical + start);
-        let elements = self.bytes[start as usize..][..length as usize]
+        let elements = self.bytes[start as usize..][..texture.texel_bytes() as usize]
             .chunks(texture.element.bytes() as usize);
         for (channel, element) in channels.iter_mut().zip(elements) {
             *channel = texture.widen(little_endian(element));
@@ -102,7 +102,7 @@ impl Texture {
         /// Beyond any texture, and far from overflowing an index.
         const FAR: f64 = (1u64 << 40) as f64;
         let mut coordinate = f64::from(f32::from_bits(at.coordinates[axis]));
-        if matches!(self.sampler.mode(), AddressMode::Wrap | AddressMode::Mirror) {
+        if matches!(self.sampler.modes()[axis], AddressMode::Wrap | AddressMode::Mirror) {
             coordinate %= 2.0;
         }
         if self.sampler.is_normalized {
@@ -120,10 +120,12 @@ impl Texture {
     }
 
     /// The place in memory of the texel that `index` stands for; `None` for the border.
-    fn number(&self, index: [i64; 3], mode: AddressMode) -> Option<u64> {
-        (0..self.dimensions).rev().try_fold(0, |outer, axis| {
+    fn offset(&self, index: [i64; 3], modes: [AddressMode; 3]) -> Option<u64> {
+        let strides =
+            [self.texel_bytes(), self.pitch, self.pitch.saturating_mul(self.shape[1].into())];
+        (0..self.dimensions).try_fold(0, |offset, axis| {
             let (index, size) = (index[axis], i64::from(self.shape[axis]));
-            let inside = match mode {
+            let inside = match modes[axis] {
                 _ if (0..size).contains(&index) => index,
                 AddressMode::Clamp => index.clamp(0, size - 1),
                 AddressMode::Wrap => index.rem_euclid(size),
@@ -133,7 +135,7 @@ impl Texture {
                 }
                 AddressMode::Border => return None,
             };
-            Some(outer * size as u64 + inside as u64)
+            Some(offset + inside as u64 * strides[axis])
         })
     }
 

@@ -9,8 +9,12 @@ use super::{Filter, Sampler, Texture};
 use crate::arith::Type;
 use crate::program::Lookup;
 
-const PLAIN: Sampler =
-    Sampler { filter: Filter::Point, address: Clamp, is_normalized: false, reads_fractions: false };
+const PLAIN: Sampler = Sampler {
+    filter: Filter::Point,
+    address: [Clamp; 3],
+    is_normalized: false,
+    reads_fractions: false,
+};
 
 fn fetch(texture: &Texture, bytes: &[u8], lookup: Lookup, at: Position) -> [u32; 4] {
     Image { texture, bytes, physical: 0, read: &mut Vec::new() }.fetch(lookup, at)
@@ -24,7 +28,7 @@ fn at(x: f32, y: f32) -> Position {
 fn squares(shape: &[u64], sampler: Sampler) -> (Texture, Vec<u8>) {
     let texels = 0..shape.iter().product::<u64>();
     let bytes: Vec<u8> = texels.flat_map(|n| ((n * n + 1) as f32).to_le_bytes()).collect();
-    (Texture::new((0, bytes.len() as u64), Type::F32, 1, shape, sampler).unwrap(), bytes)
+    (Texture::new((0, bytes.len() as u64), Type::F32, 1, shape, None, sampler).unwrap(), bytes)
 }
 
 /// Walks to the texture one copy of it at a time.
@@ -49,8 +53,11 @@ fn formula(axes: &[(u64, f32, i32)], sampler: Sampler, outer: i64) -> f64 {
         return (outer * outer + 1) as f64;
     };
     let x = f64::from(x) * if sampler.is_normalized { size as f64 } else { 1.0 };
-    let mode =
-        if sampler.is_normalized || sampler.address == Border { sampler.address } else { Clamp };
+    let mode = if sampler.is_normalized || sampler.address[0] == Border {
+        sampler.address[0]
+    } else {
+        Clamp
+    };
     let texel = |i: f64| {
         let i = walk(i as i64 + i64::from(offset), size as i64, mode);
         i.map_or(0.0, |i| formula(inner, sampler, outer * size as i64 + i))
@@ -76,7 +83,7 @@ proptest! {
     ) {
         let scale = if is_normalized { 0.4 } else { 1.0 };
         let axes: Vec<_> = axes.iter().map(|a| (a.0, a.1 * scale, a.2 * i32::from(has_offsets))).collect();
-        let sampler = Sampler { filter, address, is_normalized, ..PLAIN };
+        let sampler = Sampler { filter, address: [address; 3], is_normalized, ..PLAIN };
         let (texture, bytes) = squares(&axes.iter().map(|axis| axis.0).collect::<Vec<_>>(), sampler);
         let mut at = Position::default();
         for (axis, &(_, x, offset)) in axes.iter().enumerate() {
@@ -91,7 +98,7 @@ proptest! {
 fn no_coordinate_reads_outside_the_texture() {
     for address in [Clamp, Wrap, Mirror, Border] {
         for filter in [Filter::Point, Filter::Linear] {
-            let sampler = Sampler { filter, address, is_normalized: true, ..PLAIN };
+            let sampler = Sampler { filter, address: [address; 3], is_normalized: true, ..PLAIN };
             let (texture, bytes) = squares(&[3, 2], sampler);
             for x in [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, f32::MAX, f32::MIN, -1e-40] {
                 let [got, ..] = fetch(&texture, &bytes, Lookup::Sample, at(x, -x));
@@ -114,7 +121,7 @@ fn elements_widen_by_their_type_or_to_fractions() {
     let bytes = [0x80, 0xff, 0x00, 0x3c];
     let read = |element: Type, reads_fractions| {
         let (channels, sampler) = (4 / element.bytes(), Sampler { reads_fractions, ..PLAIN });
-        let texture = Texture::new((0, 4), element, channels.into(), &[1], sampler).unwrap();
+        let texture = Texture::new((0, 4), element, channels.into(), &[1], None, sampler).unwrap();
         fetch(&texture, &bytes, Lookup::Index, Position::default())
     };
     assert_eq!(read(Type::U8, false), [128, 255, 0, 60]);

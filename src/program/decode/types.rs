@@ -52,8 +52,10 @@ impl Element {
         match named(name) {
             Some(ty) => Ok(Self { ty, lanes }),
             None if name == "b128" && lanes == 1 => Ok(Self { ty: B64, lanes: 2 }),
-            None if matches!(name, "texref" | "samplerref") => refuse(
-                format!("`.{name}` is not supported: texture references are not modelled"),
+            // A texture reference is a variable that holds the handle of a texture object.
+            None if name == "texref" => Ok(Self { ty: B64, lanes }),
+            None if name == "samplerref" => refuse(
+                "`.samplerref` is not supported: sampler references are not modelled",
                 "use a texture object",
             ),
             None if name == "surfref" => refuse(

@@ -93,7 +93,8 @@ impl TextureView {
             channels: node.optional("channels", Node::formula)?,
             sampler: Sampler {
                 filter: [Filter::Point, Filter::Linear][choice(node, "filter", FILTERS)?],
-                address: [Clamp, Wrap, Mirror, Border][choice(node, "address", ADDRESS_MODES)?],
+                address: [[Clamp, Wrap, Mirror, Border][choice(node, "address", ADDRESS_MODES)?];
+                    3],
                 is_normalized: node.optional("normalized", Node::flag)?.unwrap_or(false),
                 reads_fractions: [false, true][choice(node, "read", READ_MODES)?],
             },

@@ -1,0 +1,210 @@
+//! Global memory. A buffer has an address range of its own, far from the others, so an access finds
+//! its buffer with a shift, and a stray one is blamed on the buffer that it strayed from. One at
+//! any other address, such as memory that the host shares, is looked up when the shift misses.
+
+mod mirror;
+mod places;
+mod strays;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use self::mirror::Mirror;
+pub use self::mirror::{FetchedPage, HostMemory};
+pub use self::places::{HOST_PHYSICAL, Mapping, PHYSICAL_ALIGN, range_address};
+use self::places::{UNMAPPED_PHYSICAL, locate};
+use self::strays::StrayLoads;
+use super::heap::Heap;
+use super::output::Output;
+use super::texture::Textures;
+use super::{Failure, FailureKind};
+
+/// A buffer of one [`Gpu`](crate::Gpu).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BufferId(u64);
+
+#[derive(Default)]
+struct Buffer {
+    name: String,
+    words: Vec<u64>,
+    bytes: usize,
+    /// Where the caches and DRAM see it.
+    physical: u64,
+    state: State,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum State {
+    /// No buffer has had this range.
+    #[default]
+    Vacant,
+    Live,
+    Freed,
+}
+
+/// The values that outlive a block.
+#[derive(Default)]
+pub struct Device {
+    /// By their range.
+    buffers: Vec<Buffer>,
+    /// Those that are not in the middle of a range, by their address.
+    elsewhere: BTreeMap<u64, Buffer>,
+    next_range: usize,
+    next_physical: u64,
+    used: u64,
+    mirror: Mirror,
+    pub(super) stray_loads: StrayLoads,
+    pub(super) bank: Vec<u8>,
+    pub output: Output,
+    pub textures: Textures,
+    /// `None` until a kernel calls `malloc`.
+    pub(super) heap: Option<Box<Heap>>,
+    /// While a trial run is on: the address and old bytes of everything written.
+    pub(super) journal: Option<Vec<(u64, Vec<u8>)>>,
+}
+
+impl Buffer {
+    fn zeros(name: &str, bytes: u64, physical: u64) -> Result<Self, Failure> {
+        let words = usize::try_from(bytes.div_ceil(8)).ok();
+        let words = words.and_then(|n| bytemuck::try_zeroed_vec(n).ok()).ok_or_else(|| {
+            let message =
+                format!("the host cannot hold the {bytes} bytes of `{name}`; make it smaller");
+            Failure::new(FailureKind::Invalid, message)
+        })?;
+        Ok(Self { name: name.into(), words, bytes: bytes as usize, physical, state: State::Live })
+    }
+
+    #[inline]
+    fn contents_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.bytes]
+    }
+
+    #[inline]
+    fn holds(&self, start: u64, length: u64) -> bool {
+        start.checked_add(length).is_some_and(|end| end <= self.bytes as u64)
+    }
+
+    #[inline]
+    fn span(&mut self, start: u64, length: u64) -> (&mut [u8], u64) {
+        let bytes = bytemuck::cast_slice_mut(&mut self.words);
+        (&mut bytes[start as usize..(start + length) as usize], self.physical + start)
+    }
+}
+
+impl Device {
+    /// The bytes that [`Self::allocate`] has given out, with their padding.
+    pub fn used(&self) -> u64 {
+        self.used
+    }
+
+    /// A buffer in the next range that no other has had, and physically after the last.
+    pub fn allocate(&mut self, name: &str, bytes: u64) -> Result<BufferId, Failure> {
+        let buffer = Buffer::zeros(name, bytes, self.next_physical)?;
+        while !self.is_vacant(self.next_range, bytes) {
+            self.next_range += 1;
+        }
+        let padded = bytes.next_multiple_of(PHYSICAL_ALIGN);
+        self.used += padded;
+        self.next_physical += padded;
+        Ok(self.insert(range_address(self.next_range), buffer))
+    }
+
+    /// Leaves DRAM's addresses to the buffers that have a [`Mapping`].
+    pub fn make_way_for_mappings(&mut self) {
+        self.next_physical = self.next_physical.max(UNMAPPED_PHYSICAL);
+    }
+
+    pub fn allocate_at(
+        &mut self,
+        name: &str,
+        bytes: u64,
+        mapping: Mapping,
+    ) -> Result<BufferId, Failure> {
+        let refuse = |why| Failure::new(FailureKind::Invalid, format!("`{name}` {why}"));
+        mapping.check(bytes).map_err(refuse)?;
+        if let Some(other) = self.overlapped(mapping.address, bytes) {
+            return Err(refuse(format!("overlaps `{}`; give it another address", other.name)));
+        }
+        self.make_way_for_mappings();
+        let buffer = Buffer::zeros(name, bytes, mapping.physical)?;
+        Ok(self.insert(mapping.address, buffer))
+    }
+
+    /// Its name stays, for a message about a later access.
+    pub fn free(&mut self, id: BufferId) {
+        let buffer = self.buffer_mut(id);
+        let name = std::mem::take(&mut buffer.name);
+        *buffer = Buffer { name, state: State::Freed, ..Buffer::default() };
+        self.mirror.forget(id.0);
+    }
+
+    pub fn address(buffer: BufferId) -> u64 {
+        buffer.0
+    }
+
+    fn buffer(&self, BufferId(address): BufferId) -> &Buffer {
+        self.elsewhere.get(&address).unwrap_or_else(|| &self.buffers[locate(address).0])
+    }
+
+    fn buffer_mut(&mut self, BufferId(address): BufferId) -> &mut Buffer {
+        self.elsewhere.get_mut(&address).unwrap_or_else(|| &mut self.buffers[locate(address).0])
+    }
+
+    pub fn bytes(&self, buffer: BufferId) -> &[u8] {
+        let buffer = self.buffer(buffer);
+        &bytemuck::cast_slice(&buffer.words)[..buffer.bytes]
+    }
+
+    pub fn bytes_mut(&mut self, buffer: BufferId) -> &mut [u8] {
+        self.buffer_mut(buffer).contents_mut()
+    }
+
+    /// Readies the device for a kernel whose constant bank is `bank`.
+    pub fn begin_launch(&mut self, bank: Vec<u8>) {
+        self.bank = bank;
+    }
+
+    /// The `length` bytes at `address` and their physical address, if they lie in one buffer.
+    #[inline]
+    pub(super) fn span(&mut self, address: u64, length: u64) -> Option<(&mut [u8], u64)> {
+        let (range, offset) = locate(address);
+        if self.buffers.get(range).is_some_and(|buffer| buffer.holds(offset as u64, length)) {
+            return Some(self.buffers[range].span(offset as u64, length));
+        }
+        self.span_elsewhere(address, length)
+    }
+
+    #[inline(never)]
+    fn span_elsewhere(&mut self, address: u64, length: u64) -> Option<(&mut [u8], u64)> {
+        let (&start, buffer) = self.elsewhere.range_mut(..=address).next_back()?;
+        let offset = address - start;
+        if !buffer.holds(offset, length) {
+            return None;
+        }
+        self.mirror.fetch(start, buffer.contents_mut(), offset..offset + length)?;
+        Some(buffer.span(offset, length))
+    }
+
+    /// In a trial run, keeps the bytes that are about to be written.
+    #[inline]
+    pub(super) fn note_write(&mut self, address: u64, length: u64) {
+        if self.journal.is_some() {
+            let old = self.span(address, length).map(|(bytes, _)| (address, bytes.to_vec()));
+            self.journal.get_or_insert_default().extend(old);
+        }
+    }
+
+    /// Puts back what the trial run has written, and says whether any of it had changed.
+    pub(super) fn undo(&mut self) -> bool {
+        let written = self.journal.as_mut().map(std::mem::take).unwrap_or_default();
+        let mut changed = false;
+        for (address, old) in written.into_iter().rev() {
+            if let Some((bytes, _)) = self.span(address, old.len() as u64) {
+                changed |= *bytes != *old;
+                bytes.copy_from_slice(&old);
+            }
+        }
+        changed
+    }
+}
