@@ -83,6 +83,7 @@ pub fn launch(
     let mut launch = Launch::new(dimensions(&step.grid)?, dimensions(&step.block)?);
     launch.cluster = step.cluster.as_deref().map(dimensions).transpose()?;
     launch.cooperative = step.cooperative;
+    launch.functional = step.functional;
     launch.shared_bytes = optional(&step.shared_bytes)?.unwrap_or(0);
     launch.max_blocks_per_sm = optional(&step.max_blocks_per_sm)?.map(saturate);
     for (argument, parameter) in step.args.iter().zip(&entry.parameters) {

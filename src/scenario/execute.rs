@@ -26,6 +26,8 @@ pub struct Execution<'a> {
     profile: Option<&'a mut Profile>,
     /// The passes of all loops together, which may execute no step at all.
     passes: u64,
+    /// The lines whose stray loads have been warned of.
+    stray_lines: BTreeSet<String>,
 }
 
 /// What a step inherits from the loops around it.
@@ -42,7 +44,8 @@ impl<'a> Execution<'a> {
         let warnings = of_nvcc.into_iter().cloned().chain(spills::warnings(job, compiled));
         let record = Record { warnings: warnings.collect(), ..Record::default() };
         let totals = Stats::default();
-        let mut execution = Self { job, compiled, record, totals, profile, passes: 0 };
+        let stray_lines = BTreeSet::new();
+        let mut execution = Self { job, compiled, record, totals, profile, passes: 0, stray_lines };
         if let Err(failure) = execution.run_to_end() {
             execution.record.fail(failure);
         }
@@ -52,7 +55,7 @@ impl<'a> Execution<'a> {
     fn run_to_end(&mut self) -> Result<(), Failure> {
         let Job { point, config, options, .. } = self.job;
         let gpu = point.scenario.simulator.gpu(config, options).map_err(|e| invalid(&e))?;
-        let mut memory = Memory::allocate(gpu, point, &self.compiled.buffers, options.seed)?;
+        let mut memory = Memory::new(gpu, point, self.compiled, options.seed)?;
         for step in &point.workload.steps {
             self.step(step, Context::default(), &mut memory)?;
         }
@@ -83,7 +86,8 @@ impl<'a> Execution<'a> {
         memory.iter = outer.iter.unwrap_or(0);
         let repeat = step.repeat.as_ref().map_or(Ok(1), |repeat| repeat.count(memory));
         let repeat = repeat.map_err(|error| invalid(&error))?;
-        let warmup = outer.warmup || step.warmup;
+        let is_untimed = step.launch().is_some_and(|launch| launch.functional);
+        let warmup = outer.warmup || step.warmup || is_untimed;
         for pass in 0..repeat {
             if self.record.steps.len() as u64 >= MAX_STEPS || self.passes > 10 * MAX_STEPS {
                 return Err(timeout(
@@ -132,8 +136,10 @@ impl<'a> Execution<'a> {
                     name.map_err(refused)?.unwrap_or_else(|| plain_name(&kernel.entry().name));
                 let launch = arguments::launch(launch, kernel.entry(), point, memory);
                 let launch = launch.map_err(refused)?;
+                memory.check_variables(kernel).map_err(refused)?;
                 let stats = memory.gpu.launch(kernel, &launch);
                 self.keep_output(&memory.gpu.take_output());
+                self.warn_of_strays(memory.gpu.device().take_stray_loads());
                 let stats = stats?;
                 if !warmup {
                     let blocks = launch.grid.iter().product();
@@ -148,14 +154,22 @@ impl<'a> Execution<'a> {
             Action::Copy(buffers) => {
                 let mut stats = Stats::default();
                 for &buffer in buffers {
-                    let bytes = memory.bytes(buffer).len() as u64;
+                    let bytes = memory.bytes(buffer).map_err(refused)?.len() as u64;
                     stats.add(&memory.gpu.copy(bytes));
                 }
                 (names(buffers), Some(stats))
             }
-            Action::Fill(buffer, contents) => {
-                memory.fill(*buffer, contents, false).map_err(refused)?;
-                (names(&[*buffer]), None)
+            Action::Fill(fill) => {
+                memory.fill(fill).map_err(refused)?;
+                (names(&[fill.buffer]), None)
+            }
+            Action::Allocate(buffers) => {
+                memory.allocate(buffers).map_err(refused)?;
+                (names(buffers), None)
+            }
+            Action::Free(buffers) => {
+                buffers.iter().try_for_each(|&buffer| memory.free(buffer)).map_err(refused)?;
+                (names(buffers), None)
             }
             Action::Swap(first, second) => {
                 memory.swap(*first, *second).map_err(refused)?;
@@ -180,6 +194,16 @@ impl<'a> Execution<'a> {
             figures: figures.unwrap_or_default(),
         });
         Ok(())
+    }
+
+    /// Each message starts with its file and line.
+    fn warn_of_strays(&mut self, messages: impl Iterator<Item = String>) {
+        for message in messages {
+            let line = message.split(": ").next().unwrap_or_default();
+            if self.stray_lines.insert(line.to_owned()) {
+                self.record.warnings.push(self.job.point.scenario.without_folders(&message));
+            }
+        }
     }
 
     fn keep_output(&mut self, output: &[u8]) {

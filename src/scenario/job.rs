@@ -1,22 +1,25 @@
 //! A point made ready to run: its GPU, its kernels and the shapes of its buffers.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
 use super::Scenario;
 use super::digest::Digest;
-use super::format::{Action, Buffer, GPU, LaunchStep, MAX_CYCLES, Step, WORKLOAD};
-use super::kernels::Variant;
+use super::format::{Action, Buffer, Formula, GPU, LaunchStep, MAX_CYCLES, Report, Step, WORKLOAD};
+use super::kernels::{Choice, Variant};
+use super::lifetimes::{self, Peak};
 use super::point::Point;
 use super::record::Record;
 use super::rehearsal::Rehearsal;
+use super::shapes::{self, Shape};
+use super::symbols::Symbols;
 use super::{arguments, execute, host};
 use crate::config::GpuConfig;
-use crate::data::Element;
 use crate::diagnostic::Diagnostic;
 use crate::expr::Scope;
 use crate::gpu::{Failure, FailureKind, Gpu, Kernel, Options};
-use crate::program::Module;
+use crate::program::Usage;
 
 /// The most steps that one point executes, each repeat counted.
 pub const MAX_STEPS: u64 = 100_000;
@@ -37,7 +40,7 @@ pub enum Input {
 }
 
 impl Input {
-    fn blame(self) -> impl Fn(Diagnostic) -> Problem {
+    pub fn blame(self) -> impl Fn(Diagnostic) -> Problem {
         move |error| Problem { error, input: Some(self) }
     }
 }
@@ -61,25 +64,8 @@ pub struct Compiled {
     /// By [`LaunchStep::index`]; `None` for a step that is skipped.
     pub kernels: Vec<Option<Kernel>>,
     pub buffers: Vec<Shape>,
-}
-
-pub struct Shape {
-    pub element: Element,
-    pub len: u64,
-    /// The variable of a `symbol`, in each module that has it.
-    pub variables: Vec<(Arc<Module>, usize)>,
-}
-
-impl Shape {
-    pub fn bytes(&self) -> u64 {
-        self.len.saturating_mul(self.element.bytes() as u64)
-    }
-}
-
-impl Compiled {
-    pub fn bytes(&self) -> u64 {
-        self.buffers.iter().fold(0, |sum, shape| sum.saturating_add(shape.bytes()))
-    }
+    pub symbols: Symbols,
+    pub peak: Peak,
 }
 
 impl<'s> Job<'s> {
@@ -147,6 +133,10 @@ impl<'s> Job<'s> {
                 add(&point.save_path(save)?.file_name());
             }
         }
+        for file in unskipped_steps(point).into_iter().filter_map(Step::array) {
+            let digest = point.scenario.inputs.data.digest(&point.path(file)?);
+            add(&digest.map_err(|error| file.place.locate(error))?.short());
+        }
         point.scenario.document.study.probes().for_each(|probe| add(&probe.expr.text()));
         Ok(text)
     }
@@ -162,71 +152,29 @@ impl<'s> Job<'s> {
     /// Compiles the kernels, sizes the buffers and tries their contents.
     pub fn compile(&self) -> Result<Compiled, Problem> {
         let point = &self.point;
-        let mut kernels = vec![None; point.workload.launches];
+        let (kernels, buffers) = (self.kernels()?, shapes::of_buffers(self)?);
+        let symbols = Symbols::new(point.workload, &buffers).map_err(Input::Buffers.blame())?;
+        let mut compiled = Compiled { kernels, buffers, symbols, peak: Peak::default() };
+        let rehearsal = Rehearsal { point, compiled: &compiled };
+        rehearsal.check_buffers(&unskipped_steps(point)).map_err(Input::Buffers.blame())?;
+        compiled.peak = lifetimes::check(point, &compiled).map_err(Input::Buffers.blame())?;
+        Ok(compiled)
+    }
+
+    fn kernels(&self) -> Result<Vec<Option<Kernel>>, Problem> {
+        let (point, scenario) = (&self.point, self.point.scenario);
+        let (mut kernels, mut known) = (vec![None; point.workload.launches], HashMap::new());
         for (step, variant) in &self.launches {
-            let registers = step.registers.as_ref().map(|count| count.count(point)).transpose()?;
-            let name = step.kernel.as_ref().map(|name| point.expand(name)).transpose()?;
-            let choice = (name.as_deref(), registers.map(arguments::saturate));
-            let scenario = point.scenario;
-            let kernel =
-                scenario.kernels.compile(&scenario.simulator, variant, choice, &self.config);
-            let kernel = kernel
+            let choice = choice(step, point)?;
+            let kernel = known.entry((variant.digest, choice.clone())).or_insert_with(|| {
+                scenario.kernels.compile(&scenario.simulator, variant, choice, &self.config)
+            });
+            let kernel = (kernel.clone())
                 .map_err(|error| step.kernel.as_ref().unwrap_or(&step.files[0]).place.locate(error))
                 .and_then(|kernel| arguments::check(step, kernel.entry(), point).map(|()| kernel));
             kernels[step.index] = Some(kernel.map_err(Input::Launch(step.index).blame())?);
         }
-        let shapes = point.workload.buffers.iter().map(|buffer| self.shape(buffer));
-        let compiled = Compiled { kernels, buffers: shapes.collect::<Result<_, _>>()? };
-        let rehearsal = Rehearsal { point, compiled: &compiled };
-        rehearsal.check_buffers(&unskipped_steps(point)).map_err(Input::Buffers.blame())?;
-        Ok(compiled)
-    }
-
-    fn shape(&self, buffer: &Buffer) -> Result<Shape, Problem> {
-        let point = &self.point;
-        let (element, len) = (point.element(buffer)?, point.len(buffer)?);
-        let variables = self.variables(buffer).map_err(Input::Buffers.blame())?;
-        let sizes = variables.iter().map(|(module, index)| module.variables[*index].bytes);
-        let room = sizes.min().map(|bytes| bytes / element.bytes() as u64);
-        let len = len.or(room).unwrap_or(0);
-        let misfit = |what: String| {
-            let message = format!("`{}` has {len} elements, but {what}", buffer.name.text);
-            let is_fixed = buffer.len.as_ref().is_none_or(|len| len.is_constant());
-            let error = buffer.name.place.error(message);
-            Err(Problem { error, input: is_fixed.then_some(Input::Buffers) })
-        };
-        if let Some(room) = room.filter(|&room| room < len) {
-            return misfit(format!("its symbol holds {room}"));
-        }
-        for (contents, role) in [(&buffer.init, "initial"), (&buffer.expect, "expected")] {
-            let given = contents.as_ref().map(|contents| point.len_of(contents)).transpose()?;
-            if let Some(given) = given.flatten().filter(|&given| given != len) {
-                return misfit(format!("{given} {role} values"));
-            }
-        }
-        Ok(Shape { element, len, variables })
-    }
-
-    fn variables(&self, buffer: &Buffer) -> Result<Vec<(Arc<Module>, usize)>, Diagnostic> {
-        let Some(symbol) = &buffer.symbol else { return Ok(Vec::new()) };
-        let name = self.point.expand(symbol)?;
-        let mut error = Diagnostic::new(format!("no kernel runs that could have `{name}`"));
-        let mut found: Vec<(Arc<Module>, usize)> = Vec::new();
-        for (_, variant) in &self.launches {
-            let module = variant.module()?;
-            match module.find_variable(&name) {
-                Ok(_) if found.iter().any(|(other, _)| Arc::ptr_eq(other, &module)) => {}
-                Ok(index) => found.push((module, index)),
-                Err(missing) => error = missing,
-            }
-        }
-        if found.is_empty() { Err(symbol.place.locate(error)) } else { Ok(found) }
-    }
-
-    /// The bytes of the buffers with initial contents. The others cost the host nothing until written.
-    pub fn filled_bytes(&self, compiled: &Compiled) -> u64 {
-        let buffers = self.point.workload.buffers.iter().zip(&compiled.buffers);
-        buffers.filter(|(buffer, _)| buffer.init.is_some()).map(|(_, shape)| shape.bytes()).sum()
+        Ok(kernels)
     }
 
     /// The most host memory that the local memory of one launch can take.
@@ -246,8 +194,8 @@ impl<'s> Job<'s> {
     /// Finds, with nothing allocated, the limits that the buffers and the launches would break.
     pub fn check_limits(&self, compiled: &Compiled) -> Result<(), Failure> {
         let point = &self.point;
-        Gpu::check_capacity(&self.config, compiled.bytes())?;
-        host::check_memory(self.filled_bytes(compiled))?;
+        Gpu::check_capacity(&self.config, shapes::card_bytes(&compiled.buffers))?;
+        host::check_memory(compiled.peak.filled_bytes)?;
         let rehearsal = Rehearsal { point, compiled };
         let is_certain = |step: &Step| repeats(step, point).is_some_and(|count| count > 0);
         for step in point.workload.steps_where(&is_certain) {
@@ -273,11 +221,28 @@ pub fn invalid(error: &Diagnostic) -> Failure {
     Failure::new(FailureKind::Invalid, error.one_line())
 }
 
+fn choice(step: &LaunchStep, point: &Point<'_>) -> Result<Choice, Diagnostic> {
+    let count = |formula: &Formula| formula.count(point).map(arguments::saturate);
+    let or_zero = |formula: &Option<Formula>| formula.as_ref().map_or(Ok(0), count);
+    let usage = |report: &Report| {
+        Ok::<_, Diagnostic>(Usage {
+            registers: count(&report.registers)?,
+            spill_traffic: or_zero(&report.spill_bytes)?.into(),
+            frame_bytes: or_zero(&report.frame_bytes)?,
+        })
+    };
+    Ok(Choice {
+        registers: step.registers.as_ref().map(count).transpose()?,
+        name: step.kernel.as_ref().map(|name| point.expand(name)).transpose()?,
+        usage: step.ptxas.as_ref().map(usage).transpose()?,
+    })
+}
+
 fn unskipped_steps<'s>(point: &Point<'s>) -> Vec<&'s Step> {
     point.workload.steps_where(&|step| repeats(step, point) != Some(0))
 }
 
 /// How often `step` runs, if that is known before the point does.
-fn repeats(step: &Step, point: &Point<'_>) -> Option<u64> {
+pub fn repeats(step: &Step, point: &Point<'_>) -> Option<u64> {
     step.repeat.as_ref().map_or(Some(1), |repeat| repeat.count(point).ok())
 }

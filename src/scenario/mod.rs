@@ -19,6 +19,7 @@ mod job;
 mod journal;
 mod kernels;
 mod library;
+mod lifetimes;
 mod memory;
 mod merge;
 mod names;
@@ -33,8 +34,10 @@ mod sample;
 mod saves;
 mod selection;
 mod session;
+mod shapes;
 mod shard;
 mod spills;
+mod symbols;
 mod versions;
 mod views;
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::format::{
-    Action, Argument, Buffer, Contents, Document, Formula, GPU, PARETO, Place, SEED, Step, Text,
-    Workload, hint_at_inner_quotes,
+    Action, Argument, Buffer, Contents, Document, Formula, GPU, PARETO, Place, Report, SEED, Step,
+    Text, Workload, hint_at_inner_quotes,
 };
 use super::point::POINT;
 use crate::diagnostic::Diagnostic;
@@ -126,6 +126,8 @@ impl Names<'_> {
         }
         let stored = workload.tensor_maps.iter().filter(|(_, map)| map.stored_in.is_some());
         self.used.extend(stored.map(|(name, _)| name.clone()));
+        let numbered = workload.textures.iter().filter(|(_, texture)| texture.handle.is_some());
+        self.used.extend(numbered.map(|(name, _)| name.clone()));
         let of_maps = workload.tensor_maps.values().flat_map(|map| map.formulas());
         let of_textures = workload.textures.values().flat_map(|texture| texture.formulas());
         of_maps.chain(of_textures).try_for_each(|count| self.count(count, Stage::Setup))
@@ -152,13 +154,14 @@ impl Names<'_> {
             let error = place.error(format!("`{name}` is a buffer and a param or string"));
             return Err(error.help("rename one of them"));
         }
-        buffer.len.iter().try_for_each(|len| self.count(len, Stage::Setup))?;
+        let mut counts = buffer.len.iter().chain(buffer.mapping.iter().flatten());
+        counts.try_for_each(|count| self.count(count, Stage::Setup))?;
         for tolerance in buffer.rtol.iter().chain(&buffer.atol) {
             self.formula(tolerance, Stage::Setup)?;
         }
         buffer.init.iter().chain(&buffer.expect).try_for_each(|own| self.contents(own, false))?;
         check_fill_order(workload, buffer)?;
-        buffer.symbol.iter().try_for_each(|symbol| self.text(symbol, &[]))?;
+        buffer.symbol.iter().chain(&buffer.symbol_files).try_for_each(|own| self.text(own, &[]))?;
         buffer.save.iter().try_for_each(|save| self.text(save, &[POINT]))
     }
 
@@ -179,14 +182,21 @@ impl Names<'_> {
             Action::Launch(launch) => {
                 let mut texts = launch.kernel.iter().chain(&launch.files).chain(&launch.flags);
                 texts.try_for_each(|text| self.text(text, &[]))?;
-                launch.registers.iter().try_for_each(|count| self.count(count, Stage::Setup))?;
+                let reported = launch.ptxas.iter().flat_map(Report::formulas);
+                reported
+                    .chain(&launch.registers)
+                    .try_for_each(|count| self.count(count, Stage::Setup))?;
                 for (_, value) in &launch.defines {
                     self.formula(value, Stage::Setup).map_err(hint_at_inner_quotes)?;
                 }
                 launch.counts().try_for_each(|count| self.count(count, device(in_loop)))?;
                 launch.args.iter().try_for_each(|own| self.argument(own, device(in_loop)))
             }
-            Action::Fill(_, contents) => self.contents(contents, in_loop),
+            Action::Fill(fill) => {
+                fill.counts().try_for_each(|count| self.count(count, device(in_loop)))?;
+                self.contents(&fill.contents, in_loop)
+            }
+            Action::Allocate(_) | Action::Free(_) => Ok(()),
             Action::Loop { body, until } => {
                 until.iter().try_for_each(|until| self.formula(until, device(true)))?;
                 body.iter().try_for_each(|step| self.step(step, true))

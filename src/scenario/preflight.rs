@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Scenario;
-use super::format::{Buffer, Document, GPU, MAX_CYCLES, SEED, Step, Text, Workload};
+use super::format::{Document, GPU, MAX_CYCLES, SEED, Step, Text, Workload};
 use super::job::{Input, Job, Problem};
 use super::point::{Point, setting};
 use crate::config::{Domain, GpuConfig};
@@ -134,7 +134,7 @@ impl<'s> Trial<'s> {
 
     /// A file whose name is fixed must be there.
     fn check_files(&self) -> Result<(), Diagnostic> {
-        let arrays = self.workload.buffers.iter().flat_map(Buffer::files);
+        let arrays = self.workload.arrays(self.workload.all_steps());
         let is_fixed = |file: &&Text| file.placeholders().next().is_none();
         for Text { text, place } in kernel_files(self.workload).chain(arrays).filter(is_fixed) {
             let path = place.path(text);

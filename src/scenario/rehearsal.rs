@@ -1,17 +1,18 @@
 //! Evaluates what a point's steps will, with nothing allocated, so that errors show before a run.
 
-use super::format::{Action, Contents, Step};
+use super::format::{Action, Contents, Fill, Step};
 use super::job::Compiled;
 use super::names::ITER;
 use super::point::Point;
 use super::views::Views;
 use crate::diagnostic::Diagnostic;
+use crate::exec::texture::Textures;
 use crate::expr::{self, Expr, Role, Scope, Value};
 
 /// How many elements at the start of a buffer are tried, besides its last.
 const TRIED: u64 = 64;
 
-/// The names of a step when there is no device: every buffer is at one made-up address.
+/// The names of a step when there is no device: a buffer with no `address` is at a made-up one.
 pub struct Rehearsal<'a> {
     pub point: &'a Point<'a>,
     pub compiled: &'a Compiled,
@@ -32,14 +33,23 @@ impl Rehearsal<'_> {
                 .init
                 .iter()
                 .chain(&buffer.expect)
-                .try_for_each(|own| self.contents(index, own))?;
+                .try_for_each(|own| self.contents(index, own, self.compiled.buffers[index].len))?;
             self.point.tolerance(buffer)?;
         }
         let (workload, views) = (self.point.workload, Views { point: self.point, scope: self });
         workload.tensor_maps.values().try_for_each(|map| views.tensor_map(map).map(drop))?;
-        workload.textures.values().try_for_each(|texture| views.texture(texture).map(drop))?;
+        let mut handles = Textures::default();
+        for view in workload.textures.values() {
+            let (texture, buffer) = (views.texture(view)?, &workload.buffers[view.view.buffer]);
+            if !buffer.is_late || buffer.mapping.is_some() {
+                views.check_handle(view, handles.handle_of(texture))?;
+            } else if let Some(handle) = &view.handle {
+                let error = handle.place.error("this handle is not known before `allocate`");
+                return Err(error.help(format!("give `{}` an `address`", buffer.name.text)));
+            }
+        }
         steps.iter().try_for_each(|step| match &step.action {
-            Action::Fill(buffer, contents) => self.contents(*buffer, contents),
+            Action::Fill(fill) => self.fill(fill).map_err(|error| step.place.locate(error)),
             Action::Swap(first, second) => {
                 self.swap([*first, *second]).map_err(|e| step.place.locate(e))
             }
@@ -51,11 +61,23 @@ impl Rehearsal<'_> {
         &self.point.workload.buffers[buffer].name.text
     }
 
-    fn contents(&self, buffer: usize, contents: &Contents) -> Result<(), Diagnostic> {
+    fn fill(&self, fill: &Fill) -> Result<(), Diagnostic> {
+        if !fill.counts().all(|count| Self::can_evaluate(&count.expr)) {
+            return self.point.len_of(&fill.contents).map(drop);
+        }
+        let shape = &self.compiled.buffers[fill.buffer];
+        let part = shape.part(fill, self.point, self)?;
+        self.contents(
+            fill.buffer,
+            &fill.contents,
+            (part.end - part.start) / shape.element.bytes() as u64,
+        )
+    }
+
+    fn contents(&self, buffer: usize, contents: &Contents, len: u64) -> Result<(), Diagnostic> {
         match contents {
             Contents::Formula(formula) if Self::can_evaluate(&formula.expr) => {
                 let bound = formula.expr.bind(self, self.point.seed()?, self.name(buffer));
-                let len = self.compiled.buffers[buffer].len;
                 for index in (0..len.min(TRIED)).chain(len.checked_sub(1)) {
                     let number = bound.at(index).and_then(|value| expr::number(&value));
                     number.map_err(|error| formula.place.locate(error))?;
@@ -84,7 +106,11 @@ impl Rehearsal<'_> {
 impl Scope for Rehearsal<'_> {
     fn value(&self, name: &str) -> Result<Value, Diagnostic> {
         match self.point.workload.buffer_index(name) {
-            Some(_) => Ok(Self::ADDRESS.into()),
+            Some(index) => {
+                let (mapping, made_up) =
+                    (self.compiled.buffers[index].mapping, Self::ADDRESS * (1 + index as u64));
+                Ok(mapping.map_or(made_up, |mapping| mapping.address).into())
+            }
             None if self.point.workload.textures.contains_key(name) => Ok(Self::HANDLE.into()),
             None => self.point.value(name),
         }

@@ -123,8 +123,8 @@ pub fn simulate(
         let compiled = job.compile().map_err(|problem| invalid(&problem.error))?;
         job.check_limits(&compiled)?;
         let stacks = job.most_stack_bytes(&compiled);
-        job.options.stack_room = host::stack_room(stacks, job.filled_bytes(&compiled));
-        let _lease = budget.lease(compiled.bytes().saturating_add(stacks));
+        job.options.stack_room = host::stack_room(stacks, compiled.peak.filled_bytes);
+        let _lease = budget.lease(compiled.peak.bytes.saturating_add(stacks));
         Ok(Execution::run(&job, &compiled, profile).record)
     };
     let outcome = guarded(run).unwrap_or_else(|panic| Err(invalid(&panic)));

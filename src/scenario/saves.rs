@@ -51,7 +51,7 @@ pub fn check(scenario: &Scenario) -> Result<(), Diagnostic> {
 }
 
 fn read_at(point: &Point<'_>) -> Vec<PathBuf> {
-    let files = point.workload.buffers.iter().flat_map(Buffer::files);
+    let files = point.workload.arrays(point.workload.all_steps());
     files.filter_map(|file| point.path(file).ok()).collect()
 }
 

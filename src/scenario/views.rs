@@ -56,14 +56,30 @@ impl Views<'_> {
         let Viewed { address, bytes, element } = self.viewed(&texture.view)?;
         let shape = self.counts(&texture.view.shape)?;
         let channels = texture.channels.as_ref().map_or(Ok(1), |own| own.count(self.scope))?;
-        Texture::new((address, bytes), element, channels, &shape, None, texture.sampler).map_err(
-            |limit| {
+        let offset = texture.offset.as_ref().map_or(Ok(0), |own| own.count(self.scope))?;
+        let pitch = texture.pitch.as_ref().map(|own| own.count(self.scope)).transpose()?;
+        let Some(rest) = bytes.checked_sub(offset) else {
+            let limit = format!("its offset is {offset}, but its buffer has {bytes} bytes");
+            return Err(refusal("texture", &texture.view, &limit).help("lower `offset`"));
+        };
+        Texture::new((address + offset, rest), element, channels, &shape, pitch, texture.sampler)
+            .map_err(|limit| {
                 refusal("texture", &texture.view, &limit).help(
                 "`shape` counts texels, innermost first, and a texel has `channels` elements of \
                  the buffer's type, or of `type`",
             )
-            },
-        )
+            })
+    }
+
+    /// Refuses a first `handle` other than the one that `texture` asks for.
+    pub fn check_handle(&self, texture: &TextureView, handle: u64) -> Result<(), Diagnostic> {
+        let Some(wanted) = &texture.handle else { return Ok(()) };
+        if wanted.count(self.scope)? == handle {
+            return Ok(());
+        }
+        let error =
+            wanted.place.error(format!("`{}` gets handle {handle}", texture.view.name.text));
+        Err(error.help("handles count from 1 in the order written, and equal textures share one"))
     }
 
     fn counts(&self, formulas: &[Formula]) -> Result<Vec<u64>, Diagnostic> {

@@ -60,12 +60,13 @@ const fn key(name: &'static str, shape: Shape, meaning: &'static str) -> Field {
     Field { name, shape, meaning }
 }
 
-pub const SECTIONS: [&Section; 12] = [
+pub const SECTIONS: [&Section; 13] = [
     &SCENARIO,
     &BUFFER,
     &TENSOR_MAP,
     &TEXTURE,
     &STEP,
+    &PTXAS,
     &RANGE,
     &METRIC,
     &STUDY,
@@ -107,6 +108,9 @@ pub const BUFFER: Section = Section { id: "buffer", noun: "a buffer", fields: &[
     key("atol", Formula, "The error allowed on top of `rtol`. With neither, the values must be equal."),
     key("save", Text, "A `.npy` file to write after the last step."),
     key("symbol", Text, "The `__device__` or `__constant__` variable that this buffer is."),
+    key("symbol_file", TEXTS, "The `file` of the steps whose variable it is. Default: every file that has the `symbol`."),
+    key("address", Formula, "Where kernels see it. It goes with `physical`. Default: far from every other buffer."),
+    key("physical", Formula, "Where the caches and DRAM see it. Default: after the buffer before it."),
 ]};
 
 #[rustfmt::skip]
@@ -126,12 +130,15 @@ pub const TENSOR_MAP: Section = Section { id: "tensor_map", noun: "a tensor map"
 pub const TEXTURE: Section = Section { id: "texture", noun: "a texture", fields: &[
     key("buffer", Text, "The buffer that holds the texels, row by row."),
     key("shape", FORMULAS, "Texels along each of up to three dimensions, innermost first."),
+    key("offset", Formula, "The bytes of the buffer before the first texel. Default 0."),
+    key("pitch", Formula, "The bytes from one row to the next. Default: dense."),
     key("channels", Formula, "Elements in a texel: 1, 2 or 4. Default 1."),
     key("filter", Choice(FILTERS), "Whether a fetch takes one texel or blends its neighbours. Default `point`."),
-    key("address", Choice(ADDRESS_MODES), "What lies beyond the edges, along all axes. Default `clamp`."),
+    key("address", Either(&[Choice(ADDRESS_MODES), List(&Choice(ADDRESS_MODES))]), "What lies beyond the edges: `clamp`, `wrap`, `mirror` or `border`. A list has a mode for each axis. Default `clamp`."),
     key("normalized", Flag, "Coordinates go from 0 to 1, as `wrap` and `mirror` need. Default false."),
     key("read", Choice(READ_MODES), "`normalized_float` reads 8- and 16-bit integers as floats from 0, or -1, to 1. Default `element`."),
     key("type", Choice(TEXEL_TYPES), "What the buffer's bytes are read as. Default: its own type."),
+    key("handle", Formula, "The handle that it must start with, for data that holds the number. Handles count from 1 in the order written, and equal textures share one."),
 ]};
 
 #[rustfmt::skip]
@@ -145,19 +152,33 @@ pub const STEP: Section = Section { id: "step", noun: "a step", fields: &[
     key("args", List(&SETTING), "A value for each parameter. A buffer's name is its address."),
     key("shared_bytes", Formula, "Dynamic shared memory for each block. Default 0."),
     key("registers", Formula, "Registers for each thread. Default: from ptxas for a `.cu` file, otherwise estimated."),
+    key("ptxas", Table("ptxas"), "What `ptxas -v` reported of the kernel. Default: its report for a `.cu` file, otherwise estimated."),
     key("max_blocks_per_sm", Formula, "A cap on resident blocks. L1 keeps its size."),
+    key("functional", Flag, "Runs the launch for its values alone. It leaves the caches as they are, and counts as a `warmup`."),
     key("defines", Map(&Either(&[Formula, Flag])), "Macros for a `.cu` file: `{ TILE = \"tile\" }`."),
     key("flags", TEXTS, "More nvcc options for a `.cu` file."),
     key("to_device", TEXTS, "Adds the time to copy these buffers from the host."),
     key("to_host", TEXTS, "Adds the time to copy these buffers to the host."),
     key("fill", Text, "Sets this buffer to `value`. It takes no time and leaves the caches alone."),
     key("value", FORMULAS, "What `fill` writes, written as `init` is."),
+    key("value_file", Text, "A `.npy` file that `fill` writes, in place of `value`."),
+    key("offset", Formula, "The byte at which `fill` starts, and `i` is 0. With it, a list or a file may be shorter than the buffer."),
+    key("len", Formula, "How many elements `fill` writes. Default: up to the end."),
+    key("allocate", TEXTS, "Makes these buffers, with their initial contents. They do not exist before."),
+    key("free", TEXTS, "Ends these buffers. A kernel that then touches one faults."),
     key("swap", List(&Text), "Exchanges the names of two buffers of one type and length."),
     key("flush", Choice(&["l2"]), "Empties the L2 cache."),
     key("body", List(&Table("step")), "Runs these steps `repeat` times."),
     key("until", Formula, "Ends a loop; tested after each pass. Reaching `repeat` first is a `timeout`."),
     key("repeat", Formula, "How many times the step runs; 0 skips it. Default 1."),
     key("warmup", Flag, "Simulates the step, but leaves it out of the totals."),
+]};
+
+#[rustfmt::skip]
+pub const PTXAS: Section = Section { id: "ptxas", noun: "`ptxas`", fields: &[
+    key("registers", Formula, "Registers for each thread. The step's own `registers` wins."),
+    key("spill_bytes", Formula, "The bytes of spill stores and spill loads together. Default 0."),
+    key("frame_bytes", Formula, "The bytes of the stack frame. Default 0."),
 ]};
 
 #[rustfmt::skip]

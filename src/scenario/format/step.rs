@@ -4,13 +4,12 @@ use indexmap::IndexSet;
 
 use super::buffer::Contents;
 use super::keys::STEP;
-use super::node::{Formula, Kind, Node, Place, Text};
-use crate::data::Element;
+use super::launch::LaunchStep;
+use super::node::{Formula, Node, Place, Text};
 use crate::diagnostic::Diagnostic;
-use crate::expr::Scope;
 
 /// The key that names each action, and the keys that only that action takes.
-const ACTIONS: [(&str, &[&str]); 7] = [
+const ACTIONS: [(&str, &[&str]); 9] = [
     (
         "file",
         &[
@@ -22,6 +21,8 @@ const ACTIONS: [(&str, &[&str]); 7] = [
             "args",
             "shared_bytes",
             "registers",
+            "ptxas",
+            "functional",
             "max_blocks_per_sm",
             "defines",
             "flags",
@@ -29,7 +30,9 @@ const ACTIONS: [(&str, &[&str]); 7] = [
     ),
     ("to_device", &[]),
     ("to_host", &[]),
-    ("fill", &["value"]),
+    ("fill", &["value", "value_file", "offset", "len"]),
+    ("allocate", &[]),
+    ("free", &[]),
     ("swap", &[]),
     ("flush", &[]),
     ("body", &["until"]),
@@ -52,41 +55,21 @@ pub struct Step {
 pub enum Action {
     Launch(Box<LaunchStep>),
     Copy(Vec<usize>),
-    Fill(usize, Contents),
+    Fill(Box<Fill>),
+    Allocate(Vec<usize>),
+    Free(Vec<usize>),
     Swap(usize, usize),
     Flush,
     Loop { body: Vec<Step>, until: Option<Formula> },
 }
 
 #[derive(Debug)]
-pub struct LaunchStep {
-    /// Its position among all the launch steps of the workload.
-    pub index: usize,
-    /// At least one.
-    pub files: Vec<Text>,
-    pub kernel: Option<Text>,
-    pub grid: Vec<Formula>,
-    pub block: Vec<Formula>,
-    pub cluster: Option<Vec<Formula>>,
-    pub cooperative: bool,
-    pub args: Vec<Argument>,
-    /// The place of `args`, or of the step if it has none.
-    pub args_place: Place,
-    pub shared_bytes: Option<Formula>,
-    pub registers: Option<Formula>,
-    pub max_blocks_per_sm: Option<Formula>,
-    pub defines: Vec<(String, Formula)>,
-    pub flags: Vec<Text>,
-}
-
-#[derive(Debug)]
-pub enum Argument {
-    /// It takes the type of the PTX parameter; in a struct, it is a pointer.
-    Untyped(Formula),
-    /// `{ f32 = 1.5 }`, or an array: `{ f32 = [1, 2] }`.
-    Typed(Element, Vec<Formula>, Place),
-    /// A list of fields.
-    Struct(Vec<Argument>, Place),
+pub struct Fill {
+    pub buffer: usize,
+    pub contents: Contents,
+    /// In bytes.
+    pub offset: Option<Formula>,
+    pub len: Option<Formula>,
 }
 
 /// Reads the steps of one workload.
@@ -106,12 +89,14 @@ impl StepReader<'_> {
         node.check_keys(&STEP)?;
         let (verb, subject) = action_of(node)?;
         let action = match verb {
-            "file" => Action::Launch(Box::new(self.read_launch(node)?)),
-            "to_device" | "to_host" => Action::Copy(self.read_buffers(subject)?),
-            "fill" => {
-                let contents = Contents::read(node.required("value", &STEP)?)?;
-                Action::Fill(find_buffer(self.buffers, &subject.text()?)?, contents)
+            "file" => {
+                self.launches += 1;
+                Action::Launch(Box::new(LaunchStep::read(node, self.launches - 1)?))
             }
+            "to_device" | "to_host" => Action::Copy(self.read_buffers(subject)?),
+            "fill" => Action::Fill(Box::new(self.read_fill(node, subject)?)),
+            "allocate" => Action::Allocate(self.read_buffers(subject)?),
+            "free" => Action::Free(self.read_buffers(subject)?),
             "swap" => match self.read_buffers(subject)?[..] {
                 [first, second] => Action::Swap(first, second),
                 _ => return Err(subject.place.error("`swap` takes a list of two buffers")),
@@ -136,34 +121,20 @@ impl StepReader<'_> {
         })
     }
 
-    fn read_buffers(&self, node: &Node) -> Result<Vec<usize>, Diagnostic> {
-        node.texts()?.iter().map(|name| find_buffer(self.buffers, name)).collect()
+    fn read_fill(&self, node: &Node, buffer: &Node) -> Result<Fill, Diagnostic> {
+        Ok(Fill {
+            contents: match Contents::read_either(node, &STEP, "value", "value_file")? {
+                Some(contents) => contents,
+                None => Contents::read(node.required("value", &STEP)?)?,
+            },
+            buffer: find_buffer(self.buffers, &buffer.text()?)?,
+            offset: node.optional("offset", Node::formula)?,
+            len: node.optional("len", Node::formula)?,
+        })
     }
 
-    fn read_launch(&mut self, node: &Node) -> Result<LaunchStep, Diagnostic> {
-        let args = node.get("args");
-        let defines = node.entries_of("defines")?.iter();
-        self.launches += 1;
-        Ok(LaunchStep {
-            index: self.launches - 1,
-            files: read_files(node.required("file", &STEP)?)?,
-            kernel: node.optional("kernel", Node::text)?,
-            grid: read_dimensions(node.required("grid", &STEP)?)?,
-            block: read_dimensions(node.required("block", &STEP)?)?,
-            cluster: node.optional("cluster", read_dimensions)?,
-            cooperative: node.optional("cooperative", Node::flag)?.unwrap_or(false),
-            args: read_arguments(args.map_or(&[], Node::items))?,
-            args_place: args.unwrap_or(node).place.clone(),
-            shared_bytes: node.optional("shared_bytes", Node::formula)?,
-            registers: node.optional("registers", Node::formula)?,
-            max_blocks_per_sm: node.optional("max_blocks_per_sm", Node::formula)?,
-            defines: defines
-                .map(|(name, value)| {
-                    Ok((name.text.clone(), number_or_flag(value).map_err(hint_at_inner_quotes)?))
-                })
-                .collect::<Result<_, Diagnostic>>()?,
-            flags: node.optional("flags", read_flags)?.unwrap_or_default(),
-        })
+    fn read_buffers(&self, node: &Node) -> Result<Vec<usize>, Diagnostic> {
+        node.texts()?.iter().map(|name| find_buffer(self.buffers, name)).collect()
     }
 }
 
@@ -197,103 +168,25 @@ pub fn find_buffer(buffers: &IndexSet<String>, name: &Text) -> Result<usize, Dia
     })
 }
 
-fn read_files(node: &Node) -> Result<Vec<Text>, Diagnostic> {
-    if node.items().is_empty() {
-        return Err(node.place.error("expected at least one file"));
-    }
-    node.texts()
-}
-
-fn read_dimensions(node: &Node) -> Result<Vec<Formula>, Diagnostic> {
-    if !(1..=3).contains(&node.items().len()) {
-        return Err(node.place.error("expected one value, [x, y] or [x, y, z]"));
-    }
-    node.items().iter().map(Node::formula).collect()
-}
-
-/// A list of options, or one string that is split as a shell would split it.
-fn read_flags(node: &Node) -> Result<Vec<Text>, Diagnostic> {
-    let Kind::Text(line) = &node.kind else { return node.texts() };
-    let words = shlex::split(line).ok_or_else(|| node.place.error("a quote is not closed"))?;
-    Ok(words.into_iter().map(|text| Text { text, place: node.place.clone() }).collect())
-}
-
-/// For an error in a value of `defines`, which is likely C text that was read as an expression.
-pub fn hint_at_inner_quotes(error: Diagnostic) -> Diagnostic {
-    error.more_help(
-        "a macro's value is an expression, so text goes in inner quotes: T = \"'float'\"",
-    )
-}
-
-fn number_or_flag(node: &Node) -> Result<Formula, Diagnostic> {
-    let Kind::Flag(flag) = node.kind else { return node.formula() };
-    let kind = Kind::Number(crate::expr::Value::Int(flag.into()));
-    Node { kind, place: node.place.clone() }.formula()
-}
-
-fn read_arguments(nodes: &[Node]) -> Result<Vec<Argument>, Diagnostic> {
-    nodes.iter().map(Argument::read).collect()
-}
-
-impl Argument {
-    fn read(node: &Node) -> Result<Self, Diagnostic> {
-        let place = node.place.clone();
-        match &node.kind {
-            Kind::List(fields) => Ok(Self::Struct(read_arguments(fields)?, place)),
-            Kind::Table(entries) => {
-                let [(name, values)] = &entries[..] else {
-                    let error = place.error("a typed value has one key, its type");
-                    return Err(error.help("a struct is a list: [{ u32 = \"n\" }, { f32 = 2 }]"));
-                };
-                let element =
-                    Element::named(&name.text).map_err(|error| name.place.locate(error))?;
-                let values = values.items().iter().map(number_or_flag);
-                Ok(Self::Typed(element, values.collect::<Result<_, _>>()?, place))
-            }
-            _ => number_or_flag(node).map(Self::Untyped),
-        }
-    }
-
-    pub fn place(&self) -> &Place {
-        match self {
-            Self::Untyped(formula) => &formula.place,
-            Self::Typed(_, _, place) | Self::Struct(_, place) => place,
-        }
-    }
-
-    pub fn formulas(&self) -> Vec<&Formula> {
-        match self {
-            Self::Untyped(formula) => vec![formula],
-            Self::Typed(_, values, _) => values.iter().collect(),
-            Self::Struct(fields, _) => fields.iter().flat_map(Self::formulas).collect(),
-        }
+impl Fill {
+    pub fn counts(&self) -> impl Iterator<Item = &Formula> {
+        self.offset.iter().chain(&self.len)
     }
 }
 
 impl Step {
+    /// The `.npy` file that it reads.
+    pub fn array(&self) -> Option<&Text> {
+        match &self.action {
+            Action::Fill(fill) => fill.contents.file(),
+            _ => None,
+        }
+    }
+
     pub fn launch(&self) -> Option<&LaunchStep> {
         match &self.action {
             Action::Launch(launch) => Some(launch),
             _ => None,
         }
-    }
-}
-
-impl LaunchStep {
-    /// The whole numbers that are evaluated anew at each launch.
-    pub fn counts(&self) -> impl Iterator<Item = &Formula> {
-        let limits = self.shared_bytes.iter().chain(&self.max_blocks_per_sm);
-        self.grid.iter().chain(&self.block).chain(self.cluster.iter().flatten()).chain(limits)
-    }
-
-    /// The threads of the whole grid, if `scope` has all that they depend on.
-    pub fn threads(&self, scope: &dyn Scope) -> Option<u64> {
-        let mut extents = self.grid.iter().chain(&self.block);
-        extents.try_fold(1u64, |product, extent| product.checked_mul(extent.count(scope).ok()?))
-    }
-
-    /// Those and the arguments.
-    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
-        self.counts().chain(self.args.iter().flat_map(Argument::formulas))
     }
 }

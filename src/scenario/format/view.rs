@@ -38,7 +38,10 @@ pub struct MapView {
 #[derive(Debug)]
 pub struct TextureView {
     pub view: View,
+    pub offset: Option<Formula>,
+    pub pitch: Option<Formula>,
     pub channels: Option<Formula>,
+    pub handle: Option<Formula>,
     pub sampler: Sampler,
 }
 
@@ -87,14 +90,17 @@ impl MapView {
 
 impl TextureView {
     pub fn read(name: &Text, node: &Node, buffers: &Buffers) -> Result<Self, Diagnostic> {
-        use AddressMode::*;
         Ok(Self {
             view: View::read(name, node, &TEXTURE, buffers)?,
+            offset: node.optional("offset", Node::formula)?,
+            pitch: node.optional("pitch", Node::formula)?,
+            handle: node.optional("handle", Node::formula)?,
             channels: node.optional("channels", Node::formula)?,
             sampler: Sampler {
                 filter: [Filter::Point, Filter::Linear][choice(node, "filter", FILTERS)?],
-                address: [[Clamp, Wrap, Mirror, Border][choice(node, "address", ADDRESS_MODES)?];
-                    3],
+                address: node
+                    .optional("address", address_modes)?
+                    .unwrap_or([AddressMode::Clamp; 3]),
                 is_normalized: node.optional("normalized", Node::flag)?.unwrap_or(false),
                 reads_fractions: [false, true][choice(node, "read", READ_MODES)?],
             },
@@ -102,8 +108,22 @@ impl TextureView {
     }
 
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
-        self.view.shape.iter().chain(&self.channels)
+        let single = [&self.offset, &self.pitch, &self.channels, &self.handle];
+        self.view.shape.iter().chain(single.into_iter().flatten())
     }
+}
+
+/// The last mode of a list serves the axes after it too.
+fn address_modes(node: &Node) -> Result<[AddressMode; 3], Diagnostic> {
+    use AddressMode::*;
+    if !(1..=3).contains(&node.items().len()) {
+        return Err(node.place.error("expected one mode, [x, y] or [x, y, z]"));
+    }
+    let mut modes = [Clamp; 3];
+    for (axis, mode) in node.items().iter().enumerate() {
+        modes[axis..].fill([Clamp, Wrap, Mirror, Border][mode.choice(ADDRESS_MODES)?]);
+    }
+    Ok(modes)
 }
 
 fn formulas(node: &Node) -> Result<Vec<Formula>, Diagnostic> {

@@ -62,7 +62,7 @@ impl Workload {
         let launches = reader.launches;
         let canonical = Digest::of(root.canonical(&["buffers", "tensor_maps", "textures", "step"]));
         let settings = root.canonical(&["params", "strings", SEED, MAX_CYCLES]);
-        Ok(Self {
+        let mut workload = Self {
             written: format!("{canonical} {settings}"),
             place: root.place.clone(),
             definitions,
@@ -73,7 +73,31 @@ impl Workload {
             steps,
             launches,
             canonical,
-        })
+        };
+        workload.mark_transient_buffers();
+        Ok(workload)
+    }
+
+    fn mark_transient_buffers(&mut self) {
+        let mut buffers = std::mem::take(&mut self.buffers);
+        for step in self.all_steps() {
+            let (Action::Allocate(named) | Action::Free(named)) = &step.action else { continue };
+            for &index in named {
+                buffers[index].is_transient = true;
+                buffers[index].is_late |= matches!(step.action, Action::Allocate(_));
+            }
+        }
+        self.buffers = buffers;
+    }
+
+    /// The buffers that exist before the first step.
+    pub fn first_buffers(&self) -> Vec<usize> {
+        (0..self.buffers.len()).filter(|&index| !self.buffers[index].is_late).collect()
+    }
+
+    /// The `.npy` files that its buffers and `steps` read.
+    pub fn arrays<'a>(&'a self, steps: Vec<&'a Step>) -> impl Iterator<Item = &'a Text> {
+        self.buffers.iter().flat_map(Buffer::files).chain(steps.into_iter().filter_map(Step::array))
     }
 
     pub fn buffer_index(&self, name: &str) -> Option<usize> {

@@ -4,6 +4,7 @@ mod nvcc;
 mod template;
 mod variant;
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,8 +20,17 @@ use crate::config::GpuConfig;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::expr::Value;
 use crate::gpu::{Kernel, Simulator};
+use crate::program::Usage;
 
 type Made<T> = Result<T, Diagnostic>;
+
+/// What a step says of its kernel.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Choice {
+    pub name: Option<String>,
+    pub registers: Option<u32>,
+    pub usage: Option<Usage>,
+}
 
 #[derive(Default)]
 pub struct Kernels {
@@ -29,7 +39,7 @@ pub struct Kernels {
     read: Cache<(PathBuf, String), Made<Arc<Variant>>>,
     linked: Cache<Vec<Digest>, Made<Arc<Variant>>>,
     built: Cache<Request, Made<Arc<Variant>>>,
-    compiled: Cache<(Digest, String, Option<u32>, GpuConfig), Made<Kernel>>,
+    compiled: Cache<(Digest, String, Option<u32>, Option<Usage>, GpuConfig), Made<Kernel>>,
 }
 
 impl Kernels {
@@ -44,8 +54,19 @@ impl Kernels {
         let blame = |step: &'s LaunchStep| move |error| (step, step.files[0].place.locate(error));
         let mut plain = Vec::new();
         let mut instances: HashMap<Digest, BTreeSet<String>> = HashMap::new();
+        // A captured program has many steps, and may have more files than the caches keep.
+        let mut known = HashMap::new();
         for &step in steps {
-            let (variant, request) = self.as_written(point, step, config).map_err(blame(step))?;
+            let has_options = !step.defines.is_empty() || !step.flags.is_empty();
+            let files: Vec<&str> = step.files.iter().map(|file| file.text.as_str()).collect();
+            let (variant, request) =
+                match known.entry((files, has_options.then_some(step.index))) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => {
+                        new.insert(self.as_written(point, step, config).map_err(blame(step))?)
+                    }
+                }
+                .clone();
             let kernel = step.kernel.as_ref().and_then(|name| point.expand(name).ok());
             if let Some(name) =
                 kernel.filter(|own| request.is_some() && variant.lacks_instance(own))
@@ -117,13 +138,13 @@ impl Kernels {
         &self,
         simulator: &Simulator,
         variant: &Variant,
-        (name, registers): (Option<&str>, Option<u32>),
+        Choice { name, registers, usage }: Choice,
         config: &GpuConfig,
     ) -> Made<Kernel> {
         let module = variant.module()?;
-        let entry = variant.entry(&module, name)?;
-        let usage = variant.usage.get(&entry.name).copied();
-        let key = (variant.digest, entry.name.clone(), registers, config.clone());
+        let entry = variant.entry(&module, name.as_deref())?;
+        let usage = usage.or(variant.usage.get(&entry.name).copied());
+        let key = (variant.digest, entry.name.clone(), registers, usage, config.clone());
         let compile =
             || simulator.compile_as_reported(&module, &entry.name, config, registers, usage);
         let kernel = self.compiled.get(key, compile)?;

@@ -84,15 +84,55 @@ fn lanes_may_read_different_textures_and_a_texture_follows_a_swap() {
 }
 
 #[test]
+fn rows_start_at_the_offset_and_lie_a_pitch_apart_and_each_axis_has_its_mode() {
+    let plane =
+        image("i32", "shape = [8, 4], offset = 40, pitch = 64, address = ['clamp', 'border']");
+    for (row, formula) in [("2.0", "10 + 2 * 16 + min(i, 7)"), ("4.0", "0")] {
+        let body = format!("tex.2d.v4.s32.f32 {{x, a, b, c}}, [given, {{f, {row}}}];");
+        probe(&plane, "i32", &body).gives(formula);
+    }
+}
+
+#[test]
+fn a_texture_reference_is_a_variable_that_holds_a_handle() {
+    let unbound = image("i32", "shape = 64");
+    let bound =
+        format!("{unbound}\nbuffers.name = {{ type = 'u64', symbol = 'old', init = ['image'] }}");
+    let body = "tex.1d.v4.s32.s32 {x, a, b, c}, [old, {t}];";
+    let fetch = |keys| Probe { outside: ".global .texref old;", ..probe(keys, "i32", body) };
+    fetch(&bound).gives("i");
+    fetch(&unbound).faults("none is bound there");
+}
+
+#[test]
+fn a_texture_serves_once_its_buffer_is_allocated() {
+    let keys = image("i32", "shape = 64") + "\n[[step]]\nallocate = 'texels'";
+    probe(&keys, "i32", "tex.1d.v4.s32.s32 {x, a, b, c}, [given, {t}];").gives("i");
+}
+
+#[test]
+fn a_texture_that_cannot_be_as_written_is_refused() {
+    for (keys, words) in [
+        ("shape = 4, offset = 9000", "its offset is 9000"),
+        ("shape = [4, 4], pitch = 8", "less than a row's 16"),
+        ("shape = 4, address = []", "expected one mode"),
+        ("shape = 4, handle = 2", "gets handle 1"),
+    ] {
+        probe(&image("i32", keys), "i32", "").desk("0").expect(2, "check k.toml").says(words);
+    }
+}
+
+#[test]
 fn a_fetch_that_does_not_suit_its_texture_is_a_fault() {
     let line = image("f32", "shape = 64");
     for (fetch, words) in [
-        ("1d.v4.f32.s32 {x, a, b, c}, [out, {t}]", "none has that handle"),
+        ("1d.v4.f32.s32 {x, a, b, c}, [e, {t}]", "none has that handle"),
+        ("1d.v4.f32.s32 {x, a, b, c}, [out, {t}]", "none is bound there"),
         ("2d.v4.f32.s32 {x, a, b, c}, [given, {t, t}]", "a 2D fetch from a 1D texture"),
         ("1d.v4.s32.s32 {x, a, b, c}, [given, {t}]", "`.s32` from a texture that gives floats"),
         ("1d.v4.f32.s32 {x, a, b, c}, [given, {t}], {t}", "by 8 texels"),
     ] {
-        probe(&line, "f32", &format!("tex.{fetch};")).faults(words);
+        probe(&line, "f32", &format!("mov.u64 e, 99; tex.{fetch};")).faults(words);
     }
 }
 
@@ -105,10 +145,9 @@ fn what_is_not_modelled_is_refused_by_name() {
         ("1d.v4.f32.f32 {x, a, b, c}, [given, {f}], f", "depth textures"),
         ("2d.v4.f32.f32 {x, a, b, c}, [given, {f, f}], {t, t}, f", "depth textures"),
         ("1d.v4.f32.f32 {x, a, b, c}, [given, e, {f}]", "sampler references"),
-        ("1d.v4.f32.f32 {x, a, b, c}, [old, {f}]", "texture references"),
     ] {
         let body = &format!("tex.{fetch};");
-        Probe { outside: ".global .texref old;", body, ..Probe::PLAIN }.is_refused(words);
+        Probe { body, ..Probe::PLAIN }.is_refused(words);
     }
 }
 
