@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-pub use source::{Source, unreadable, unwritable};
+pub use source::{MAX_TEXT_BYTES, Source, unreadable, unwritable};
 
 /// A range of bytes in a [`Source`].
 pub type Span = Range<usize>;

@@ -10,7 +10,7 @@ use encoding_rs::{BIG5, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use super::{Diagnostic, Span};
 
 /// The largest text file that is read.
-const MAX_TEXT_BYTES: u64 = 64 << 20;
+pub const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 /// A named text with `\n` line endings.
 #[derive(Debug)]

@@ -51,6 +51,7 @@ use serde::{Deserialize, Serialize};
 use self::format::{Definition, Document};
 pub use self::format::{gpu_schema, scenario_schema};
 use self::inputs::{GpuKeys, Inputs};
+pub use self::job::MAX_STEPS;
 use self::job::{Job, invalid};
 use self::kernels::Kernels;
 pub use self::kernels::Variant;

@@ -39,7 +39,7 @@ pub struct Kernels {
     read: Cache<(PathBuf, String), Made<Arc<Variant>>>,
     linked: Cache<Vec<Digest>, Made<Arc<Variant>>>,
     built: Cache<Request, Made<Arc<Variant>>>,
-    compiled: Cache<(Digest, String, Option<u32>, Option<Usage>, GpuConfig), Made<Kernel>>,
+    compiled: Cache<(Digest, Choice, GpuConfig), Made<Kernel>>,
 }
 
 impl Kernels {
@@ -144,7 +144,8 @@ impl Kernels {
         let module = variant.module()?;
         let entry = variant.entry(&module, name.as_deref())?;
         let usage = usage.or(variant.usage.get(&entry.name).copied());
-        let key = (variant.digest, entry.name.clone(), registers, usage, config.clone());
+        let choice = Choice { name: Some(entry.name.clone()), registers, usage };
+        let key = (variant.digest, choice, config.clone());
         let compile =
             || simulator.compile_as_reported(&module, &entry.name, config, registers, usage);
         let kernel = self.compiled.get(key, compile)?;
