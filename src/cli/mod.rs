@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod completions;
 mod examples;
+mod exec;
 mod explain;
 mod gpus;
 mod merge;
@@ -45,6 +46,7 @@ struct CommandLine {
 enum Command {
     Run(run::Args),
     Explain(explain::Args),
+    Exec(exec::Args),
     Plot(plot::Args),
     Check(check::Args),
     Compare(compare::Args),
@@ -75,6 +77,7 @@ fn dispatch(command: Command, simulator: &Simulator) -> Outcome {
     match command {
         Command::Run(args) => run::run(&args, simulator),
         Command::Explain(args) => explain::run(&args, simulator),
+        Command::Exec(args) => exec::run(&args, simulator),
         Command::Plot(args) => plot::run(&args, simulator),
         Command::Check(args) => check::run(&args, simulator),
         Command::Compare(args) => compare::run(&args, simulator),

@@ -23,6 +23,20 @@ impl GpuConfig {
         self.compaction != "none"
     }
 
+    /// The compute capability as nvcc writes it, such as 86.
+    pub(crate) fn architecture(&self) -> u32 {
+        (self.compute_capability * 10.0).round() as u32
+    }
+
+    pub(crate) fn dram_bytes(&self) -> u64 {
+        (self.dram_gib * f64::from(1 << 30)) as u64
+    }
+
+    /// The most shared memory that a block can ask for.
+    pub(crate) fn max_block_shared_bytes(&self) -> u64 {
+        (self.shared_max_kib * 1024).saturating_sub(self.shared_reserved_bytes).into()
+    }
+
     pub(crate) fn cycles_in(&self, nanoseconds: f64) -> f64 {
         nanoseconds * self.clock_mhz / 1000.0
     }

@@ -22,6 +22,8 @@ pub enum FailureKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     Address,
+    /// A global load from just outside a buffer, which `gpu.slack_bytes` could forgive.
+    StrayLoad,
     Alignment,
     /// The instruction is not allowed in the address's space.
     Space,

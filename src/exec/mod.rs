@@ -1,6 +1,7 @@
 //! What an instruction does to lanes, paths, barriers and memory. Nothing here knows of time.
 
 mod access;
+mod allocator;
 mod barrier;
 mod block;
 mod bulk;
@@ -33,6 +34,7 @@ pub mod texture;
 mod warp;
 
 pub use access::{DeferredAccess, OrderedAccesses, Touched};
+pub use allocator::Allocator;
 pub use barrier::barriers_used;
 pub use block::BlockState;
 pub use bulk::{Tiling, Transfer};
@@ -40,7 +42,7 @@ pub use cluster::{BlockValues, ClusterValues};
 pub use code::{Code, Compiled, Geometry};
 pub use control::{Control, Status};
 pub use device::{
-    BufferId, Device, FetchedPage, HOST_PHYSICAL, HostMemory, Mapping, PHYSICAL_ALIGN,
+    BufferId, Device, FetchedPage, HOST_PHYSICAL, HostMemory, Mapping, PHYSICAL_ALIGN, USUAL_SLACK,
     range_address,
 };
 pub use effect::{Branching, Effect};

@@ -93,7 +93,7 @@ impl Gpu {
 
     /// Whether buffers of this total size fit the card.
     pub(crate) fn check_capacity(config: &GpuConfig, bytes: u64) -> Result<(), Failure> {
-        if bytes as f64 <= config.dram_gib * f64::from(1 << 30) {
+        if bytes <= config.dram_bytes() {
             return Ok(());
         }
         let message = format!(

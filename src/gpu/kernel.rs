@@ -4,9 +4,9 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 
 use super::launch_bounds::{max_registers, registers_for, traded_registers};
-use crate::config::{GpuConfig, PRESETS};
+use crate::config::{BlockNeeds, GpuConfig, Limiter, Occupancy, PRESETS};
 use crate::diagnostic::Diagnostic;
-use crate::exec::{Compiled, DivergenceModel};
+use crate::exec::{Compiled, DivergenceModel, barriers_used};
 use crate::program::{
     Architecture, Entry, Inst, Lowered, Module, Op, Program, Target, Usage, link, lower,
 };
@@ -16,7 +16,7 @@ use crate::sm::{mark_uniform_branches, missing_hardware};
 #[derive(Clone)]
 pub struct Kernel {
     pub(super) compiled: Arc<Compiled>,
-    pub(super) registers_are_estimated: bool,
+    registers_are_estimated: bool,
 }
 
 impl Kernel {
@@ -76,6 +76,24 @@ impl Kernel {
     /// The registers of each thread: as given, or else estimated.
     pub fn registers(&self) -> u32 {
         self.compiled.registers
+    }
+
+    /// What a block of it takes from an SM.
+    pub(crate) fn needs(&self, config: &GpuConfig, threads: u32, dynamic_bytes: u64) -> BlockNeeds {
+        let mut needs = BlockNeeds {
+            threads,
+            registers: self.registers(),
+            shared_bytes: dynamic_bytes.saturating_add(self.entry().shared_bytes.into()),
+            barriers: barriers_used(self.program()),
+        };
+        let fits = |needs| Occupancy::of(config, needs).allowed[Limiter::Registers as usize] > 0;
+        if self.registers_are_estimated {
+            // An estimate is not sure enough to refuse a launch by.
+            let fitting =
+                (1..=needs.registers).rfind(|&registers| fits(BlockNeeds { registers, ..needs }));
+            needs.registers = fitting.unwrap_or(needs.registers);
+        }
+        needs
     }
 
     /// The most local memory that a thread can come to use.

@@ -2,13 +2,13 @@
 
 use super::{Failure, FailureKind, Kernel, clusters};
 use crate::config::{BlockNeeds, GpuConfig, Limiter, Occupancy};
-use crate::exec::{Cause, Geometry, barriers_used};
+use crate::exec::{Cause, Geometry};
 use crate::program::address::{BANK_NCTAID, BANK_NTID, BANK_PARAMS};
 use crate::program::plain_name;
 
 /// CUDA's limits (CUDA Programming Guide).
-const MAX_GRID: [u64; 3] = [(1 << 31) - 1, 65535, 65535];
-const MAX_BLOCK: [u64; 3] = [1024, 1024, 64];
+pub const MAX_GRID: [u64; 3] = [(1 << 31) - 1, 65535, 65535];
+pub const MAX_BLOCK: [u64; 3] = [1024, 1024, 64];
 const MAX_LOCAL_BYTES: u32 = 512 << 10;
 
 /// One launch of a kernel.
@@ -69,20 +69,7 @@ impl Launch {
         self.check_shape(kernel, config)?;
         self.check_arguments(kernel)?;
         let [grid, block] = [self.grid, self.block].map(|extent| extent.map(|n| n as u32));
-        let shared_bytes = self.shared_bytes.saturating_add(kernel.entry().shared_bytes.into());
-        let mut needs = BlockNeeds {
-            threads: block.iter().product(),
-            registers: kernel.registers(),
-            shared_bytes,
-            barriers: barriers_used(kernel.program()),
-        };
-        let fits = |needs| Occupancy::of(config, needs).allowed[Limiter::Registers as usize] > 0;
-        if kernel.registers_are_estimated {
-            // An estimate is not sure enough to refuse a launch by.
-            let fitting =
-                (1..=needs.registers).rfind(|&registers| fits(BlockNeeds { registers, ..needs }));
-            needs.registers = fitting.unwrap_or(needs.registers);
-        }
+        let needs = kernel.needs(config, block.iter().product(), self.shared_bytes);
         let mut occupancy = Occupancy::of(config, needs);
         if let Some(limiter) =
             occupancy.limiters().next().filter(|_| occupancy.blocks_per_sm() == 0)

@@ -15,11 +15,12 @@ mod texture;
 mod timed;
 mod watchdog;
 
+pub use clusters::most_resident;
 pub use device::{Gpu, Options};
 pub use dispatch::{BlockScheduler, Placement, Vacancy, WaitingBlocks};
 pub use extend::Extend;
 pub use kernel::Kernel;
-pub use launch::Launch;
+pub use launch::{Launch, MAX_BLOCK, MAX_GRID};
 pub use simulator::Simulator;
 
 pub use crate::exec::{BufferId, Failure, FailureKind};

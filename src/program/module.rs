@@ -64,6 +64,8 @@ pub struct Variable {
     pub name: String,
     /// Its address in the constant space; `None` for a global variable.
     pub const_offset: Option<u32>,
+    /// Whether a host program reads and writes it as its own.
+    pub is_managed: bool,
     pub bytes: u64,
     /// Its first bytes; the rest are zeros.
     pub initial: Vec<u8>,

@@ -129,17 +129,21 @@ impl<'a> Cursor<'a> {
         if self.token == Token::Number { self.whole().map(drop) } else { self.quoted().map(drop) }
     }
 
-    /// Skips `.attribute(.managed)` and the like, which change nothing on one device.
-    fn attribute(&mut self) -> Parsed<bool> {
+    /// Skips an `.attribute(...)`, if there is one, and says whether it has `.managed`.
+    fn attribute(&mut self) -> Parsed<Option<bool>> {
         if !self.eat(".attribute") {
-            return Ok(false);
+            return Ok(None);
         }
         self.expect("(")?;
-        self.list(")", |cursor| {
+        let are_managed = self.list(")", |cursor| {
+            let is_managed = cursor.text == ".managed";
             cursor.dotted();
-            if cursor.eat("(") { cursor.skip_past(")") } else { Ok(()) }
+            if cursor.eat("(") {
+                cursor.skip_past(")")?;
+            }
+            Ok(is_managed)
         })?;
-        Ok(true)
+        Ok(Some(are_managed.contains(&true)))
     }
 
     /// From a function's results to its last directive.
@@ -201,7 +205,8 @@ impl<'a> Cursor<'a> {
         // What follows `.ptr` describes the memory pointed to, and is only a hint.
         let mut pointee = false;
         while self.token == Token::Dotted {
-            if self.attribute()? {
+            if let Some(managed) = self.attribute()? {
+                declaration.managed |= managed;
                 continue;
             }
             match self.text {

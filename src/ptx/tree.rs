@@ -23,6 +23,8 @@ pub struct Declaration<'a> {
     pub name: &'a str,
     pub span: Span,
     pub external: bool,
+    /// `.attribute(.managed)`.
+    pub managed: bool,
     pub space: &'a str,
     pub align: Option<u64>,
     /// 1, or the length of a vector.

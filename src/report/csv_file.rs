@@ -56,6 +56,10 @@ impl<W: Write> CsvWriter<W> {
         }))?)
     }
 
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+
     /// Flushes, and gives the writer back.
     pub fn finish(self) -> io::Result<W> {
         self.0.into_inner().map_err(csv::IntoInnerError::into_error)

@@ -17,7 +17,7 @@ use crate::data::{Element, Npy, Tolerance};
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, Value};
 
-const DEFAULT_SEED: u64 = 1;
+pub const DEFAULT_SEED: u64 = 1;
 const GPU_SCALE: &str = "gpu.scale";
 
 /// The placeholder in `save` for the number of the point.
@@ -299,7 +299,7 @@ impl Scope for Defining<'_> {
     }
 }
 
-fn value_of(setting: Setting) -> Value {
+pub fn value_of(setting: Setting) -> Value {
     match setting {
         Setting::Bool(flag) => flag.into(),
         Setting::Integer(integer) => Value::Int(integer.into()),

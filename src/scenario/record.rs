@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::expr::Value;
 use crate::gpu::{Failure, FailureKind};
-use crate::stats::{Figure, Stats};
+use crate::stats::Stats;
 
 /// How a point ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,6 +29,15 @@ pub enum Status {
 }
 
 impl Status {
+    pub(crate) fn of(failure: FailureKind) -> Self {
+        match failure {
+            FailureKind::Invalid => Self::Invalid,
+            FailureKind::Fault => Self::Fault,
+            FailureKind::Deadlock => Self::Deadlock,
+            FailureKind::Timeout => Self::Timeout,
+        }
+    }
+
     /// Whether every step ran, so that there are figures.
     pub(crate) fn ran_to_end(self) -> bool {
         matches!(self, Self::Ok | Self::Mismatch)
@@ -76,12 +85,7 @@ pub struct StepRecord {
 impl Record {
     pub fn fail(&mut self, failure: Failure) {
         self.error = failure.message;
-        self.status = match failure.kind {
-            FailureKind::Invalid => Status::Invalid,
-            FailureKind::Fault => Status::Fault,
-            FailureKind::Deadlock => Status::Deadlock,
-            FailureKind::Timeout => Status::Timeout,
-        };
+        self.status = Status::of(failure.kind);
     }
 
     pub fn failed(failure: Failure) -> Self {
@@ -110,12 +114,7 @@ impl Packed {
     }
 
     pub fn metrics(stats: &Stats, names: &[String]) -> Self {
-        Self::new(names.iter().map(|name| match stats.metric(name) {
-            Figure::Count(count) => count.into(),
-            Figure::Real(real) => real.into(),
-            Figure::Text(text) => text.as_str().into(),
-            Figure::NotModelled => Value::Missing,
-        }))
+        Self::new(names.iter().map(|name| stats.metric(name).into()))
     }
 
     pub fn values(&self) -> impl Iterator<Item = Value> {

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use super::{Stall, Stats, Unit, Work};
 use crate::engine::PipeKind;
+use crate::expr::Value;
 
 /// The value of a metric.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +36,17 @@ impl Figure {
 
     fn ratio(count: u64, out_of: u64) -> Self {
         Self::quotient(count as f64, out_of as f64)
+    }
+}
+
+impl From<Figure> for Value {
+    fn from(figure: Figure) -> Self {
+        match figure {
+            Figure::Count(count) => count.into(),
+            Figure::Real(real) => real.into(),
+            Figure::Text(text) => text.as_str().into(),
+            Figure::NotModelled => Self::Missing,
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::exec::code::Operation;
 use crate::exec::message::Content;
 use crate::exec::registers::Input;
 use crate::exec::warp::Outcome;
-use crate::exec::{Cause, Context, Failure, LaneMask, WarpState, lanes_of};
+use crate::exec::{Cause, Context, Failure, LaneMask, USUAL_SLACK, WarpState, lanes_of};
 use crate::program::{Access, Op, Space, plain_name};
 
 /// The widest access: eight 32-bit elements, or four of 64.
@@ -41,6 +41,10 @@ impl Request {
 
     fn is_aligned(&self) -> bool {
         self.address & (self.align as u64 - 1) == 0
+    }
+
+    fn is_global_load(&self) -> bool {
+        (self.space, self.intent) == (Space::Global, Intent::Read)
     }
 
     fn is_allowed(&self) -> bool {
@@ -140,8 +144,8 @@ impl WarpState<'_> {
     /// Whether `request` is a load just outside a buffer, of which it then leaves a warning.
     #[cold]
     fn forgives(&mut self, request: Request, cx: &mut Context<'_>) -> bool {
-        let Request { space, address, intent, .. } = request;
-        let is_forgiven = (space, intent) == (Space::Global, Intent::Read)
+        let address = request.address;
+        let is_forgiven = request.is_global_load()
             && request.is_aligned()
             && cx.device.span(address, request.bytes as u64).is_none()
             && cx.device.is_within(cx.code.config.slack_bytes.into(), address);
@@ -262,6 +266,9 @@ impl WarpState<'_> {
         let cause = match () {
             () if !request.is_aligned() => Cause::Alignment,
             () if !request.is_allowed() => Cause::Space,
+            () if request.is_global_load() && cx.device.is_within(USUAL_SLACK, address) => {
+                Cause::StrayLoad
+            }
             () => Cause::Address,
         };
         let problem = match cause {

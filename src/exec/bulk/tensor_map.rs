@@ -36,6 +36,13 @@ impl Tiling {
     /// Of `CUtensorMap`.
     pub const MAP_ALIGN: usize = 64;
 
+    /// The element and the swizzle's bytes that `cuTensorMapEncodeTiled` has these numbers for.
+    pub fn numbered(element: u32, swizzle: u32) -> Option<(Type, u64)> {
+        // Its order is that of `ELEMENTS`, but for the f32 that flushes.
+        let element = [0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 8, 11, 12].get(element as usize)?;
+        Some((ELEMENTS[*element], *SWIZZLES.get(swizzle as usize)?))
+    }
+
     /// The map of such a tensor in the `bytes` at `address`, or the limit that it breaks.
     pub fn encode(&self, address: u64, bytes: u64) -> Result<[u8; MAP_BYTES], String> {
         let rank = self.shape.len();

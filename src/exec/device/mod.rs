@@ -15,7 +15,8 @@ pub use self::mirror::{FetchedPage, HostMemory};
 pub use self::places::{HOST_PHYSICAL, Mapping, PHYSICAL_ALIGN, range_address};
 use self::places::{UNMAPPED_PHYSICAL, locate};
 use self::strays::StrayLoads;
-use super::heap::Heap;
+pub use self::strays::USUAL_SLACK;
+use super::allocator::Allocator;
 use super::output::Output;
 use super::texture::Textures;
 use super::{Failure, FailureKind};
@@ -59,7 +60,7 @@ pub struct Device {
     pub output: Output,
     pub textures: Textures,
     /// `None` until a kernel calls `malloc`.
-    pub(super) heap: Option<Box<Heap>>,
+    pub(super) heap: Option<Box<Allocator>>,
     /// While a trial run is on: the address and old bytes of everything written.
     pub(super) journal: Option<Vec<(u64, Vec<u8>)>>,
 }
@@ -158,6 +159,11 @@ impl Device {
 
     pub fn bytes_mut(&mut self, buffer: BufferId) -> &mut [u8] {
         self.buffer_mut(buffer).contents_mut()
+    }
+
+    /// Whether a kernel has called `malloc`, after which the heap's size is fixed.
+    pub fn has_heap(&self) -> bool {
+        self.heap.is_some()
     }
 
     /// Readies the device for a kernel whose constant bank is `bank`.

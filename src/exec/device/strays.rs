@@ -6,6 +6,8 @@ use super::places::{locate, range_address};
 use super::{Buffer, Device, State};
 use crate::program::Pc;
 
+/// A page of a card's memory, within which a stray load rarely faults there.
+pub const USUAL_SLACK: u64 = 2 << 20;
 /// An address is blamed on a buffer that has no range of its own from this near.
 const NEAR: u64 = 1 << 20;
 

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 
 use half::f16;
 use indexmap::IndexSet;
-pub use object::{AddressMode, Filter, Sampler, Texture};
+pub use object::{AddressMode, Filter, MOST_TEXELS, Sampler, Texture};
 use sample::{Channels, Image, Position};
 
 use super::access::little_endian;
@@ -58,7 +58,10 @@ impl Device {
             let remedy = "pass a name from [textures], or a program's texture object";
             match reference {
                 Some(_) => {
-                    format!("uses {} as a texture, but none is bound there", self.describe(operand))
+                    format!(
+                        "looks for a texture at {}; none is bound there",
+                        self.describe(operand)
+                    )
                 }
                 None => {
                     format!("uses {operand:#x} as a texture, but none has that handle; {remedy}")
@@ -96,7 +99,7 @@ impl WarpState<'_> {
         footprint: &mut Footprint,
     ) -> Result<(), String> {
         let source = |at: usize| self.registers.get(operation.inputs[at], lane);
-        let texture = device.texture(source(0))?;
+        let mut texture = device.texture(source(0))?;
         let fetch = match op {
             TextureOp::Fetch(fetch) => fetch,
             TextureOp::Query(query) => {
@@ -109,6 +112,10 @@ impl WarpState<'_> {
         for axis in 0..dimensions {
             at.coordinates[axis] = source(1 + axis) as u32;
             at.offsets[axis] = source(1 + dimensions + axis) as i32;
+        }
+        // Programs make an array of one row, and read it as a line.
+        if texture.shape[dimensions..].iter().all(|&size| size == 1) {
+            texture.dimensions = texture.dimensions.min(dimensions);
         }
         check(fetch, &texture, at)?;
         footprint.texel_bytes = footprint.texel_bytes.max(texture.texel_bytes() as u32);

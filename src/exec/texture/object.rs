@@ -4,7 +4,7 @@ use crate::arith::Type;
 use crate::program::TextureQuery;
 
 /// The most texels along each axis, in one to three dimensions (CUDA Programming Guide).
-const MOST_TEXELS: [&[u64]; 3] = [&[1 << 28], &[131_072, 65_536], &[16_384; 3]];
+pub const MOST_TEXELS: [&[u64]; 3] = [&[1 << 28], &[131_072, 65_536], &[16_384; 3]];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Filter {

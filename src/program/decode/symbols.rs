@@ -203,6 +203,7 @@ impl<'a> Symbols<'a> {
             self.variables.push(Variable {
                 name,
                 const_offset: if let Home::Const(offset) = home { Some(offset) } else { None },
+                is_managed: declaration.managed,
                 bytes: layout.bytes,
                 initial: Vec::new(),
                 relocations: Vec::new(),

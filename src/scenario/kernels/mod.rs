@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::nvcc::Request;
+pub use self::nvcc::program_build;
 use self::template::Template;
-pub use self::variant::Variant;
+pub use self::variant::{Variant, is_cuda};
 use super::cache::Cache;
 use super::digest::Digest;
 use super::format::LaunchStep;

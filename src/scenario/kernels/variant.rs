@@ -26,7 +26,7 @@ pub struct Variant {
     module: OnceLock<Made<Arc<Module>>>,
 }
 
-fn is_cuda(path: &Path) -> bool {
+pub fn is_cuda(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu"))
 }
 

@@ -39,7 +39,7 @@ impl<'a> Invocation<'a> {
         flags: &'a Flags,
         request: &'a Request,
     ) -> Result<Self, Diagnostic> {
-        let supported = run(command(nvcc).arg("--list-gpu-code")).unwrap_or_default();
+        let supported = supported_architectures(nvcc);
         let architecture = flags.targets.choose(request.compute_capability, &supported)?;
         let (scratch, instances) = (tempfile::tempdir().map_err(failed)?, &request.instances);
         let mut files = files.to_vec();
@@ -155,6 +155,10 @@ impl<'a> Invocation<'a> {
             }
         }
     }
+}
+
+pub fn supported_architectures(nvcc: &Path) -> String {
+    run(command(nvcc).arg("--list-gpu-code")).unwrap_or_default()
 }
 
 fn command(nvcc: &Path) -> Command {

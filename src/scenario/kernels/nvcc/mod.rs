@@ -4,6 +4,7 @@ mod architecture;
 mod flags;
 mod invocation;
 mod private_names;
+mod program;
 mod ptxas;
 mod report;
 mod shell;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use self::flags::Flags;
 use self::invocation::Invocation;
+pub use self::program::program_build;
 pub use self::shell::define;
 use crate::diagnostic::{Diagnostic, unreadable};
 use crate::program::Usage;

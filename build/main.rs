@@ -1,4 +1,6 @@
-//! Identifies the build by its sources, and embeds the shipped scenarios.
+//! Identifies the build by its sources, embeds the shipped scenarios, and compiles the stand-ins.
+
+mod shim;
 
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -20,7 +22,12 @@ fn main() -> io::Result<()> {
         writeln!(examples, "({name:?}, include_bytes!({path})),").map_err(io::Error::other)?;
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
-    fs::write(out.join("examples.rs"), format!("&[{examples}]"))
+    fs::write(out.join("examples.rs"), format!("&[{examples}]"))?;
+
+    if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
+        shim::compile(&out)?;
+    }
+    Ok(())
 }
 
 /// In sorted order, without hidden files or the results of a run.
