@@ -24,8 +24,15 @@ const CLOSED_LIBRARIES: [(&str, &str); 11] = [
     ("libnvinfer", "TensorRT"),
 ];
 
-pub const RELINK: &str = "link it with `-cudart shared`: put NVCC_APPEND_FLAGS='-cudart shared' before \
+const RELINK: &str = "link it with `-cudart shared`: put NVCC_APPEND_FLAGS='-cudart shared' before \
     its build, or give CMake -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared";
+
+/// For a program that turns out to need it while it runs.
+pub fn private_interfaces() -> Diagnostic {
+    let message = "the program asks for the private interfaces of NVIDIA's driver, which the static \
+        runtime needs, and so CuPy, PyTorch, cuBLAS and other closed libraries";
+    Diagnostic::new(message).help(format!("if the code is yours, {RELINK}"))
+}
 
 /// Passes whatever is no ELF file, such as a script.
 pub fn check(path: &Path) -> Result<(), Diagnostic> {

@@ -46,7 +46,6 @@ pub struct Finished {
     pub kernels: Result<Table, Diagnostic>,
     /// The scenario that was captured.
     pub scenario: Result<Option<PathBuf>, Diagnostic>,
-    pub warnings: Vec<Diagnostic>,
 }
 
 impl Program {
@@ -135,7 +134,7 @@ impl Program {
             recording: Mutex::new(Recording { capture: capture.transpose()?, process: None }),
             messages: Messages::new(show),
             is_blocking: std::env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|value| value == "1"),
-            was_asked_for_tables: false.into(),
+            may_lack_tables: false.into(),
             settings,
             selection,
             name,
@@ -147,10 +146,12 @@ impl Program {
 fn finish(session: &Session, ending: Ending) -> Finished {
     let capture = locked(&session.recording).capture.take();
     let mut ledger = locked(&session.ledger);
+    for warning in closing_warnings(session, &ledger, ending) {
+        session.messages.close_with(warning);
+    }
     Finished {
         status: ending.status,
         folder: session.folder.clone(),
-        warnings: closing_warnings(session, &ledger, ending),
         kernels: ledger.close(),
         scenario: capture.map_or(Ok(None), Capture::finish),
     }
@@ -171,12 +172,8 @@ fn closing_warnings(session: &Session, ledger: &Ledger, ending: Ending) -> Vec<D
     }
     let has_launched = ledger.kernels().next().is_some();
     let has_failed = ending.status != 0 && ending.signal.is_none();
-    // Numba and NVRTC ask too, and go on without.
-    if session.was_asked_for_tables.load(Ordering::Relaxed) && (has_failed || !has_launched) {
-        let message = "the program asked for the private interfaces of NVIDIA's driver, as the \
-                       static runtime does and closed libraries such as cuBLAS, CuPy and PyTorch";
-        let remedy = format!("if that stopped it and the code is yours, {}", binary::RELINK);
-        warnings.push(Diagnostic::new(message).help(remedy));
+    if session.may_lack_tables.load(Ordering::Relaxed) && (has_failed || !has_launched) {
+        warnings.push(binary::private_interfaces());
     }
     let is_idle = |given: &&String| !ledger.kernels().any(|kernel| is_called(kernel, given));
     warnings.extend(session.selection.kernels.iter().filter(is_idle).map(|given| {

@@ -13,7 +13,7 @@ use crate::gpu::{Gpu, Simulator};
 use crate::scenario::{Settings, locked};
 
 /// A program may repeat a mistake with ever new numbers.
-const MOST_WARNINGS: usize = 50;
+const MOST_MESSAGES: usize = 100;
 
 pub struct Session {
     pub simulator: Simulator,
@@ -28,8 +28,8 @@ pub struct Session {
     pub messages: Messages,
     /// Whether a launch waits for its kernel, as `CUDA_LAUNCH_BLOCKING=1` asks.
     pub is_blocking: bool,
-    /// Whether a process has asked for NVIDIA's private interfaces.
-    pub was_asked_for_tables: AtomicBool,
+    /// Whether NVIDIA's private tables have been asked for since a module was last loaded.
+    pub may_lack_tables: AtomicBool,
 }
 
 /// A capture, which follows the first process that uses its device.
@@ -69,14 +69,20 @@ impl Messages {
     }
 
     pub fn say(&self, message: Diagnostic, severity: Severity) {
-        let mut said = locked(&self.said);
-        let message = match severity {
-            Severity::Warning if said.len() >= MOST_WARNINGS => {
-                Diagnostic::new("there are more warnings, which are not shown")
-            }
-            _ => message,
-        };
-        if said.insert(message.one_line()) {
+        if locked(&self.said).len() < MOST_MESSAGES {
+            return self.show_once(message, severity);
+        }
+        let more = Diagnostic::new("there are more messages; those of launches are in their rows");
+        self.show_once(more, Severity::Warning);
+    }
+
+    /// A warning about the whole run, which is shown however many came before.
+    pub fn close_with(&self, warning: Diagnostic) {
+        self.show_once(warning, Severity::Warning);
+    }
+
+    fn show_once(&self, message: Diagnostic, severity: Severity) {
+        if locked(&self.said).insert(message.one_line()) {
             (self.show)(&message.context("warpsim"), severity);
         }
     }

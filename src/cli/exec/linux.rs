@@ -49,8 +49,7 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
 }
 
 fn report(finished: &Finished) -> Result<(), Diagnostic> {
-    let Finished { folder, kernels, scenario, warnings, .. } = finished.clone();
-    warnings.into_iter().for_each(|warning| terminal::warn(&warning.context("warpsim")));
+    let Finished { folder, kernels, scenario, .. } = finished.clone();
     match kernels? {
         kernels if kernels.rows.is_empty() => terminal::note("warpsim: no kernel was launched"),
         kernels => {

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::arguments::Out;
 use super::{Calls, Needs, accept, initialise};
+use crate::cuda::binary::private_interfaces;
 use crate::cuda::error::{Answer, Description, Error};
 use crate::cuda::process::Process;
 use crate::cuda::wire::Reply;
@@ -103,9 +104,13 @@ fn entry_point(
     procedure_address(process, name, address, version, flags, status)
 }
 
-/// NVIDIA's private tables are not imitated. Only the program's end shows whether it needed them.
+/// NVIDIA's private tables are not imitated. Its compilers ask for them too, and go on without.
 fn export_table(process: &mut Process, table: Out<u64>) -> Answer {
-    process.session.was_asked_for_tables.store(true, Ordering::Relaxed);
+    // Only the static runtime asks straight after looking up its entry points.
+    if process.call.previous.starts_with("cuGetProcAddress") {
+        process.session.messages.warn(private_interfaces());
+    }
+    process.session.may_lack_tables.store(true, Ordering::Relaxed);
     table.set(process, 0)?;
     Err(Error::NotSupported)
 }

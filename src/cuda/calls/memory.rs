@@ -30,6 +30,7 @@ pub fn add(calls: &mut Calls) {
     calls.add(Device, "cudaDeviceGetDefaultMemPool cudaDeviceGetMemPool", pool);
     calls.add(Device, "cuDeviceGetDefaultMemPool cuDeviceGetMemPool", pool);
     calls.add(Device, "cudaMemPoolSetAttribute cuMemPoolSetAttribute", accept);
+    calls.add(Device, "cudaMemPoolGetAttribute cuMemPoolGetAttribute", pool_attribute);
     calls.add(Device, "cudaMemPoolTrimTo cuMemPoolTrimTo", accept);
     calls.add(Context, "cudaMemPrefetchAsync cudaMemAdvise cudaStreamAttachMemAsync", accept);
     calls.add(Context, "cuMemPrefetchAsync cuMemAdvise cuStreamAttachMemAsync", accept);
@@ -130,4 +131,10 @@ fn info(process: &mut Process, available: Out<u64>, total: Out<u64>) -> Answer {
 
 fn pool(process: &mut Process, out: Out<u64>, _: Ordinal) -> Answer {
     out.set(process, POOL)
+}
+
+/// The pool holds nothing, and has no policy.
+fn pool_attribute(process: &mut Process, _pool: u64, attribute: u32, out: u64) -> Answer {
+    const LAST_FLAG: u32 = 3;
+    process.host.write_bytes(out, if attribute <= LAST_FLAG { &[0; 4] } else { &[0; 8] })
 }

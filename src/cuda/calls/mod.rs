@@ -75,7 +75,9 @@ impl Calls {
     pub fn answer(&self, request: &Request, process: &mut Process) -> Reply {
         let name = request.name().trim_end_matches("_ptsz").trim_end_matches("_ptds");
         let runtime = (request.runtime != 0).then_some(request.runtime);
-        process.call = Call { name: name.into(), runtime, thread: request.thread, reply: None };
+        let previous = std::mem::take(&mut process.call.name);
+        process.call =
+            Call { name: name.into(), previous, runtime, thread: request.thread, reply: None };
         let outcome = match self.0.get(name).or_else(|| self.0.get(unversioned(name))) {
             Some((needs, answerer)) => {
                 prepare(process, *needs).and_then(|()| answerer(process, &request.words))

@@ -1,7 +1,7 @@
 //! Streams, which are labels, and events, which read the simulated clock.
 
 use super::arguments::Out;
-use super::{Calls, Needs};
+use super::{Calls, Needs, accept};
 use crate::cuda::error::{Answer, Error};
 use crate::cuda::process::{Marker, Process, Stream};
 use crate::cuda::wire::{Callback, Reply};
@@ -22,6 +22,8 @@ pub fn add(calls: &mut Calls) {
     calls.add(Context, "cuStreamGetCtx", context);
     calls.add(Context, "cudaStreamGetDevice cuStreamGetDevice", zero);
     calls.add(Context, "cudaStreamIsCapturing cuStreamIsCapturing", zero);
+    let modes = "cudaThreadExchangeStreamCaptureMode cuThreadExchangeStreamCaptureMode";
+    calls.add(Device, modes, accept);
     calls.add(Context, "cudaDeviceGetStreamPriorityRange cuCtxGetStreamPriorityRange", priorities);
     calls.add(Context, "cudaStreamAddCallback cuStreamAddCallback", add_callback);
     calls.add(Context, "cudaLaunchHostFunc cuLaunchHostFunc", launch_host_function);

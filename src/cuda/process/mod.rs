@@ -68,6 +68,8 @@ pub struct Process {
 pub struct Call {
     /// Without the suffix for per-thread streams.
     pub name: String,
+    /// The name of the one before.
+    pub previous: String,
     /// The major version of the runtime; `None` for the driver library.
     pub runtime: Option<u64>,
     pub thread: u64,

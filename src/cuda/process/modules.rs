@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::{Allocation, Function, Kind, Owner, Process};
 use crate::cuda::capture::Event;
@@ -56,6 +57,7 @@ impl Process {
 
     /// A module of what [`image::fetch`] gives.
     pub fn load_module(&mut self, pieces: &[Vec<u8>]) -> Answer<u64> {
+        self.session.may_lack_tables.store(false, Ordering::Relaxed);
         let code = self.parse(pieces).map_err(|refusal| self.report(refusal))?;
         let handle = self.new_handle();
         self.modules.by_handle.insert(handle, Entry { code: Some(Ok(code)), ..Entry::default() });

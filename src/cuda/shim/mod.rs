@@ -1,11 +1,11 @@
 //! The stand-ins for CUDA's libraries, in a folder that only this user can enter.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, io};
 
 use rustix::fs::{StatVfsMountFlags, statvfs};
 use tempfile::TempDir;
@@ -26,6 +26,9 @@ const LIBRARIES: &[(&str, &[u8])] = libraries![
     "libwarpsim_jit_link.so"
 ];
 
+/// PyCUDA looks on the search path for a library that `cuLinkAddFile` ignores. nvcc must not find this one.
+const FOR_PYCUDA: &str = "pycuda";
+
 /// With the folder's own name and the socket's, a path stays within the 108 bytes that a socket's may have.
 const LONGEST_PARENT: usize = 80;
 
@@ -43,12 +46,7 @@ impl Shim {
                 Diagnostic::new("no temporary folder can hold the stand-ins for CUDA's libraries")
                     .help("set TMPDIR to a short, plain path on a file system that allows programs")
             })?;
-        let write = |&(name, bytes)| fs::write(folder.path().join::<&str>(name), bytes);
-        LIBRARIES
-            .iter()
-            .try_for_each(write)
-            .and_then(|()| symlink("libcuda.so.1", folder.path().join("libcuda.so")))
-            .map_err(|error| unwritable(folder.path(), &error))?;
+        fill(folder.path()).map_err(|error| unwritable(folder.path(), &error))?;
         Ok(Self(folder))
     }
 
@@ -65,22 +63,33 @@ impl Shim {
         let paths: Vec<OsString> =
             LIBRARIES.iter().map(|(name, _)| self.folder().join(name).into()).collect();
         let own = |name| env::var_os(name).filter(|value| !value.is_empty());
-        let joined = |parts: [Option<OsString>; 2], separator: &str| {
-            parts.into_iter().flatten().collect::<Vec<_>>().join(OsStr::new(separator))
+        let joined = |parts: &[Option<OsString>], separator: &str| {
+            parts.iter().flatten().cloned().collect::<Vec<_>>().join(OsStr::new(separator))
         };
         // A program's own `DT_RPATH` beats the search path, but not a library that is already loaded.
         let preloaded = [own("LD_PRELOAD"), Some(paths.join(OsStr::new(":")))];
-        let searched = [Some(self.folder().into()), own("LD_LIBRARY_PATH")];
+        let searched = [
+            Some(self.folder().into()),
+            own("LD_LIBRARY_PATH"),
+            Some(self.folder().join(FOR_PYCUDA).into()),
+        ];
         // With line information a cubin holds its PTX, and PyCUDA's older ones may have none.
         let nvcc_flags = [own("NVCC_APPEND_FLAGS"), Some("-lineinfo".into())];
         command
             .env("WARPSIM_SOCKET", self.socket())
-            .env("LD_PRELOAD", joined(preloaded, ":"))
-            .env("LD_LIBRARY_PATH", joined(searched, ":"))
-            .env("NVCC_APPEND_FLAGS", joined(nvcc_flags, " "))
+            .env("LD_PRELOAD", joined(&preloaded, ":"))
+            .env("LD_LIBRARY_PATH", joined(&searched, ":"))
+            .env("NVCC_APPEND_FLAGS", joined(&nvcc_flags, " "))
             .env("PYCUDA_DISABLE_CACHE", "1")
             .env("TRITON_LIBCUDA_PATH", self.folder());
     }
+}
+
+fn fill(folder: &Path) -> io::Result<()> {
+    LIBRARIES.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))?;
+    symlink("libcuda.so.1", folder.join("libcuda.so"))?;
+    fs::create_dir(folder.join(FOR_PYCUDA))?;
+    fs::write(folder.join(FOR_PYCUDA).join("libcudadevrt.a"), "")
 }
 
 /// The loader splits its lists at spaces and colons, and nvcc passes paths through a shell.
