@@ -23,6 +23,9 @@
 //! # }
 //! ```
 
+// Only `exec` uses some of the crate's own items, and it needs Linux.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
 /// Has the tests compile the tutorial's program.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/plugins.md")]

@@ -4,6 +4,8 @@ mod check;
 mod compare;
 mod conformance;
 mod designs;
+#[cfg(target_os = "linux")]
+mod exec;
 mod explain;
 mod gallery;
 mod instructions;

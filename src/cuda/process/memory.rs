@@ -54,7 +54,9 @@ pub struct Memory {
     dram: Allocator,
     host: Allocator,
     pub available: u64,
+    /// How many there have been, and how many of them the program has asked for.
     made: u64,
+    asked_for: u64,
     next_range: usize,
     /// Their addresses, the oldest first.
     dead_ranges: VecDeque<u64>,
@@ -77,6 +79,7 @@ impl Memory {
             host: Allocator::new(HOST_PHYSICAL.start, HOST_PHYSICAL.end - HOST_PHYSICAL.start),
             available: capacity,
             made: 0,
+            asked_for: 0,
             next_range: FIRST_RANGE,
             dead_ranges: VecDeque::new(),
             next_shared: SHARED_START,
@@ -132,7 +135,8 @@ fn mapped_bytes(bytes: u64) -> u64 {
 impl Process {
     /// Memory that messages name after this call. Unless it is registered, it holds zeros.
     pub fn allocate(&mut self, kind: Kind, bytes: u64, owner: Owner) -> Answer<Allocation> {
-        let name = format!("{} #{}", self.call.name.trim_end_matches("_v2"), self.memory.made + 1);
+        self.memory.asked_for += 1;
+        let name = format!("{} #{}", self.call.name.trim_end_matches("_v2"), self.memory.asked_for);
         self.allocate_named(&name, kind, bytes, owner)
     }
 

@@ -1,0 +1,124 @@
+//! Programs that NVIDIA's tools and Python's have built. Each prints what its `.stdout` file holds.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use super::{Bench, column, rows, warpsim};
+use crate::support::{files_under, fixture};
+
+fn programs(extension: &str) -> Vec<PathBuf> {
+    let mut files = files_under(&fixture("programs"));
+    files.retain(|file| file.extension().is_some_and(|own| own == extension));
+    assert!(!files.is_empty());
+    files
+}
+
+fn tool(variable: &str) -> OsString {
+    env::var_os(variable).unwrap_or_else(|| panic!("set {variable}, as .ci/run does"))
+}
+
+fn expected(program: &std::path::Path) -> String {
+    fs::read_to_string(program.with_extension("stdout")).unwrap()
+}
+
+/// With `./app` built of a program among the fixtures.
+fn built(mut nvcc: Command, name: &str, flags: &str) -> Bench {
+    let bench = Bench::new();
+    nvcc.arg(fixture("programs").join(name)).args(["-o", "app"]).args(flags.split(' '));
+    bench.run(&mut nvcc).succeeds();
+    bench
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn every_program_prints_its_answers_and_its_capture_takes_the_same_cycles() {
+    for program in programs("cu") {
+        let bench = Bench::new();
+        fs::copy(&program, bench.path("app.cu")).unwrap();
+        let ran = bench.warpsim("exec --capture study app.cu");
+        assert_eq!(ran.succeeds().stdout, expected(&program), "{}", ran.stderr);
+        assert!(bench.has_left_no_files());
+
+        let mut launches = bench.launches();
+        launches.retain(|launch| launch["status"] == "ok");
+        if !launches.is_empty() {
+            bench.warpsim("run study/app.toml --out replayed");
+            let mut steps = rows(&bench.path("replayed/app/steps.csv"));
+            steps.retain(|step| step["action"] == "launch");
+            assert_eq!(column(&launches, "cycles"), column(&steps, "cycles"), "{program:?}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc 13, in WARPSIM_NVCC13"]
+fn a_program_of_cuda_13_runs_too() {
+    for name in ["device_query.cu", "managed_list.cu", "properties.cu", "volumes.cu"] {
+        let flags = "-arch=sm_80 -cudart shared --default-stream per-thread";
+        let ran = built(Command::new(tool("WARPSIM_NVCC13")), name, flags).exec("");
+        assert_eq!(ran.succeeds().stdout, expected(&fixture("programs").join(name)));
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc, and in WARPSIM_PYTHON the packages of .ci/python-tools.txt"]
+fn numba_triton_pycuda_and_kernel_tuner_print_their_answers() {
+    for program in programs("py") {
+        let (bench, mut command) = (Bench::new(), warpsim("exec --"));
+        command.arg(tool("WARPSIM_PYTHON")).arg("-B").arg(&program);
+        let ran = bench.run(command.env("TRITON_HOME", bench.path("triton")));
+        assert_eq!(ran.succeeds().stdout, expected(&program), "{}", ran.stderr);
+        ran.says_once("wrote launches.csv");
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn files_that_are_compiled_apart_share_their_functions_and_keep_their_own_names() {
+    let bench = Bench::new();
+    let app = r#"#include <cstdio>
+        extern __device__ int shared_count;
+        __device__ int twice(int);
+        static __device__ int own = 1;
+        __global__ void show() { printf("app %d %d\n", own, twice(shared_count)); }
+        int main() {
+            int count = 20;
+            cudaMemcpyToSymbol(shared_count, &count, 4);
+            show<<<1, 1>>>();
+            return cudaDeviceSynchronize();
+        }"#;
+    let other = r#"#include <cstdio>
+        __device__ int shared_count;
+        static __device__ int own = 2;
+        __device__ int twice(int x) { printf("other\n"); return own * x; }"#;
+    fs::write(bench.path("app.cu"), app).unwrap();
+    fs::write(bench.path("other.cu"), other).unwrap();
+    bench.warpsim("exec --nvcc '-rdc=true other.cu' app.cu").succeeds().prints("other app 1 40");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn the_static_runtime_and_a_lack_of_ptx_are_each_met_with_the_flag_that_mends_them() {
+    let bench = built(Command::new("nvcc"), "symbols.cu", "-arch=sm_80 -Xlinker -s");
+    bench.exec("").ends_with(2).says_once("link it with `-cudart shared`");
+    bench.warpsim("exec env ./app").ends_with(1).says_once("link it with `-cudart shared`");
+
+    let flags = "-gencode arch=compute_80,code=sm_80 -cudart shared";
+    let ran = built(Command::new("nvcc"), "symbols.cu", flags).exec("");
+    ran.ends_with(1).says_once("add `-gencode arch=compute_80,code=compute_80`");
+    assert!(ran.stdout.contains("error 209"));
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_kernel_has_the_registers_that_ptxas_gave_it_for_this_gpu() {
+    let bench = Bench::new();
+    let mut nvcc = Command::new("nvcc");
+    nvcc.arg(fixture("programs/pitched.cu"));
+    let log =
+        bench.run(nvcc.args("-arch=sm_80 -cudart shared -o app -Xptxas -v".split(' '))).stderr;
+    bench.exec("").succeeds();
+    assert!(log.contains(&format!("Used {} registers", bench.launches()[0]["registers"])), "{log}");
+}
