@@ -34,14 +34,14 @@ pub fn private_interfaces() -> Diagnostic {
     Diagnostic::new(message).help(format!("if the code is yours, {RELINK}"))
 }
 
-/// Passes whatever is no ELF file, such as a script.
-pub fn check(path: &Path) -> Result<(), Diagnostic> {
+/// Passes whatever is no ELF file, such as a script. The user knows it as `given`.
+pub fn check(path: &Path, given: &Path) -> Result<(), Diagnostic> {
     let Ok(cache) = File::open(path).map(ReadCache::new) else { return Ok(()) };
     let Ok(file) = ElfFile64::<Endianness, _>::parse(&cache) else { return Ok(()) };
     let needed = needed_libraries(&file).unwrap_or_default();
     let needs = |start: &str| needed.iter().any(|soname| soname.starts_with(start));
     let refusal = |what: &str, remedy: &str| {
-        Err(Diagnostic::new(format!("`{}` {what}", path.display()))
+        Err(Diagnostic::new(format!("`{}` {what}", given.display()))
             .help(remedy)
             .more_help("`--force` starts it all the same"))
     };

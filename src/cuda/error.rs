@@ -15,6 +15,12 @@ macro_rules! errors {
 
         const ERRORS: &[Description] = &[
             Description { code: 0, runtime: "cudaSuccess", driver: "CUDA_SUCCESS", text: "no error" },
+            // Never returned, but programs print them.
+            Description { code: 35, runtime: "cudaErrorInsufficientDriver", driver: "CUDA_ERROR_UNKNOWN", text: "the driver is too old" },
+            Description { code: 100, runtime: "cudaErrorNoDevice", driver: "CUDA_ERROR_NO_DEVICE", text: "no CUDA-capable device is detected" },
+            Description { code: 600, runtime: "cudaErrorNotReady", driver: "CUDA_ERROR_NOT_READY", text: "device not ready" },
+            // The shim's own, for a call from a signal handler.
+            Description { code: 800, runtime: "cudaErrorNotPermitted", driver: "CUDA_ERROR_NOT_PERMITTED", text: "operation not permitted" },
             $(Description {
                 code: $code,
                 runtime: concat!("cudaError", $runtime),

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::selection::Turn;
 use crate::diagnostic::{Diagnostic, unwritable};
@@ -19,18 +19,20 @@ const LAUNCHES: &str = "launches.csv";
 const KERNELS: &str = "kernels.csv";
 
 #[rustfmt::skip]
-const LAUNCH_COLUMNS: [&str; 14] = [
-    "launch", "process", "kernel", "status", "timed", "grid_x", "grid_y", "grid_z", "block_x",
-    "block_y", "block_z", "shared_bytes", "registers", "start_ns",
+const LAUNCH_COLUMNS: [&str; 15] = [
+    "launch", "process", "kernel", "module", "status", "timed", "grid_x", "grid_y", "grid_z",
+    "block_x", "block_y", "block_z", "shared_bytes", "registers", "start_ns",
 ];
-const KERNEL_COLUMNS: [&str; 5] = ["kernel", "launches", "timed", "failed", "time_share"];
+const KERNEL_COLUMNS: [&str; 6] = ["kernel", "module", "launches", "timed", "failed", "time_share"];
+
+/// A kernel's mangled name, and the number of its module if that could be read.
+pub type KernelId = (String, Option<u64>);
 
 /// A launch that has ended or been refused.
 pub struct Row<'a> {
     pub turn: Turn,
     pub process: u64,
-    /// Mangled.
-    pub kernel: &'a str,
+    pub kernel: &'a KernelId,
     pub launch: &'a Launch,
     pub registers: Option<u32>,
     pub start_ns: f64,
@@ -40,6 +42,7 @@ pub struct Row<'a> {
 #[derive(Default)]
 struct Totals {
     name: String,
+    module: Option<u64>,
     begun: u64,
     ended: u64,
     failed: u64,
@@ -54,15 +57,17 @@ pub struct Ledger {
     /// An error once a row could not be written.
     launches: io::Result<CsvWriter<File>>,
     begun: u64,
-    /// By mangled name, in the order of their first launches.
-    kernels: IndexMap<String, Totals>,
+    /// In the order of their first launches.
+    kernels: IndexMap<KernelId, Totals>,
+    /// The digests of their PTX.
+    modules: IndexSet<[u8; 32]>,
 }
 
 impl Ledger {
     pub fn create(folder: &Path, metrics: Vec<String>) -> Result<Self, Diagnostic> {
         let path = folder.join(LAUNCHES);
         let failed = |error| unwritable(&path, &error);
-        fs::create_dir_all(folder).map_err(failed)?;
+        fs::create_dir_all(folder).map_err(|error| failed(error).help("choose another --out"))?;
         let file = File::options().create(true).append(true).open(&path).map_err(failed)?;
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(Diagnostic::new(format!("another run is writing `{}`", path.display()))
@@ -74,13 +79,25 @@ impl Ledger {
         let columns: Vec<&str> = columns.chain(["error"]).collect();
         let mut launches = CsvWriter::new(file, &columns).map_err(failed)?;
         launches.flush().map_err(failed)?;
-        let (folder, kernels) = (folder.to_owned(), IndexMap::new());
-        Ok(Self { folder, metrics, launches: Ok(launches), begun: 0, kernels })
+        Ok(Self {
+            folder: folder.to_owned(),
+            metrics,
+            launches: Ok(launches),
+            begun: 0,
+            kernels: IndexMap::new(),
+            modules: IndexSet::new(),
+        })
     }
 
-    pub fn begin(&mut self, kernel: &str) -> Turn {
-        let first = || Totals { name: plain_name(kernel), ..Totals::default() };
-        let totals = self.kernels.entry(kernel.to_owned()).or_insert_with(first);
+    /// Modules count from 0, in the order in which they are first read.
+    pub fn module_number(&mut self, digest: [u8; 32]) -> u64 {
+        self.modules.insert_full(digest).0 as u64
+    }
+
+    pub fn begin(&mut self, kernel: &KernelId) -> Turn {
+        let (name, module) = kernel;
+        let first = || Totals { name: plain_name(name), module: *module, ..Totals::default() };
+        let totals = self.kernels.entry(kernel.clone()).or_insert_with(first);
         let turn = Turn { of_all: self.begun, of_kernel: totals.begun };
         self.begun += 1;
         totals.begun += 1;
@@ -97,6 +114,7 @@ impl Ledger {
             row.turn.of_all.into(),
             row.process.into(),
             totals.name.as_str().into(),
+            totals.module.map_or(Value::Missing, Value::from),
             status.to_string().as_str().into(),
             stats.is_some_and(|stats| !stats.functional).into(),
         ];
@@ -115,7 +133,11 @@ impl Ledger {
 
     /// The mangled name of each kernel that was launched.
     pub fn kernels(&self) -> impl Iterator<Item = &str> {
-        self.kernels.keys().map(String::as_str)
+        self.kernels.keys().map(|(name, _)| name.as_str())
+    }
+
+    pub fn has_timed(&self) -> bool {
+        self.kernels.values().any(|totals| totals.timed != 0)
     }
 
     /// How many launches have begun and not ended.
@@ -161,7 +183,8 @@ impl Totals {
             _ => (share.into(), Some(&self.of_timed)),
         };
         let counts = [self.ended, self.timed, self.failed].map(Value::from);
-        let own = [self.name.as_str().into()].into_iter().chain(counts).chain([share]);
+        let module = self.module.map_or(Value::Missing, Value::from);
+        let own = [self.name.as_str().into(), module].into_iter().chain(counts).chain([share]);
         own.chain(figures(stats, metrics)).collect()
     }
 }

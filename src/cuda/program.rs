@@ -93,7 +93,7 @@ impl Program {
             Diagnostic::new(format!("there is no program `{name}` to run")).help(remedy)
         })?;
         if !self.is_forced {
-            binary::check(&path)?;
+            binary::check(&path, &self.path)?;
         }
         Ok(path)
     }
@@ -110,7 +110,7 @@ impl Program {
             .map_err(|error| Diagnostic::new(format!("cannot run nvcc: {error}")))?;
         match ending {
             Ending { status: 0, .. } if self.is_forced => Ok(executable),
-            Ending { status: 0, .. } => binary::check(&executable).map(|()| executable),
+            Ending { status: 0, .. } => binary::check(&executable, &self.path).map(|()| executable),
             Ending { signal: Some(_), .. } => Err(Diagnostic::new("nvcc was interrupted")),
             _ => Err(Diagnostic::new(format!("nvcc could not build `{}`", self.path.display()))
                 .help("`--nvcc` gives it more options and files: --nvcc='-Iinclude util.cu'")),
@@ -174,6 +174,11 @@ fn closing_warnings(session: &Session, ledger: &Ledger, ending: Ending) -> Vec<D
     let has_failed = ending.status != 0 && ending.signal.is_none();
     if session.may_lack_tables.load(Ordering::Relaxed) && (has_failed || !has_launched) {
         warnings.push(binary::private_interfaces());
+    }
+    if has_launched && !session.selection.launches.is_empty() && !ledger.has_timed() {
+        let warning = Diagnostic::new("no launch was timed");
+        warnings
+            .push(warning.help("`--time-launches` counts all of the program's launches, from 0"));
     }
     let is_idle = |given: &&String| !ledger.kernels().any(|kernel| is_called(kernel, given));
     warnings.extend(session.selection.kernels.iter().filter(is_idle).map(|given| {

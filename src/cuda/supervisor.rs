@@ -39,8 +39,9 @@ impl Supervisor {
     /// From now on, a signal to stop waits for [`Self::run`], and orphans become this process's children.
     pub fn new() -> io::Result<Self> {
         process::set_child_subreaper(Some(process::getpid()))?;
-        let stops = [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|&own| !is_ignored(own));
-        let mut caught = Signals::new(stops.chain([SIGCHLD]))?;
+        let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+        let mut caught =
+            Signals::new([SIGCHLD, SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hang_up))?;
         let (sender, signals) = mpsc::channel();
         std::thread::spawn(move || caught.forever().try_for_each(|signal| sender.send(signal)));
         Ok(Self { signals, inherited: children().collect() })

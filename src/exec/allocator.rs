@@ -9,6 +9,7 @@ const MOST_TRIED: usize = 64;
 
 /// A best-fit allocator. Each of its steps takes logarithmic time.
 pub struct Allocator {
+    start: u64,
     /// The bytes of each block in use, by its address.
     blocks: BTreeMap<u64, u64>,
     /// The same of each hole. No two are neighbours.
@@ -20,12 +21,17 @@ pub struct Allocator {
 impl Allocator {
     pub fn new(address: u64, bytes: u64) -> Self {
         let mut allocator = Self {
+            start: address,
             blocks: BTreeMap::new(),
             holes: BTreeMap::new(),
             holes_by_size: BTreeSet::new(),
         };
         allocator.add_hole(address, address + bytes);
         allocator
+    }
+
+    pub fn start(&self) -> u64 {
+        self.start
     }
 
     /// `align` is a power of two.

@@ -195,6 +195,7 @@ impl Scenario {
         scenario.warnings.extend(shortfall);
         scenario.warnings.extend(names::idle_comparisons(&scenario.document));
         scenario.warnings.extend(preflight::idle_tolerances(&scenario.document));
+        scenario.warnings.extend(preflight::dropped_keys(&scenario.document));
         scenario.warnings.extend(views::idle_address_modes(&scenario.document));
         Ok(scenario)
     }

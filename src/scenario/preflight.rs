@@ -67,6 +67,18 @@ pub fn idle_tolerances(document: &Document) -> impl Iterator<Item = Diagnostic> 
     })
 }
 
+/// Warns of each key that a workload needs and its study does not set, as a study has its own GPU.
+pub fn dropped_keys(document: &Document) -> impl Iterator<Item = Diagnostic> {
+    document.workloads.values().flat_map(move |workload| {
+        let dropped =
+            workload.needed_keys.iter().filter(|key| !document.defines(workload, &key.text));
+        dropped.map(|key| {
+            let error = key.place.error(format!("the study runs this without its `{}`", key.text));
+            error.help("a study ignores a workload's [set]; copy this line into its own")
+        })
+    })
+}
+
 /// A GPU or a policy that does not exist is a misspelling, even if only some points name it.
 fn check_gpus(scenario: &Scenario) -> Result<(), Diagnostic> {
     let document = &scenario.document;

@@ -16,9 +16,9 @@ const MOST_KERNELS_SHOWN: usize = 20;
 /// Templates make names of hundreds.
 const LONGEST_NAME_SHOWN: usize = 40;
 #[rustfmt::skip]
-const COLUMNS_SHOWN: [&str; 9] = [
-    "kernel", "launches", "timed", "failed", "time_ns", "time_share", "warp_instructions",
-    "ipc_per_sm", "dram_gbps",
+const COLUMNS_SHOWN: [&str; 10] = [
+    "kernel", "module", "launches", "timed", "failed", "time_ns", "time_share",
+    "warp_instructions", "ipc_per_sm", "dram_gbps",
 ];
 
 pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
@@ -51,7 +51,9 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
 fn report(finished: &Finished) -> Result<(), Diagnostic> {
     let Finished { folder, kernels, scenario, .. } = finished.clone();
     match kernels? {
-        kernels if kernels.rows.is_empty() => terminal::note("warpsim: no kernel was launched"),
+        kernels if kernels.rows.is_empty() => {
+            terminal::note("warpsim: there are no launches to report")
+        }
         kernels => {
             terminal::note(format_args!("\n{}", summary(&kernels).to_terminal(MOST_KERNELS_SHOWN)));
             terminal::note(format_args!(

@@ -58,7 +58,7 @@ fn primary_state(
 }
 
 fn push(process: &mut Process, context: u64) -> Answer {
-    if !process.contexts.is_alive(context) {
+    if !process.contexts.is_known(context) {
         return Err(Error::InvalidContext);
     }
     process.thread().contexts.push(context);
@@ -71,7 +71,7 @@ fn pop(process: &mut Process, out: Out<u64>) -> Answer {
 }
 
 fn set_current(process: &mut Process, context: u64) -> Answer {
-    if context != 0 && !process.contexts.is_alive(context) {
+    if context != 0 && !process.contexts.is_known(context) {
         return Err(Error::InvalidContext);
     }
     let stack = &mut process.thread().contexts;

@@ -1,6 +1,6 @@
 //! Copies and fills of plain memory and of variables.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 
 use super::arguments::{Argument, Direction, In, Order, Ordinal, Out};
 use super::{Calls, Needs};
@@ -17,6 +17,7 @@ pub fn add(calls: &mut Calls) {
     calls.add(Context, "cuMemcpyDtoD cuMemcpyDtoDAsync", copy_of_kind(3));
     calls.add(Context, "cudaMemcpy2D cudaMemcpy2DAsync", copy_rows);
     calls.add(Context, "cuMemcpy2D cuMemcpy2DUnaligned cuMemcpy2DAsync", copy_described_rows);
+    calls.add(Context, "cuMemcpy3D cuMemcpy3DAsync", copy_described_slices);
 
     calls.add(Context, "cudaMemcpyToSymbol cudaMemcpyToSymbolAsync", copy_to_symbol);
     calls.add(Context, "cudaMemcpyFromSymbol cudaMemcpyFromSymbolAsync", copy_from_symbol);
@@ -71,43 +72,34 @@ fn copy_rows(
     process.copy(to, from, [bytes, rows, 1])
 }
 
-/// Half of a `CUDA_MEMCPY2D`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Described {
-    byte: u64,
-    row: u64,
-    memory_type: u32,
-    padding: u32,
-    host: u64,
-    device: u64,
-    array: u64,
-    pitch: u64,
+/// An end of a copy as the driver describes it: a `CUmemorytype` with padding, and an address of each type.
+fn described([memory_type, host, device]: [u64; 3], pitch: u64, slice_rows: u64) -> Answer<End> {
+    let (address, is_said_on_device) = match memory_type as u32 {
+        1 => (host, false),
+        2 => (device, true),
+        4 => (device, false),
+        _ => return Err(Error::InvalidValue),
+    };
+    Ok(End { address, pitch, slice_rows, is_said_on_device })
 }
 
-impl Described {
-    fn end(self) -> Answer<End> {
-        let end = match self.memory_type {
-            1 => End::rows([self.host, self.pitch], false),
-            2 => End::rows([self.device, self.pitch], true),
-            4 => End::rows([self.device, self.pitch], false),
-            _ => return Err(Error::InvalidValue),
-        };
-        end.at([self.byte, self.row, 0])
-    }
+/// A `CUDA_MEMCPY2D` is its source, its target and its extent.
+fn copy_described_rows(process: &mut Process, address: u64, _: Order) -> Answer {
+    let [from, to] = process.host.read::<[[u64; 7]; 2]>(address)?.map(|side| {
+        let [byte, row, memory_type, host, device, _array, pitch] = side;
+        described([memory_type, host, device], pitch, 0)?.at([byte, row, 0])
+    });
+    let [bytes, rows] = process.host.read(address + 2 * 7 * 8)?;
+    process.copy(to?, from?, [bytes, rows, 1])
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct RowsCopy {
-    from: Described,
-    to: Described,
-    bytes: u64,
-    rows: u64,
-}
-
-fn copy_described_rows(process: &mut Process, In(copy): In<RowsCopy>, _: Order) -> Answer {
-    process.copy(copy.to.end()?, copy.from.end()?, [copy.bytes, copy.rows, 1])
+/// And so is a `CUDA_MEMCPY3D`.
+fn copy_described_slices(process: &mut Process, address: u64, _: Order) -> Answer {
+    let [from, to] = process.host.read::<[[u64; 11]; 2]>(address)?.map(|side| {
+        let [byte, row, slice, _, memory_type, host, device, _array, _, pitch, slice_rows] = side;
+        described([memory_type, host, device], pitch, slice_rows)?.at([byte, row, slice])
+    });
+    process.copy(to?, from?, process.host.read(address + 2 * 11 * 8)?)
 }
 
 fn variable(process: &mut Process, twin: u64) -> Answer<Allocation> {

@@ -5,11 +5,10 @@ use super::attributes::{self, terminated};
 use super::{Calls, Needs, accept};
 use crate::cuda::capture::Event;
 use crate::cuda::error::{Answer, Error};
-use crate::cuda::process::Process;
+use crate::cuda::process::{Process, limits};
 
 /// `cudaLimit`.
 const STACK: u32 = 0;
-const PRINTF: u32 = 1;
 const HEAP: u32 = 2;
 const LAST_LIMIT: u32 = 6;
 
@@ -108,14 +107,8 @@ fn can_access_peer(process: &mut Process, can: Out<u32>, _: Ordinal, _: Ordinal)
 
 /// The GPU key of a limit, and its value in KiB.
 fn limit_key(process: &Process, limit: u32) -> Answer<Option<(&'static str, u32)>> {
-    let config = process.gpu.config();
-    match limit {
-        STACK => Ok(Some(("sm.stack_kib", config.sm_stack_kib))),
-        PRINTF => Ok(Some(("printf.buffer_kib", config.printf_buffer_kib))),
-        HEAP => Ok(Some(("heap.kib", config.heap_kib))),
-        _ if limit <= LAST_LIMIT => Ok(None),
-        _ => Err(Error::UnsupportedLimit),
-    }
+    let key = limits(process.gpu.config()).get(limit as usize).copied();
+    if limit <= LAST_LIMIT { Ok(key) } else { Err(Error::UnsupportedLimit) }
 }
 
 fn set_limit(process: &mut Process, limit: u32, bytes: u64) -> Answer {

@@ -13,8 +13,9 @@ pub fn add(calls: &mut Calls) {
     use Needs::{Context, Device};
     calls.add(Context, "cudaMalloc cuMemAlloc", allocate(Kind::Device));
     calls.add(Context, "cudaMallocManaged cuMemAllocManaged", allocate(Kind::Managed));
-    let pinned = "cudaMallocHost cudaHostAlloc cuMemAllocHost cuMemHostAlloc";
-    calls.add(Context, pinned, allocate(Kind::Pinned));
+    calls.add(Context, "cudaMallocHost cuMemAllocHost", allocate(Kind::Pinned));
+    calls.add(Context, "cudaHostAlloc cuMemHostAlloc", allocate_with_flags);
+    calls.add(Context, "cudaHostGetFlags cuMemHostGetFlags", flags);
     calls.add(Context, "cudaMallocAsync cuMemAllocAsync", allocate_in_stream);
     calls.add(Context, "cudaMallocFromPoolAsync cuMemAllocFromPoolAsync", allocate_from_pool);
     calls.add(Context, "cudaMallocPitch cuMemAllocPitch", allocate_rows);
@@ -51,6 +52,17 @@ fn allocate(kind: Kind) -> impl Fn(&mut Process, Out<u64>, u64) -> Answer + Copy
         let address = new_address(process, kind, bytes)?;
         out.set(process, address)
     }
+}
+
+fn allocate_with_flags(process: &mut Process, out: Out<u64>, bytes: u64, flags: u32) -> Answer {
+    let address = new_address(process, Kind::Pinned, bytes)?;
+    process.memory.set_flags(address, flags);
+    out.set(process, address)
+}
+
+fn flags(process: &mut Process, out: Out<u32>, address: u64) -> Answer {
+    let allocation = process.memory.find(address).filter(|own| !own.kind.is_on_card());
+    out.set(process, allocation.ok_or(Error::InvalidValue)?.flags)
 }
 
 fn allocate_in_stream(process: &mut Process, out: Out<u64>, bytes: u64, _: Stream) -> Answer {
@@ -109,7 +121,11 @@ fn free_pinned(process: &mut Process, address: u64, _: Order) -> Answer {
     free_if(process, address, |kind| kind == Kind::Pinned)
 }
 
-fn register(process: &mut Process, address: u64, bytes: u64) -> Answer {
+fn register(process: &mut Process, address: u64, bytes: u64, flags: u32) -> Answer {
+    const READ_ONLY: u32 = 8;
+    if flags & READ_ONLY != 0 {
+        return Err(process.refuse(Error::NotSupported, "supports no memory that is read-only"));
+    }
     if address == 0 || bytes == 0 {
         return Err(Error::InvalidValue);
     }

@@ -22,7 +22,7 @@ pub fn is_registration(name: &str) -> bool {
 }
 
 fn fat_binary(process: &mut Process, wrapper: u64) -> Answer {
-    process.call.reply = Some(Reply::Value(process.register_module(wrapper)));
+    process.call.reply = Some(Reply::Value(process.register_module(wrapper)?));
     Ok(())
 }
 

@@ -22,6 +22,8 @@ pub fn add(calls: &mut Calls) {
     calls.add(Context, "cuStreamGetCtx", context);
     calls.add(Context, "cudaStreamGetDevice cuStreamGetDevice", zero);
     calls.add(Context, "cudaStreamIsCapturing cuStreamIsCapturing", zero);
+    calls.add(Context, "cudaStreamGetCaptureInfo cuStreamGetCaptureInfo", zero);
+    calls.add(Context, "cudaStreamGetId cuStreamGetId", id);
     let modes = "cudaThreadExchangeStreamCaptureMode cuThreadExchangeStreamCaptureMode";
     calls.add(Device, modes, accept);
     calls.add(Context, "cudaDeviceGetStreamPriorityRange cuCtxGetStreamPriorityRange", priorities);
@@ -73,6 +75,11 @@ fn priority(process: &mut Process, stream: Stream, out: Out<i32>) -> Answer {
 fn context(process: &mut Process, _: Stream, out: Out<u64>) -> Answer {
     let context = process.current_context()?;
     out.set(process, context)
+}
+
+fn id(process: &mut Process, handle: u64, out: Out<u64>) -> Answer {
+    process.stream(handle)?;
+    out.set(process, handle)
 }
 
 fn zero(process: &mut Process, _: Stream, out: Out<u32>) -> Answer {

@@ -48,7 +48,7 @@ pub enum Event<'a> {
         module: &'a Arc<Module>,
         variables: &'a [BufferId],
     },
-    /// The host has changed these bytes of a buffer that is no mirror of its own memory.
+    /// These bytes of the device's own copy of a buffer have been changed from outside.
     Written {
         buffer: BufferId,
         offset: usize,
@@ -65,6 +65,8 @@ pub enum Event<'a> {
         value: u32,
     },
     FlushedL2,
+    /// A reset has freed what kernels had from `malloc`, which no step of a scenario can.
+    DroppedHeap,
     /// A launch has passed its checks, and is about to run.
     Launching {
         kernel: &'a Kernel,
@@ -85,6 +87,7 @@ pub struct Capture {
     draft: Draft,
     /// The module and the step of the launch that is running.
     running: Option<(ModuleId, String)>,
+    has_dropped_heap: bool,
     has_stopped: bool,
 }
 
@@ -107,6 +110,7 @@ impl Capture {
             script: Script::default(),
             draft: Draft::default(),
             running: None,
+            has_dropped_heap: false,
             has_stopped: false,
         })
     }
@@ -152,6 +156,12 @@ impl Capture {
             Event::Texture { handle, texture } => self.textures.add(handle, texture)?,
             Event::Limit { key, value } => self.heading.set_limit(key, value),
             Event::FlushedL2 => self.draft.flush_l2(),
+            Event::DroppedHeap => self.has_dropped_heap = true,
+            Event::Launching { .. } if self.has_dropped_heap => {
+                return Err(Diagnostic::new(
+                    "the program resets a device whose kernels call `malloc`",
+                ));
+            }
             Event::Launching { kernel, usage, launch } => self.begin(kernel, usage, launch, gpu)?,
             Event::Launched(pages) => self.end(pages)?,
         }

@@ -47,7 +47,7 @@ pub fn add(image: &mut Image, bytes: &[u8], architecture: u32) -> Result<(), Dam
     match newest(PTX).or_else(|| later().filter(|_| cubin.units.is_empty())) {
         Some(entry) => {
             image.units.push(terminated_text(&entry.expand()?));
-            if !entry.runs_on(architecture) {
+            if !entry.runs_on(architecture) && newest(CUBIN).is_none() {
                 image.later_architecture = Some(entry.architecture);
             }
         }

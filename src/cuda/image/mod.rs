@@ -8,6 +8,8 @@ mod tests;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
+
 pub use self::cubin::Compiled;
 use super::error::{Answer, Error, Refusal};
 use super::wire::Host;
@@ -61,9 +63,17 @@ impl Image {
         Ok(if files.units.is_empty() { whole } else { Self { compiled: whole.compiled, ..files } })
     }
 
+    /// Of its PTX.
+    pub fn digest(&self) -> [u8; 32] {
+        self.units.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into()
+    }
+
     /// The PTX of all its files as one, which messages call `name`.
     pub fn linked(&self, name: &str, architecture: u32) -> Result<Arc<Source>, Refusal> {
-        let sources: Vec<_> = self.units.iter().map(|unit| Source::new(name, unit)).collect();
+        let units = self.units.iter().map(String::as_str);
+        let has_barrier = units.clone().any(|unit| unit.contains("cudaCGSynchronize"));
+        let units = units.chain(has_barrier.then_some(include_str!("grid_sync.ptx")));
+        let sources: Vec<_> = units.map(|unit| Source::new(name, unit)).collect();
         match &sources[..] {
             [] => Err(Refusal {
                 error: Error::NoImage,

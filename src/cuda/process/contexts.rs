@@ -1,8 +1,8 @@
-//! Contexts. They all share the one device, which is reset when the last of them goes.
+//! Contexts. They share the one device. Each takes its allocations with it, and the last resets it.
 
 use std::collections::HashMap;
 
-use super::{FIRST_HANDLE, Process};
+use super::{FIRST_HANDLE, Owner, Process};
 use crate::cuda::error::{Answer, Error};
 
 /// The handle of the device's primary context.
@@ -20,6 +20,11 @@ impl Contexts {
         self.users.contains_key(&context)
     }
 
+    /// The primary context keeps its handle when it has no users, and Numba goes on with it.
+    pub fn is_known(&self, context: u64) -> bool {
+        context == PRIMARY || self.is_alive(context)
+    }
+
     pub fn retain(&mut self, context: u64) {
         *self.users.entry(context).or_default() += 1;
     }
@@ -28,12 +33,12 @@ impl Contexts {
 impl Process {
     pub fn current_context(&mut self) -> Answer<u64> {
         let current = self.thread().contexts.last().copied();
-        current.filter(|&own| self.contexts.is_alive(own)).ok_or(Error::InvalidContext)
+        current.filter(|&own| self.contexts.is_known(own)).ok_or(Error::InvalidContext)
     }
 
     /// The runtime takes the primary context where a thread has none.
     pub fn ensure_context(&mut self) {
-        if self.current_context().is_ok() {
+        if self.current_context().is_ok_and(|current| current != PRIMARY) {
             return;
         }
         if !std::mem::replace(&mut self.contexts.is_held_by_runtime, true) {
@@ -56,6 +61,9 @@ impl Process {
         } else {
             self.thread().contexts.pop_if(|current| *current == context);
         }
-        if self.contexts.users.is_empty() { self.reset() } else { Ok(()) }
+        if self.contexts.users.is_empty() {
+            return self.reset();
+        }
+        self.free_where(|own| own.owner == Owner::Program && own.context == Some(context))
     }
 }

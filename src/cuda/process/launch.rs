@@ -1,4 +1,4 @@
-//! A launch runs at once. The program hears of its output and its fault when it next waits.
+//! A launch runs before its call returns. The program hears of its output and its fault when it next waits.
 
 use std::fs;
 
@@ -40,8 +40,9 @@ impl Process {
             self.load_variables(module)?;
             self.bind_references(module)?;
         }
-        let turn = locked(&self.session.ledger).begin(&name);
-        launch.functional = !self.session.selection.times(&name, turn);
+        let kernel = &(name, self.code(module)?.ok().map(|code| code.number));
+        let turn = locked(&self.session.ledger).begin(kernel);
+        launch.functional = !self.session.selection.times(&kernel.0, turn);
         let start_ns = self.clock.ns;
         let registers = ready.as_ref().ok().map(|ready| ready.kernel.registers());
 
@@ -55,7 +56,7 @@ impl Process {
             }
             Err(refusal) => (Err(invalid(&refusal.why)), Err(self.report(refusal))),
         };
-        let (process, kernel, outcome) = (self.number, &name, outcome.as_ref());
+        let (process, outcome) = (self.number, outcome.as_ref());
         let row = Row { turn, process, kernel, launch: &launch, registers, start_ns, outcome };
         locked(&self.session.ledger).add(&row);
 
@@ -170,7 +171,8 @@ impl Process {
             message = message.more_help(&format!("its PTX is in {}", path.display()));
         }
         if kernel.module().files.is_empty() {
-            message = message.more_help("PTX that is compiled with `-lineinfo` names source lines");
+            message = message
+                .more_help("PTX from `nvcc -lineinfo` names source lines; a cubin's does not");
         }
         if failure.kind == FailureKind::Timeout {
             message = message.more_help("here, that is `--set max_cycles=N`");

@@ -44,6 +44,9 @@ pub struct Allocation {
     physical: u64,
     pub kind: Kind,
     pub owner: Owner,
+    pub context: Option<u64>,
+    /// Of pinned or registered memory, as the program gave them.
+    pub flags: u32,
     /// Counted from 1.
     pub number: u64,
 }
@@ -90,6 +93,10 @@ impl Memory {
     pub fn find(&self, address: u64) -> Option<Allocation> {
         let (_, &before) = self.allocations.range(..=address).next_back()?;
         (address - before.address < before.bytes.max(1)).then_some(before)
+    }
+
+    pub fn set_flags(&mut self, address: u64, flags: u32) {
+        self.allocations.entry(address).and_modify(|allocation| allocation.flags = flags);
     }
 
     pub fn overlaps(&self, address: u64, bytes: u64) -> bool {
@@ -161,9 +168,18 @@ impl Process {
         let placed = self.place(name, kind, bytes, physical);
         let (buffer, mapping) = placed.inspect_err(|_| self.memory.release(kind, physical))?;
         self.memory.made += 1;
-        let (address, number) = (mapping.address, self.memory.made);
-        let allocation = Allocation { buffer, address, bytes, physical, kind, owner, number };
-        self.memory.allocations.insert(address, allocation);
+        let allocation = Allocation {
+            address: mapping.address,
+            context: self.current_context().ok(),
+            flags: 0,
+            number: self.memory.made,
+            buffer,
+            bytes,
+            physical,
+            kind,
+            owner,
+        };
+        self.memory.allocations.insert(mapping.address, allocation);
         self.record(Event::Allocated { buffer, name, bytes, mapping });
         Ok(allocation)
     }
@@ -179,7 +195,9 @@ impl Process {
             Kind::Device => self.memory.device_address(),
             Kind::Registered(address) => address,
             Kind::Managed | Kind::Pinned => {
-                let address = self.host.map(self.memory.next_shared, mapped_bytes(bytes))?;
+                let address = self.host.map(self.memory.next_shared, mapped_bytes(bytes));
+                let why = "cannot map so much in the program; check `ulimit -v`, or ask for less";
+                let address = address.map_err(|error| self.refuse(error, why))?;
                 self.memory.next_shared += mapped_bytes(bytes);
                 address
             }
@@ -208,9 +226,8 @@ impl Process {
         Ok(())
     }
 
-    pub(super) fn free_all_but_variables(&mut self) -> Answer {
-        let all = self.memory.allocations.values().copied();
-        let freed: Vec<Allocation> = all.filter(|own| own.owner != Owner::Module).collect();
+    pub(super) fn free_where(&mut self, is_freed: impl Fn(&Allocation) -> bool) -> Answer {
+        let freed: Vec<_> = self.memory.allocations.values().copied().filter(is_freed).collect();
         freed.into_iter().try_for_each(|allocation| self.free(allocation))
     }
 }

@@ -24,6 +24,7 @@ use super::error::{Answer, Error, Refusal};
 use super::image::Image;
 use super::session::Session;
 use super::wire::{Host, Reply};
+use crate::config::GpuConfig;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::gpu::{Gpu, Launch};
 
@@ -107,6 +108,15 @@ pub struct Time {
     pub untimed: u64,
 }
 
+/// The GPU key and the KiB of each `cudaLimit` that is modelled, in the order of their numbers.
+pub fn limits(config: &GpuConfig) -> [(&'static str, u32); 3] {
+    [
+        ("sm.stack_kib", config.sm_stack_kib),
+        ("printf.buffer_kib", config.printf_buffer_kib),
+        ("heap.kib", config.heap_kib),
+    ]
+}
+
 impl Process {
     pub fn new(session: &Arc<Session>, host: &Arc<Host>, number: u64) -> Result<Self, Diagnostic> {
         let settings = &session.settings;
@@ -187,7 +197,13 @@ impl Process {
         self.hints.clear();
         self.textures.clear();
         self.reset_modules()?;
-        self.free_all_but_variables()?;
+        self.free_where(|allocation| allocation.owner != Owner::Module)?;
+        if self.gpu.device().drop_heap() {
+            self.record(Event::DroppedHeap);
+        }
+        for (key, value) in limits(&self.session.settings.config) {
+            self.gpu.set_limit(key, value).map_err(|_| Error::Unknown)?;
+        }
         self.gpu.flush_l2();
         self.record(Event::FlushedL2);
         Ok(())

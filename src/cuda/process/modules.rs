@@ -1,7 +1,7 @@
 //! Modules and their variables. The runtime's are read when they are first used, as a program may
 //! register hundreds of kernels and launch one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -11,16 +11,15 @@ use crate::cuda::error::{Answer, Error, Refusal};
 use crate::cuda::image::{self, Compiled, Image};
 use crate::diagnostic::Diagnostic;
 use crate::program::{Module, plain_name};
+use crate::scenario::locked;
 
 #[derive(Default)]
 pub struct Modules {
-    by_handle: HashMap<u64, Entry>,
+    by_handle: BTreeMap<u64, Entry>,
     /// By their handle, or by the address of their stub in the host's code.
     pub functions: HashMap<u64, Function>,
     /// By the address of their twin in the host's memory.
     pub symbols: HashMap<u64, Symbol>,
-    /// How many have been read.
-    count: u32,
 }
 
 /// A kernel, a variable or a texture reference.
@@ -44,15 +43,22 @@ struct Entry {
 
 pub struct Code {
     pub module: Arc<Module>,
+    /// The same for equal PTX, in any process.
+    pub number: u64,
     pub compiled: HashMap<String, Compiled>,
 }
 
 impl Process {
     /// A module whose image stays at `address`.
-    pub fn register_module(&mut self, address: u64) -> u64 {
+    pub fn register_module(&mut self, address: u64) -> Answer<u64> {
+        // A library that is closed during another thread's call cannot say so.
+        let closed = self.modules.by_handle.iter().find(|(_, entry)| entry.address == address);
+        if let Some((&closed, _)) = closed {
+            self.unload_module(closed)?;
+        }
         let handle = self.new_handle();
         self.modules.by_handle.insert(handle, Entry { address, ..Entry::default() });
-        handle
+        Ok(handle)
     }
 
     /// A module of what [`image::fetch`] gives.
@@ -74,12 +80,18 @@ impl Process {
         Ok(())
     }
 
-    /// Variables get their first values again, but for managed ones, to which the host has pointers.
+    /// Variables get their first values again. They stay where they are, as the host has pointers to some.
     pub(super) fn reset_modules(&mut self) -> Answer {
-        let entries = self.modules.by_handle.iter().filter(|(_, entry)| entry.managed.is_empty());
-        let mut handles: Vec<u64> = entries.map(|(&handle, _)| handle).collect();
-        handles.sort_unstable();
-        handles.into_iter().try_for_each(|handle| self.free_variables(handle))
+        for handle in self.modules.by_handle.keys().copied().collect::<Vec<_>>() {
+            let Some(variables) = self.entry(handle)?.variables.clone() else { continue };
+            variables.iter().for_each(|variable| self.gpu.bytes_mut(variable.buffer).fill(0));
+            let code = self.usable_code(handle)?;
+            self.initialise(&code.module, &variables)?;
+            for Allocation { buffer, bytes, .. } in variables {
+                self.record(Event::Written { buffer, offset: 0, bytes: bytes as usize });
+            }
+        }
+        Ok(())
     }
 
     fn entry(&mut self, handle: u64) -> Answer<&mut Entry> {
@@ -106,8 +118,8 @@ impl Process {
             error: Error::InvalidImage,
             why: Diagnostic::new("a module is a damaged cubin or fat binary"),
         })?;
-        let name = format!("{}.{}.ptx", self.session.name, self.modules.count);
-        self.modules.count += 1;
+        let number = locked(&self.session.ledger).module_number(image.digest());
+        let name = format!("{}.{number}.ptx", self.session.name);
         let module = Module::parse(image.linked(&name, card)?);
         let module = module.map_err(|why| Refusal { error: Error::InvalidPtx, why })?;
         if let Some(later) = image.later_architecture {
@@ -115,7 +127,7 @@ impl Process {
                 "an sm_{card} GPU could not load code for sm_{later}; it is simulated"
             ));
         }
-        Ok(Arc::new(Code { module: Arc::new(module), compiled: image.compiled }))
+        Ok(Arc::new(Code { module: Arc::new(module), number, compiled: image.compiled }))
     }
 
     /// The handle of the kernel with exactly this name.
@@ -176,13 +188,16 @@ impl Process {
                 }
             }
         }
+        self.initialise(module, &variables)?;
         let buffers: Vec<_> = variables.iter().map(|variable| variable.buffer).collect();
-        self.gpu.load_into(module, buffers.clone());
         self.record(Event::Loaded { module, variables: &buffers });
-        for managed in variables.iter().filter(|variable| variable.kind == Kind::Managed) {
-            self.host.write_bytes(managed.address, self.gpu.bytes(managed.buffer))?;
-        }
         Ok(variables)
+    }
+
+    fn initialise(&mut self, module: &Arc<Module>, variables: &[Allocation]) -> Answer {
+        self.gpu.load_into(module, variables.iter().map(|variable| variable.buffer).collect());
+        let mut managed = variables.iter().filter(|variable| variable.kind == Kind::Managed);
+        managed.try_for_each(|own| self.host.write_bytes(own.address, self.gpu.bytes(own.buffer)))
     }
 
     fn free_variables(&mut self, handle: u64) -> Answer {

@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum operation { RETURN, READ, WRITE, MEASURE, ALLOCATE, MAP, UNMAP, PRINT, LOOK_UP, CALL, CALL_AND_RETURN };
-enum { NAME_BYTES = 64, LOST_STATUS = 125 };
+enum { NAME_BYTES = 64, LOST_STATUS = 125, NOT_PERMITTED = 800 };
 
 struct command {
     word operation, operands[4];
@@ -31,6 +31,7 @@ static struct {
     word number, calls;
 } history;
 static const char *current_call;
+static __thread volatile sig_atomic_t is_calling;
 
 static void give_up(const char *why) {
     (void)fprintf(stderr, "error: warpsim: `%s` %s\n", current_call, why);
@@ -102,7 +103,8 @@ static struct command obey(void) {
             answer((word)malloc(operands[0]));
             break;
         case MAP:
-            answer((word)mmap(address, operands[1], PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+            answer((word)mmap(address, operands[1], PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
             break;
         case UNMAP:
             munmap(address, operands[1]);
@@ -123,6 +125,29 @@ static struct command obey(void) {
     }
 }
 
+// `exit` unregisters the program's kernels. A signal handler or a watchdog's thread may call it during a launch.
+static int take_turn(const char *name) {
+    if (strcmp(name, "__cudaUnregisterFatBinary") == 0) {
+        return pthread_mutex_trylock(&lock) == 0;
+    }
+    return pthread_mutex_lock(&lock) == 0;
+}
+
+static struct command converse(const char *name, void *request, word bytes) {
+    if (!take_turn(name)) {
+        return (struct command){RETURN, {NOT_PERMITTED}};
+    }
+    current_call = name;
+    if (connection < 0) {
+        connect_to_warpsim();
+    }
+    history.calls++;
+    transfer(1, request, bytes);
+    struct command last = obey();
+    pthread_mutex_unlock(&lock);
+    return last;
+}
+
 word warpsim_call(const char *name, word runtime, const word words[WORDS]) {
     struct {
         char name[NAME_BYTES];
@@ -133,18 +158,16 @@ word warpsim_call(const char *name, word runtime, const word words[WORDS]) {
         request.words[index] = words[index];
     }
 
+    // From a signal handler, which would wait for its own thread.
+    if (is_calling) {
+        return NOT_PERMITTED;
+    }
     // A thread that was cancelled here would keep the lock.
     int cancelling = 0, error = errno;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
-    pthread_mutex_lock(&lock);
-    current_call = name;
-    if (connection < 0) {
-        connect_to_warpsim();
-    }
-    history.calls++;
-    transfer(1, &request, sizeof request);
-    struct command last = obey();
-    pthread_mutex_unlock(&lock);
+    is_calling = 1;
+    struct command last = converse(name, &request, sizeof request);
+    is_calling = 0;
     pthread_setcancelstate(cancelling, NULL);
     errno = error;
 

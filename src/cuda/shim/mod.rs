@@ -26,8 +26,8 @@ const LIBRARIES: &[(&str, &[u8])] = libraries![
     "libwarpsim_jit_link.so"
 ];
 
-/// PyCUDA looks on the search path for a library that `cuLinkAddFile` ignores. nvcc must not find this one.
-const FOR_PYCUDA: &str = "pycuda";
+/// A folder for what a running program may look for by name, and nvcc's linker must not find.
+const SEARCHED: &str = "searched";
 
 /// With the folder's own name and the socket's, a path stays within the 108 bytes that a socket's may have.
 const LONGEST_PARENT: usize = 80;
@@ -68,14 +68,13 @@ impl Shim {
         };
         // A program's own `DT_RPATH` beats the search path, but not a library that is already loaded.
         let preloaded = [own("LD_PRELOAD"), Some(paths.join(OsStr::new(":")))];
-        let searched = [
-            Some(self.folder().into()),
-            own("LD_LIBRARY_PATH"),
-            Some(self.folder().join(FOR_PYCUDA).into()),
-        ];
+        let searched = [Some(self.folder().join(SEARCHED).into()), own("LD_LIBRARY_PATH")];
         // With line information a cubin holds its PTX, and PyCUDA's older ones may have none.
         let nvcc_flags = [own("NVCC_APPEND_FLAGS"), Some("-lineinfo".into())];
+        // AddressSanitizer would refuse to start behind a preloaded library.
+        let sanitizer = [Some("verify_asan_link_order=0".into()), own("ASAN_OPTIONS")];
         command
+            .env("ASAN_OPTIONS", joined(&sanitizer, ":"))
             .env("WARPSIM_SOCKET", self.socket())
             .env("LD_PRELOAD", joined(&preloaded, ":"))
             .env("LD_LIBRARY_PATH", joined(&searched, ":"))
@@ -88,8 +87,14 @@ impl Shim {
 fn fill(folder: &Path) -> io::Result<()> {
     LIBRARIES.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))?;
     symlink("libcuda.so.1", folder.join("libcuda.so"))?;
-    fs::create_dir(folder.join(FOR_PYCUDA))?;
-    fs::write(folder.join(FOR_PYCUDA).join("libcudadevrt.a"), "")
+    let searched = folder.join(SEARCHED);
+    fs::create_dir(&searched)?;
+    let plain_names = [("libcuda.so", "libcuda.so.1"), ("libcudart.so", "libcudart.so.12")];
+    for (name, library) in LIBRARIES.iter().map(|&(name, _)| (name, name)).chain(plain_names) {
+        symlink(folder.join(library), searched.join(name))?;
+    }
+    // PyCUDA insists on this library, which `cuLinkAddFile` ignores.
+    fs::write(searched.join("libcudadevrt.a"), "")
 }
 
 /// The loader splits its lists at spaces and colons, and nvcc passes paths through a shell.

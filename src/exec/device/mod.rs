@@ -166,6 +166,11 @@ impl Device {
         self.heap.is_some()
     }
 
+    /// Frees the heap, and says whether there was one. The next `malloc` makes another.
+    pub fn drop_heap(&mut self) -> bool {
+        self.heap.take().map(|heap| self.free(BufferId(heap.start()))).is_some()
+    }
+
     /// Readies the device for a kernel whose constant bank is `bank`.
     pub fn begin_launch(&mut self, bank: Vec<u8>) {
         self.bank = bank;

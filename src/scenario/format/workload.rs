@@ -12,6 +12,9 @@ use super::view::{MapView, TextureView, View};
 use crate::diagnostic::Diagnostic;
 use crate::scenario::digest::Digest;
 
+const NEEDED_KEYS: [&str; 4] =
+    ["gpu.heap.kib", "gpu.printf.buffer_kib", "gpu.slack_bytes", "gpu.sm.stack_kib"];
+
 #[derive(Debug)]
 pub struct Workload {
     pub definitions: Definitions,
@@ -21,6 +24,8 @@ pub struct Workload {
     pub tensor_maps: IndexMap<String, MapView>,
     pub textures: IndexMap<String, TextureView>,
     pub steps: Vec<Step>,
+    /// The keys of its `[set]` that decide what its kernels compute, and not only how fast.
+    pub needed_keys: Vec<Text>,
     /// How many launch steps there are, those in loops included.
     pub launches: usize,
     /// Of the buffers, their views and the steps, without comments or layout.
@@ -62,7 +67,11 @@ impl Workload {
         let launches = reader.launches;
         let canonical = Digest::of(root.canonical(&["buffers", "tensor_maps", "textures", "step"]));
         let settings = root.canonical(&["params", "strings", SEED, MAX_CYCLES]);
+        let set = super::flatten(root.entries_of("set")?).unwrap_or_default().into_iter();
+        let needed_keys =
+            set.map(|(name, _)| name).filter(|name| NEEDED_KEYS.contains(&&*name.text));
         let mut workload = Self {
+            needed_keys: needed_keys.collect(),
             written: format!("{canonical} {settings}"),
             place: root.place.clone(),
             definitions,

@@ -105,3 +105,18 @@ fn a_daemon_does_not_outlive_the_program_whose_status_is_kept() {
     ran.ends_with(42).says_once("killed 1 of its processes");
     assert!(!is_running(&ran.stdout));
 }
+
+#[test]
+fn a_signal_handler_or_another_thread_can_exit_during_a_launch() {
+    for watchdog in
+        ["signal(SIGALRM, quit), ualarm(200000, 0)", "pthread_create(&(pthread_t){0}, 0, doze, 0)"]
+    {
+        Bench::with_source(&format!(
+            "void quit(int unused) {{ exit(3); }}
+             void *doze(void *unused) {{ usleep(200000), exit(3); }}
+             int main(void) {{ int *data = allocate(1); {watchdog}; launch(&spin, 1, data, 0); }}"
+        ))
+        .exec("")
+        .ends_with(3);
+    }
+}

@@ -94,7 +94,9 @@ fn a_capture_replays_with_the_same_cycles_and_sweeps_as_a_workload() {
              CALL(cudaFree, data);
          }",
     );
-    bench.exec("--time-launches 0,2- --set gpu.scheduler=lrr --capture study").succeeds();
+    bench
+        .exec("--time-launches 0,2- --set gpu.scheduler=lrr --allow-stray-loads --capture study")
+        .succeeds();
     let launches = bench.launches();
     fs::remove_file(bench.path("app")).unwrap();
     bench.warpsim("run study/app.toml --out replayed").succeeds();
@@ -105,7 +107,7 @@ fn a_capture_replays_with_the_same_cycles_and_sweeps_as_a_workload() {
 
     let sweep = "[sweep]\nworkload = ['app.toml']\n'gpu.l2.latency' = [100, 400]";
     fs::write(bench.path("study/sweep.toml"), format!("gpu = 'v100'\n{sweep}")).unwrap();
-    bench.warpsim("run study/sweep.toml").succeeds();
+    bench.warpsim("run study/sweep.toml").succeeds().says_once("without its `gpu.slack_bytes`");
     let points = rows(&bench.path("results/sweep/results.csv"));
     assert!(number(&points[0], "cycles") < number(&points[1], "cycles"));
     bench.warpsim("explain study/app.toml").succeeds();

@@ -122,3 +122,36 @@ fn a_kernel_has_the_registers_that_ptxas_gave_it_for_this_gpu() {
     bench.exec("").succeeds();
     assert!(log.contains(&format!("Used {} registers", bench.launches()[0]["registers"])), "{log}");
 }
+
+#[test]
+#[ignore = "needs nvcc"]
+fn kernels_of_one_name_in_two_files_are_counted_apart() {
+    let bench = Bench::new();
+    let file = |value| format!("static __global__ void k(int *p) {{ if (p) *p = {value}; }}");
+    let main = "void other(); int main() { for (int i = 0; i < 2; i++) k<<<1, 1>>>(0), other(); }";
+    fs::write(bench.path("app.cu"), file(1) + main).unwrap();
+    fs::write(bench.path("other.cu"), file(2) + "void other() { k<<<1, 1>>>(0); }").unwrap();
+    bench.warpsim("exec --time-first 1 --nvcc other.cu app.cu").succeeds();
+    assert_eq!(column(&bench.launches(), "module"), ["0", "1", "0", "1"]);
+    assert_eq!(column(&bench.launches(), "timed"), ["1", "1", "0", "0"]);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_reset_frees_the_heap_and_gives_variables_their_first_values() {
+    let bench = Bench::new();
+    let app = r#"#include <cstdio>
+        __device__ int plain = 3;
+        __managed__ int managed = 5;
+        __global__ void use() { printf("%d %d %d\n", plain++, managed++, malloc(3 << 20) != 0); }
+        int main() {
+            for (int round = 0; round < 3; round++) {
+                cudaDeviceSetLimit(cudaLimitMallocHeapSize, round == 1 ? 1 << 20 : 4 << 20);
+                use<<<1, 1>>>(), use<<<1, 1>>>();
+                cudaDeviceReset();
+            }
+        }"#;
+    fs::write(bench.path("app.cu"), app).unwrap();
+    (bench.warpsim("exec --capture study app.cu").prints("3 5 1 4 6 0 3 5 0 4 6 0 3 5 1 4 6 0"))
+        .says_once("the capture ends after 2 launches");
+}
