@@ -66,8 +66,10 @@ fn exports(out: &Path, stem: &str, names: &[String], rest: &str) -> io::Result<P
 fn compiler() -> io::Result<Command> {
     let mut build = cc::Build::new();
     build.opt_level(1).debug(false).pic(true).cargo_metadata(false);
-    let mut command = build.try_get_compiler().map_err(io::Error::other)?.to_command();
-    command.arg("-fvisibility=hidden");
+    let tool = build.try_get_compiler().map_err(io::Error::other)?;
+    let mut command = Command::new(tool.path());
+    // These are shared libraries even if warpsim itself is linked statically.
+    command.args(tool.args().iter().filter(|&flag| flag != "-static")).arg("-fvisibility=hidden");
     Ok(command)
 }
 

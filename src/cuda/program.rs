@@ -81,17 +81,7 @@ impl Program {
         if !self.nvcc_flags.is_empty() {
             return Err(Diagnostic::new("`--nvcc` is for a .cu file"));
         }
-        let path = which::which(&self.path).map_err(|_| {
-            let name = self.path.display();
-            let remedy = match self.path.is_file() {
-                true if self.path.parent() == Some(Path::new("")) && which::which(Path::new(".").join(&self.path)).is_ok() => {
-                    format!("write it as `./{name}`")
-                }
-                true => "give a script to its interpreter, as in `-- python app.py`, or make it executable".into(),
-                false => "give the path of a program, or of a .cu file".into(),
-            };
-            Diagnostic::new(format!("there is no program `{name}` to run")).help(remedy)
-        })?;
+        let path = which::which(&self.path).map_err(|_| not_found(&self.path))?;
         if !self.is_forced {
             binary::check(&path, &self.path)?;
         }
@@ -140,6 +130,17 @@ impl Program {
             name,
             folder,
         })
+    }
+}
+
+fn not_found(path: &Path) -> Diagnostic {
+    let error = Diagnostic::new(format!("there is no program `{}` to run", path.display()));
+    if which::which(Path::new(".").join(path)).is_ok() {
+        error.help(format!("write it as `./{}`", path.display()))
+    } else if path.is_file() {
+        error.help("give a script to its interpreter, as in `python app.py`, or make it executable")
+    } else {
+        error.help("give the path of a program, or of a .cu file")
     }
 }
 
