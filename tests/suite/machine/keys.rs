@@ -58,6 +58,7 @@ fn any_value_of_any_key_gives_a_right_run_or_an_error_and_some_value_moves_a_met
         "sm.stack_kib",
         "printf.buffer_kib",
         "dram.gib",
+        "slack_bytes",
         "host.gbps",
         "host.latency_ns",
         // The kernel's fence has it wait for its stores anyway.
