@@ -40,6 +40,7 @@ errors! {
     InvalidPitch 12 "InvalidPitchValue" "INVALID_VALUE" "invalid pitch argument";
     InvalidSymbol 13 "InvalidSymbol" "INVALID_VALUE" "invalid device symbol";
     InvalidTexture 18 "InvalidTexture" "INVALID_VALUE" "invalid texture reference";
+    UnboundTexture 19 "InvalidTextureBinding" "INVALID_VALUE" "texture is not bound to a pointer";
     InvalidChannels 20 "InvalidChannelDescriptor" "INVALID_VALUE" "invalid channel descriptor";
     InvalidDirection 21 "InvalidMemcpyDirection" "INVALID_VALUE" "invalid copy direction for memcpy";
     MissingConfiguration 52 "MissingConfiguration" "INVALID_VALUE" "a launch has no configuration";

@@ -49,8 +49,9 @@ fn managed_variable(
 
 fn texture(
     process: &mut Process,
-    [module, twin, _]: [u64; 3],
+    [module, twin]: [u64; 2],
     name: String,
+    _name_in_cpp: u64,
     _dimensions: u32,
     read_mode: u32,
 ) -> Answer {

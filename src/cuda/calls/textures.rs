@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::arguments::{In, Out};
 use super::{Calls, Needs, accept};
 use crate::cuda::error::{Answer, Error};
-use crate::cuda::process::{Format, Process, Reading, Texels};
+use crate::cuda::process::{Format, Process, Reading, Reference, Texels};
 use crate::exec::Tiling;
 
 pub fn add(calls: &mut Calls) {
@@ -19,6 +19,8 @@ pub fn add(calls: &mut Calls) {
     calls.add(Context, "cudaUnbindTexture", |process: &mut Process, twin: u64| {
         set(process, twin, None)
     });
+    calls.add(Context, "cudaGetTextureReference", get_reference);
+    calls.add(Context, "cudaGetTextureAlignmentOffset", alignment_offset);
     calls.add(Needs::Device, "cuTensorMapEncodeTiled", encode_tiled);
 }
 
@@ -81,8 +83,23 @@ fn create(
     out.set(process, handle)
 }
 
+fn reference(process: &mut Process, twin: u64) -> Answer<&mut Reference> {
+    process.textures.references.get_mut(&twin).ok_or(Error::InvalidTexture)
+}
+
+fn get_reference(process: &mut Process, out: Out<u64>, twin: u64) -> Answer {
+    reference(process, twin)?;
+    out.set(process, twin)
+}
+
+/// A texture starts at the very address that it is bound to.
+fn alignment_offset(process: &mut Process, offset: Out<u64>, twin: u64) -> Answer {
+    reference(process, twin)?.bound.as_ref().ok_or(Error::UnboundTexture)?;
+    offset.set(process, 0)
+}
+
 fn set(process: &mut Process, twin: u64, texels: Option<Texels>) -> Answer {
-    process.textures.references.get_mut(&twin).ok_or(Error::InvalidTexture)?.bound = texels;
+    reference(process, twin)?.bound = texels;
     Ok(())
 }
 

@@ -100,13 +100,18 @@ impl WarpState<'_> {
     ) -> Result<(), String> {
         let source = |at: usize| self.registers.get(operation.inputs[at], lane);
         let mut texture = device.texture(source(0))?;
-        let fetch = match op {
+        let mut fetch = match op {
             TextureOp::Fetch(fetch) => fetch,
             TextureOp::Query(query) => {
                 self.registers.set(operation.results[0], lane, texture.answer(query).into());
                 return Ok(());
             }
         };
+        // CUDA 11's headers fetch a reference's fractions as integers, and take the bits for floats.
+        let is_reference = device.span(source(0), 8).is_some();
+        if is_reference && texture.sampler.reads_fractions && !fetch.ty.is_float() {
+            fetch.ty = Type::F32;
+        }
         let mut at = Position::default();
         let dimensions = usize::from(fetch.dimensions);
         for axis in 0..dimensions {

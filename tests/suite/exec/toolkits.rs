@@ -1,7 +1,7 @@
 //! Programs that NVIDIA's tools and Python's have built. Each prints what its `.stdout` file holds.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -19,16 +19,27 @@ fn tool(variable: &str) -> OsString {
     env::var_os(variable).unwrap_or_else(|| panic!("set {variable}, as .ci/run does"))
 }
 
-fn expected(program: &std::path::Path) -> String {
+fn expected(program: &Path) -> String {
     fs::read_to_string(program.with_extension("stdout")).unwrap()
 }
 
-/// With `./app` built of a program among the fixtures.
-fn built(mut nvcc: Command, name: &str, flags: &str) -> Bench {
-    let bench = Bench::new();
-    nvcc.arg(fixture("programs").join(name)).args(["-o", "app"]).args(flags.split(' '));
-    bench.run(&mut nvcc).succeeds();
+/// With `./app` built of `program`.
+fn built(nvcc: impl AsRef<OsStr>, program: &Path, flags: &str) -> Bench {
+    let (bench, mut nvcc) = (Bench::new(), Command::new(nvcc));
+    bench.run(nvcc.arg(program).args(["-o", "app"]).args(flags.split(' '))).succeeds();
     bench
+}
+
+fn assert_replay_takes_the_same_cycles(bench: &Bench) {
+    let mut launches = bench.launches();
+    launches.retain(|launch| launch["status"] == "ok");
+    if !launches.is_empty() {
+        bench.warpsim("run study/app.toml --out replayed");
+        let mut steps = rows(&bench.path("replayed/app/steps.csv"));
+        steps.retain(|step| step["action"] == "launch");
+        let kernels = column(&launches, "kernel");
+        assert_eq!(column(&launches, "cycles"), column(&steps, "cycles"), "{kernels:?}");
+    }
 }
 
 #[test]
@@ -40,26 +51,30 @@ fn every_program_prints_its_answers_and_its_capture_takes_the_same_cycles() {
         let ran = bench.warpsim("exec --capture study app.cu");
         assert_eq!(ran.succeeds().stdout, expected(&program), "{}", ran.stderr);
         assert!(bench.has_left_no_files());
+        assert_replay_takes_the_same_cycles(&bench);
+    }
+}
 
-        let mut launches = bench.launches();
-        launches.retain(|launch| launch["status"] == "ok");
-        if !launches.is_empty() {
-            bench.warpsim("run study/app.toml --out replayed");
-            let mut steps = rows(&bench.path("replayed/app/steps.csv"));
-            steps.retain(|step| step["action"] == "launch");
-            assert_eq!(column(&launches, "cycles"), column(&steps, "cycles"), "{program:?}");
+#[test]
+#[ignore = "needs nvcc 11 and 13, in WARPSIM_NVCC11 and WARPSIM_NVCC13"]
+fn programs_of_cuda_11_and_13_run_too() {
+    for nvcc in ["WARPSIM_NVCC11", "WARPSIM_NVCC13"] {
+        for name in ["device_query", "managed_list", "properties", "volumes"] {
+            let program = fixture(&format!("programs/{name}.cu"));
+            let flags = "-arch=sm_80 -cudart shared --default-stream per-thread";
+            let ran = built(tool(nvcc), &program, flags).exec("");
+            assert_eq!(ran.succeeds().stdout, expected(&program), "{nvcc}");
         }
     }
 }
 
 #[test]
-#[ignore = "needs nvcc 13, in WARPSIM_NVCC13"]
-fn a_program_of_cuda_13_runs_too() {
-    for name in ["device_query.cu", "managed_list.cu", "properties.cu", "volumes.cu"] {
-        let flags = "-arch=sm_80 -cudart shared --default-stream per-thread";
-        let ran = built(Command::new(tool("WARPSIM_NVCC13")), name, flags).exec("");
-        assert_eq!(ran.succeeds().stdout, expected(&fixture("programs").join(name)));
-    }
+#[ignore = "needs nvcc 11, in WARPSIM_NVCC11"]
+fn texture_references_read_memory_and_arrays_and_their_capture_replays() {
+    let program = fixture("cuda11/texture_references.cu");
+    let bench = built(tool("WARPSIM_NVCC11"), &program, "-arch=sm_60 -cudart shared");
+    assert_eq!(bench.exec("--capture study").succeeds().stdout, expected(&program));
+    assert_replay_takes_the_same_cycles(&bench);
 }
 
 #[test]
@@ -101,12 +116,13 @@ fn files_that_are_compiled_apart_share_their_functions_and_keep_their_own_names(
 #[test]
 #[ignore = "needs nvcc"]
 fn the_static_runtime_and_a_lack_of_ptx_are_each_met_with_the_flag_that_mends_them() {
-    let bench = built(Command::new("nvcc"), "symbols.cu", "-arch=sm_80 -Xlinker -s");
+    let program = fixture("programs/symbols.cu");
+    let bench = built("nvcc", &program, "-arch=sm_80 -Xlinker -s");
     bench.exec("").ends_with(2).says_once("link it with `-cudart shared`");
     bench.warpsim("exec env ./app").ends_with(1).says_once("link it with `-cudart shared`");
 
     let flags = "-gencode arch=compute_80,code=sm_80 -cudart shared";
-    let ran = built(Command::new("nvcc"), "symbols.cu", flags).exec("");
+    let ran = built("nvcc", &program, flags).exec("");
     ran.ends_with(1).says_once("add `-gencode arch=compute_80,code=compute_80`");
     assert!(ran.stdout.contains("error 209"));
 }
