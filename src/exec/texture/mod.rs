@@ -50,11 +50,12 @@ impl Textures {
 
 impl Device {
     /// `operand` is a handle, or the address of a texture reference, which holds one.
-    fn texture(&mut self, operand: u64) -> Result<Texture, String> {
+    /// Also says whether it is a reference.
+    fn texture(&mut self, operand: u64) -> Result<(Texture, bool), String> {
         let reference = self.span(operand, 8).map(|(bytes, _)| little_endian(bytes));
         let index = usize::try_from(reference.unwrap_or(operand).wrapping_sub(1)).ok();
         let texture = index.and_then(|index| self.textures.objects.get_index(index));
-        texture.copied().ok_or_else(|| {
+        texture.map(|&texture| (texture, reference.is_some())).ok_or_else(|| {
             let remedy = "pass a name from [textures], or a program's texture object";
             match reference {
                 Some(_) => {
@@ -99,7 +100,7 @@ impl WarpState<'_> {
         footprint: &mut Footprint,
     ) -> Result<(), String> {
         let source = |at: usize| self.registers.get(operation.inputs[at], lane);
-        let mut texture = device.texture(source(0))?;
+        let (mut texture, is_reference) = device.texture(source(0))?;
         let mut fetch = match op {
             TextureOp::Fetch(fetch) => fetch,
             TextureOp::Query(query) => {
@@ -108,7 +109,6 @@ impl WarpState<'_> {
             }
         };
         // CUDA 11's headers fetch a reference's fractions as integers, and take the bits for floats.
-        let is_reference = device.span(source(0), 8).is_some();
         if is_reference && texture.sampler.reads_fractions && !fetch.ty.is_float() {
             fetch.ty = Type::F32;
         }

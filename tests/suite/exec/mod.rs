@@ -79,6 +79,13 @@ impl Bench {
         rows(&self.path("results/app/launches.csv"))
     }
 
+    /// Of a capture that was run with `--out replayed`.
+    fn replayed_launches(&self) -> Vec<Row> {
+        let mut steps = rows(&self.path("replayed/app/steps.csv"));
+        steps.retain(|step| step["action"] == "launch");
+        steps
+    }
+
     fn has_left_no_files(&self) -> bool {
         fs::read_dir(self.path("tmp")).unwrap().next().is_none()
     }

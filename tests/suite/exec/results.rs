@@ -100,8 +100,7 @@ fn a_capture_replays_with_the_same_cycles_and_sweeps_as_a_workload() {
     let launches = bench.launches();
     fs::remove_file(bench.path("app")).unwrap();
     bench.warpsim("run study/app.toml --out replayed").succeeds();
-    let mut steps = rows(&bench.path("replayed/app/steps.csv"));
-    steps.retain(|step| step["action"] == "launch");
+    let steps = bench.replayed_launches();
     assert_eq!(launches.len(), 7);
     assert_eq!(column(&launches, "cycles"), column(&steps, "cycles"));
 

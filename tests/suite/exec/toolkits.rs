@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use super::{Bench, column, rows, warpsim};
+use super::{Bench, column, warpsim};
 use crate::support::{files_under, fixture};
 
 fn programs(extension: &str) -> Vec<PathBuf> {
@@ -35,8 +35,7 @@ fn assert_replay_takes_the_same_cycles(bench: &Bench) {
     launches.retain(|launch| launch["status"] == "ok");
     if !launches.is_empty() {
         bench.warpsim("run study/app.toml --out replayed");
-        let mut steps = rows(&bench.path("replayed/app/steps.csv"));
-        steps.retain(|step| step["action"] == "launch");
+        let steps = bench.replayed_launches();
         let kernels = column(&launches, "kernel");
         assert_eq!(column(&launches, "cycles"), column(&steps, "cycles"), "{kernels:?}");
     }
