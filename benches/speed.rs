@@ -1,12 +1,13 @@
 //! Warp instructions a second on the kernels in `cases/`, timed and functional: `cargo bench`.
 //! Then the FMAs a second of the tensor cores, on the products of `tensor.toml`.
+//! Last, the `large` cases, at the sizes of `large.csv`: on one core, on all, and sampled.
 //! A word after `--` picks cases by name, and `WARPSIM_BASELINE_ISA=1` turns the vector path off.
 
 use std::error::Error;
 use std::path::Path;
 use std::time::Instant;
 
-use warpsim::{Overrides, Scenario, Simulator, Status};
+use warpsim::{Overrides, Sample, Scenario, Simulator, Status};
 
 /// As in the binary.
 #[global_allocator]
@@ -27,7 +28,8 @@ fn measure(case: &Path, overrides: &Overrides, metric: &str) -> Result<(f64, f64
     let (mut amount, mut best) = (0.0, f64::INFINITY);
     for _ in 0..RUNS {
         let start = Instant::now();
-        let outcome = Scenario::load(&Simulator::new(), case, overrides.clone())?.run()?.remove(0);
+        let outcome =
+            Scenario::load(&Simulator::new(), case, overrides.clone())?.run_on(1)?.remove(0);
         best = best.min(start.elapsed().as_secs_f64());
         if outcome.status != Status::Ok {
             return Err(outcome.error.into());
@@ -55,6 +57,43 @@ fn measure_products(case: &Path) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+/// The cycles and instructions of one run, and its time.
+fn run_once(case: &Path, overrides: Overrides, cores: usize) -> Result<[f64; 3], Box<dyn Error>> {
+    let start = Instant::now();
+    let outcome = Scenario::load(&Simulator::new(), case, overrides)?.run_on(cores)?.remove(0);
+    let figures = outcome.number("cycles").zip(outcome.number("warp_instructions"));
+    let (cycles, instructions) =
+        figures.filter(|_| outcome.status == Status::Ok).ok_or(outcome.error)?;
+    Ok([cycles, instructions, start.elapsed().as_secs_f64()])
+}
+
+fn measure_large(folder: &Path) -> Result<(), Box<dyn Error>> {
+    let cores = std::thread::available_parallelism()?.get();
+    println!(
+        "\nlarge case  instructions  seconds   M/s  on {cores:2} cores    skip   error  values   error"
+    );
+    for row in csv::Reader::from_path(folder.join("large.csv"))?.records() {
+        let row = row?;
+        let case = folder.join(&row[0]).with_extension("toml");
+        let (key, value) = row[1].split_once('=').ok_or("a size is KEY=VALUE")?;
+        let sized = || Overrides::default().set(key, value);
+        let [cycles, instructions, seconds] = run_once(&case, sized(), 1)?;
+        let [.., on_all] = run_once(&case, sized(), cores)?;
+        let rate = instructions / seconds / 1e6;
+        print!(
+            "{:11} {instructions:12} {seconds:8.1} {rate:5.1} {:11.2}x",
+            &row[0],
+            seconds / on_all
+        );
+        for sample in [Sample::Skip, Sample::Values] {
+            let [estimate, _, sampled] = run_once(&case, sized().sample(sample), 1)?;
+            print!(" {:6.1}x {:+6.1}%", seconds / sampled, 100.0 * (estimate / cycles - 1.0));
+        }
+        println!();
+    }
+    Ok(())
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/cases");
     let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
@@ -77,6 +116,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     if "tensor".contains(&filter) {
         measure_products(&folder.with_file_name("tensor.toml"))?;
+    }
+    if "large".contains(&filter) {
+        measure_large(&folder)?;
     }
     Ok(())
 }

@@ -58,7 +58,7 @@ mod stats;
 pub use cli::main;
 pub use config::{GpuConfig, Setting};
 pub use diagnostic::Diagnostic;
-pub use gpu::{BufferId, Failure, FailureKind, Gpu, Kernel, Launch, Options, Simulator};
+pub use gpu::{BufferId, Failure, FailureKind, Gpu, Kernel, Launch, Options, Sample, Simulator};
 pub use program::Module;
 pub use scenario::{Outcome, Overrides, Scenario, Status};
 pub use stats::{Figure, Stats};

@@ -6,7 +6,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::options::{self, Out, Sets};
+use super::options::{self, Out, Sampling, Sets, Threads};
+use super::progress::Display;
 use super::save::save;
 use super::{Outcome, terminal};
 use crate::diagnostic::{Diagnostic, unwritable};
@@ -36,6 +37,13 @@ pub struct Args {
     /// The kernel to explain [default: the one that takes most cycles]
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    threads: Threads,
+    /// Run the point only once, without the what-ifs
+    #[arg(long)]
+    no_what_ifs: bool,
     /// Also write trace.json, for Perfetto or chrome://tracing
     #[arg(long)]
     trace: bool,
@@ -58,28 +66,30 @@ fn span(text: &str) -> Result<Range<u64>, &'static str> {
 }
 
 pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
-    let scenario = options::load(simulator, &args.scenario, args.sets.overrides(false))?;
+    let scenario =
+        options::load(simulator, &args.scenario, args.sets.overrides(false, &args.sampling))?;
     let folder = args.out.folder(&args.scenario).0;
     fs::create_dir_all(&folder)
         .map_err(|error| unwritable(&folder, &error).help("choose another --out"))?;
     let max_events = if args.trace { TRACE_EVENTS } else { PAGE_EVENTS };
     let record = Record { sm: args.sm, cycles: args.cycles.clone(), max_events };
 
-    let spinner = super::run::progress_bar(1);
-    let Profiled { profile, failure, warnings } = scenario.profile(&record)?;
+    let display = Display::start(1);
+    let workforce = args.threads.workforce(None, &display);
+    let Profiled { profile, failure, warnings } = scenario.profile(&record, &workforce)?;
     let Some(profile) = profile else {
-        drop(spinner);
+        drop(display);
         failure.iter().for_each(terminal::note);
         return Ok(ExitCode::FAILURE);
     };
     let focus = profile.focus(args.kernel.as_deref())?;
     let kernel = &profile.kernels[focus];
-    let speedups = scenario.speedups(kernel);
-    drop(spinner);
+    let speedups = (!args.no_what_ifs).then(|| scenario.speedups(kernel, &workforce));
+    drop(display);
 
     let sources = args.scenario.parent().unwrap_or(Path::new(""));
     let (title, gpu) = (scenario.first_title(), scenario.first_gpu());
-    let mut summary = Summary::new(&title, &gpu, &profile, focus, &speedups, sources);
+    let mut summary = Summary::new(&title, &gpu, &profile, focus, speedups.as_ref(), sources);
     warnings.iter().for_each(|warning| summary.warn("Take care", warning));
     failure.iter().for_each(|failure| summary.warn("The results are wrong", failure));
     terminal::print(&summary)?;

@@ -11,6 +11,7 @@ mod merge;
 mod occupancy;
 mod options;
 mod plot;
+mod progress;
 mod run;
 mod save;
 mod schema;

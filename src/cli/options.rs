@@ -1,10 +1,14 @@
 //! Options that several subcommands share.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::progress::Display;
 use crate::diagnostic::Diagnostic;
-use crate::gpu::Simulator;
-use crate::scenario::{Folder, Overrides, Scenario};
+use crate::gpu::{Sample, Simulator};
+use crate::scenario::{Folder, Overrides, Scenario, Workforce};
 
 #[derive(clap::Args)]
 pub struct Out {
@@ -27,8 +31,37 @@ pub struct Sets {
 }
 
 impl Sets {
-    pub fn overrides(&self, functional: bool) -> Overrides {
-        Overrides { sets: self.sets.clone(), functional }
+    pub fn overrides(&self, functional: bool, sampling: &Sampling) -> Overrides {
+        Overrides { sets: self.sets.clone(), functional, sample: sampling.sample }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Sampling {
+    /// Time part of each large launch, and run the rest for its values, or skip it
+    #[arg(long, value_name = "REST", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(["values", "skip"]).map(sample_named))]
+    pub sample: Option<Sample>,
+}
+
+fn sample_named(name: String) -> Sample {
+    if name.eq_ignore_ascii_case("skip") { Sample::Skip } else { Sample::Values }
+}
+
+#[derive(clap::Args)]
+pub struct Threads {
+    /// How many threads work on one launch; it changes no result [default: the idle cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl Threads {
+    pub fn workforce(&self, jobs: Option<NonZeroUsize>, display: &Display) -> Workforce {
+        Workforce {
+            jobs: jobs.map(usize::from),
+            threads: self.threads.map(usize::from),
+            gauges: Some(display.gauges()),
+        }
     }
 }
 

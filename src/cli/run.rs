@@ -1,25 +1,22 @@
 //! `warpsim run`.
 
-use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
-use super::options::{self, Out, Sets};
+use super::options::{self, Out, Sampling, Sets, Threads};
+use super::progress::Display;
 use super::{Outcome, terminal, verdict};
 use crate::diagnostic::Diagnostic;
 use crate::gpu::Simulator;
-use crate::scenario::{Earlier, Folder, Progress, Scenario, Session, Shard, Status};
+use crate::scenario::{Earlier, Folder, Scenario, Session, Shard};
 
 /// Simulate every point of a scenario, and write tables and plots
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
     warpsim run saxpy.toml\n  \
     warpsim run saxpy.toml --set n=4096 --set gpu=h100 --set gpu.scheduler=lrr\n  \
+    warpsim run gemm.toml --set n=4096 --sample skip\n  \
     warpsim run study.toml --resume\n\n\
     Exit status: 0 if every point is ok, 1 if one is not, 2 if the input is refused.")]
 pub struct Args {
@@ -30,15 +27,19 @@ pub struct Args {
     out: Out,
     #[command(flatten)]
     sets: Sets,
-    /// How many points run at once [default: one for each core]
+    /// How many cores to use, each for a point if there are enough [default: all]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    threads: Threads,
     /// Draw no plots
     #[arg(long)]
     no_plots: bool,
     /// Compute values only, without timing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "sample")]
     functional: bool,
+    #[command(flatten)]
+    sampling: Sampling,
     /// Check and count the points, and simulate none
     #[arg(long)]
     dry_run: bool,
@@ -64,7 +65,10 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
             ))
             .help("rename one, or run them apart with different --out"));
         }
-        runs.push((options::load(simulator, path, args.sets.overrides(args.functional))?, folder));
+        runs.push((
+            options::load(simulator, path, args.sets.overrides(args.functional, &args.sampling))?,
+            folder,
+        ));
     }
     let mut all_ok = true;
     if args.dry_run {
@@ -102,36 +106,13 @@ pub fn dry_run(scenario: &Scenario, path: &Path, shard: Shard) -> Result<bool, D
 
 /// Returns whether every point is ok.
 fn simulate(args: &Args, session: Session<'_>, scenario: &Scenario, folder: &Folder) -> bool {
-    let bar = progress_bar(args.shard.unwrap_or(Shard::WHOLE).len(scenario.len()));
-    let failed = AtomicUsize::new(0);
-    let advance = |Progress { status, reused }| {
-        let Some(bar) = &bar else { return };
-        bar.inc(1);
-        if reused {
-            bar.reset_eta();
-        }
-        if status != Status::Ok {
-            bar.set_message(format!(", {} failed", failed.fetch_add(1, Ordering::Relaxed) + 1));
-        }
-    };
-    let outcome = session.run(args.jobs.map(usize::from), !args.no_plots, &advance);
-    drop(bar);
+    let points = args.shard.unwrap_or(Shard::WHOLE).len(scenario.len());
+    let display = Display::start(points);
+    let workforce = args.threads.workforce(args.jobs, &display);
+    let outcome = session.run(&workforce, !args.no_plots, &|point| display.count(point));
+    drop(display);
     if let Ok((_, reused @ 1..)) = outcome {
         terminal::note(format_args!("kept {} of an earlier run", verdict::points(reused)));
     }
     verdict::show(scenario, folder, args.shard, outcome.map(|(tally, _)| tally))
-}
-
-pub fn progress_bar(points: usize) -> Option<ProgressBar> {
-    if !std::io::stderr().is_terminal() {
-        return None;
-    }
-    let template = match points {
-        1 => "{spinner} simulating, {elapsed} so far",
-        _ => "{bar:30} {pos}/{len} points, {eta} left{msg}",
-    };
-    let bar = ProgressBar::new(points as u64).with_finish(ProgressFinish::AndClear);
-    bar.set_style(ProgressStyle::with_template(template).ok()?);
-    bar.enable_steady_tick(Duration::from_millis(200));
-    Some(bar)
 }

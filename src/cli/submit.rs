@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Output, Stdio};
 use std::{env, fs, io};
 
-use super::options::{self, Out, Sets};
+use super::options::{self, Out, Sampling, Sets};
 use super::{Outcome, terminal};
 use crate::diagnostic::{Diagnostic, unwritable};
 use crate::gpu::Simulator;
@@ -30,8 +30,10 @@ pub struct Args {
     #[arg(value_parser = clap::value_parser!(u64).range(1..=Shard::MAX_COUNT as u64))]
     shards: Option<u64>,
     /// Compute values only, without timing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "sample")]
     functional: bool,
+    #[command(flatten)]
+    sampling: Sampling,
     /// Draw no plots
     #[arg(long)]
     no_plots: bool,
@@ -47,7 +49,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
-    let scenario = options::load(simulator, &args.scenario, args.sets.overrides(args.functional))?;
+    let scenario = options::load(
+        simulator,
+        &args.scenario,
+        args.sets.overrides(args.functional, &args.sampling),
+    )?;
     let shards = args.shards.map_or(DEFAULT_SHARDS, |shards| shards as usize).min(scenario.len());
     let script = script(args, shards)?;
     if args.print {
@@ -88,7 +94,7 @@ fn script(args: &Args, shards: usize) -> Result<String, Diagnostic> {
     let (program, here) = (env::current_exe().map_err(lost)?, env::current_dir().map_err(lost)?);
     let logs = here.join(args.out.folder(&args.scenario).0).join("slurm");
     let (program, here, logs) = (quote(text(&program)?)?, quote(text(&here)?)?, text(&logs)?);
-    let mut shared = args.sets.overrides(args.functional).arguments();
+    let mut shared = args.sets.overrides(args.functional, &args.sampling).arguments();
     shared.extend([format!("--out={}", text(&args.out.root)?), "--".into()]);
     shared.push(text(&args.scenario)?.to_owned());
     let (shared, sbatch) = (quote_all(&shared)?, quote_all(&args.sbatch)?);

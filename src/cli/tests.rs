@@ -45,7 +45,10 @@ fn resume(simulator: &Simulator, folder: &Path, overrides: Overrides) -> Value {
     let scenario = Scenario::load(simulator, folder.join("study.toml"), overrides).unwrap();
     let out = Folder(folder.join("out"));
     let earlier = Earlier { resume: true, prune: false };
-    Session::open(&scenario, &out, None, earlier).unwrap().run(Some(1), false, &|_| ()).unwrap();
+    Session::open(&scenario, &out, None, earlier)
+        .unwrap()
+        .run(&Default::default(), false, &|_| ())
+        .unwrap();
     serde_json::from_slice(&fs::read(out.0.join("run.json")).unwrap()).unwrap()
 }
 

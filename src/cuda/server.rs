@@ -11,10 +11,8 @@ use super::process::Process;
 use super::session::Session;
 use super::wire::{Ancestry, Host, Request};
 use crate::diagnostic::Severity;
+use crate::engine::STACK_BYTES;
 use crate::scenario::locked;
-
-/// As much as a main thread has, on which the other commands compile kernels.
-const STACK_BYTES: usize = 8 << 20;
 
 /// What a forked child inherits. Each call comes with how many were made before it.
 #[derive(Clone, Default)]

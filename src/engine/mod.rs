@@ -1,7 +1,9 @@
 //! What all hardware stands on: time, the schedules, the tree of entities, and policies by name.
 
 mod clock;
+mod crew;
 mod host_cache;
+mod loan;
 mod parts;
 mod pipes;
 mod registry;
@@ -14,8 +16,10 @@ use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 
 pub use clock::{Agenda, Clock, Cycle, LONGEST_LAUNCH, NEVER, advance_clock, check_wake_time};
+pub use crew::{Cores, Crew, STACK_BYTES, Threads};
 pub use host_cache::warm_host_cache;
-pub use parts::{Part, PartOf, PartQuery, Parts, Rearrangements, protect, tampering, watch_moves};
+pub use loan::{Part, PartQuery};
+pub use parts::{PartOf, Parts, Rearrangements, protect, tampering, watch_moves};
 pub use pipes::{Latency, PipeKind, Rate};
 pub use registry::{PolicyContext, Registry};
 pub use schedules::{LaunchEnd, LaunchStart, Reset, Stage, Step, order_systems, run_startup};
@@ -71,6 +75,7 @@ impl Plugin for EnginePlugin {
         app.init_resource::<Clock>()
             .init_resource::<Agenda>()
             .init_resource::<Halt>()
+            .init_resource::<Crew>()
             .init_resource::<Rearrangements>()
             .init_resource::<SharedComponents>()
             .add_systems(Step, advance_clock.in_set(Stage::Advance));

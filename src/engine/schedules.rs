@@ -57,7 +57,7 @@ pub(super) fn add_schedules(app: &mut App) {
     use Stage::*;
     for label in startups().into_iter().chain(strictly_ordered()) {
         let mut schedule = Schedule::new(label);
-        // Threads go across sweep points: a window is too short to share out.
+        // The systems form a chain. It is the SMs within one that are shared out.
         schedule.set_executor(SingleThreadedExecutor::new());
         if strictly_ordered().contains(&label) {
             let ambiguity_detection = LogLevel::Error;

@@ -29,7 +29,12 @@ impl SmState<'_> {
 
     #[inline]
     pub(crate) fn of<'a>(sm: Entity, states: &'a mut SmStates<'_, '_>) -> SmState<'a> {
-        SmState(states.get_mut(sm).ok().filter(|sm| sm.access().has_any_write()))
+        SmState::new(states.get_mut(sm).ok())
+    }
+
+    #[inline]
+    pub(crate) fn new<'a>(sm: Option<FilteredEntityMut<'a, 'a>>) -> SmState<'a> {
+        SmState(sm.filter(|sm| sm.access().has_any_write()))
     }
 }
 

@@ -243,7 +243,10 @@ impl WarpState<'_> {
                 let record =
                     Record::capture(format, arguments, &mut |at| self.read_byte(at, lane, cx))?;
                 returned = record.argument_count();
-                cx.device.output.push(record, u64::from(cx.code.config.printf_buffer_kib) * 1024);
+                cx.device
+                    .whole()
+                    .output
+                    .push(record, u64::from(cx.code.config.printf_buffer_kib) * 1024);
             }
             self.give_result(call, returned.into(), lane, cx.code);
         }

@@ -77,6 +77,7 @@ pub(super) fn coordinates(number: u64, extent: [u32; 3]) -> [u32; 3] {
 }
 
 /// An instruction other than arithmetic, with its operands.
+#[derive(Clone)]
 pub(super) struct Operation {
     pub op: Op,
     pub inputs: SmallVec<[Input; 3]>,
@@ -86,18 +87,21 @@ pub(super) struct Operation {
     pub modifiers: Box<[LaneOp]>,
 }
 
+#[derive(Clone)]
 pub(super) enum Action {
     Arithmetic(LaneOp),
     Nothing,
     Other(Box<Operation>),
 }
 
+#[derive(Clone)]
 pub(super) struct Bound {
     /// The predicate, and a mask that flips it if it is negated.
     pub guard: Option<(u32, u64)>,
     pub action: Action,
 }
 
+#[derive(Clone)]
 pub struct Code {
     pub kernel: Arc<Compiled>,
     pub geometry: Geometry,

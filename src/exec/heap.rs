@@ -6,14 +6,15 @@ use crate::program::Call;
 
 /// The device's heap, which is made when first asked for.
 fn heap<'a>(cx: &'a mut Context<'_>) -> Outcome<&'a mut Allocator> {
-    let heap = match cx.device.heap.take() {
+    let device = cx.device.whole();
+    let heap = match device.heap.take() {
         Some(heap) => heap,
         None => {
             let bytes = u64::from(cx.code.config.heap_kib) * 1024;
-            Box::new(Allocator::new(Device::address(cx.device.allocate("gpu.heap", bytes)?), bytes))
+            Box::new(Allocator::new(Device::address(device.allocate("gpu.heap", bytes)?), bytes))
         }
     };
-    Ok(cx.device.heap.insert(heap))
+    Ok(device.heap.insert(heap))
 }
 
 impl WarpState<'_> {
@@ -49,13 +50,14 @@ impl WarpState<'_> {
             if address == 0 {
                 continue;
             }
-            let freed = cx.device.heap.as_mut().map_or(Err(NOT_OF_HEAP), |heap| heap.free(address));
+            let freed =
+                cx.device.whole().heap.as_mut().map_or(Err(NOT_OF_HEAP), |heap| heap.free(address));
             let bytes = freed.map_err(|why| {
                 self.fault(cx, lane, &format!("frees {}; {why}", cx.device.describe(address)))
             })?;
             // An atomic that is still on its way must not land on the block's next owner.
             if let Some(ordered) = &mut cx.ordered {
-                ordered.settle(&(address..address + bytes), cx.code, cx.device);
+                ordered.settle(&(address..address + bytes), cx.code, &mut cx.device);
             }
             effect = Effect::UsedHeap;
         }

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use super::registers::{Input, Place};
 use super::stuck::{Lap, describe};
 use super::{
-    BlockValues, ClusterValues, Code, Context, Device, Effect, Failure, FailureKind, Pause, Status,
-    Touched, WarpValues,
+    BlockValues, ClusterValues, Code, Context, Device, DeviceView, Effect, Failure, FailureKind,
+    Pause, Status, Touched, WarpValues,
 };
 use crate::program::{Callee, Op, Pc, Reg, Special};
 
@@ -215,7 +215,8 @@ impl Trial<'_> {
             }
             self.budget = self.budget.checked_sub(1)?;
             self.visited.insert(pc);
-            let mut cx = Context { code, device, block, touched, ordered: None, cycle };
+            let view = DeviceView::Whole(device);
+            let mut cx = Context { code, device: view, block, touched, ordered: None, cycle };
             let effect = warp.step(&mut cx).ok()?;
             if device.undo() || block.is_finished() {
                 return None;

@@ -12,6 +12,8 @@ mod collective;
 mod control;
 mod device;
 mod effect;
+mod exclusive;
+mod extent;
 mod failure;
 mod flow;
 mod heap;
@@ -42,8 +44,8 @@ pub use cluster::{BlockValues, ClusterValues};
 pub use code::{Code, Compiled, Geometry};
 pub use control::{Control, Status};
 pub use device::{
-    BufferId, Device, FetchedPage, HOST_PHYSICAL, HostMemory, Mapping, PHYSICAL_ALIGN, USUAL_SLACK,
-    range_address,
+    BufferId, Device, DeviceView, FetchedPage, HOST_PHYSICAL, HostMemory, Mapping, PHYSICAL_ALIGN,
+    PendingStores, USUAL_SLACK, range_address,
 };
 pub use effect::{Branching, Effect};
 pub use failure::{Cause, Failure, FailureKind};

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::printf::Record;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Output {
     records: VecDeque<Record>,
     bytes: u64,

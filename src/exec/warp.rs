@@ -4,7 +4,7 @@ use super::code::{Action, Operation, coordinates};
 use super::lanes::LaneOp;
 use super::registers::{GROUP, Registers};
 use super::{
-    BlockState, Code, Control, Device, Effect, Failure, FailureKind, LaneMask, OrderedAccesses,
+    BlockState, Code, Control, DeviceView, Effect, Failure, FailureKind, LaneMask, OrderedAccesses,
     Path, Status, Touched, lanes_of,
 };
 use crate::program::{Collective, Op};
@@ -15,7 +15,7 @@ pub type Outcome<T = ()> = Result<T, Box<Failure>>;
 /// Everything outside the warp that an instruction can read or change.
 pub struct Context<'a> {
     pub code: &'a Code,
-    pub device: &'a mut Device,
+    pub device: DeviceView<'a>,
     pub block: &'a mut BlockState,
     /// Filled in by an instruction whose effect is [`Effect::Memory`].
     pub touched: &'a mut Touched,

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use bevy_app::App;
 
-use super::launch::Plan;
-use super::{BufferId, Failure, FailureKind, Kernel, Launch, functional, timed};
+use super::ready::{Ready, device_of};
+use super::sample::Repeats;
+use super::{BufferId, Failure, FailureKind, Gauges, Kernel, Launch, Sample, timed};
 use crate::config::GpuConfig;
 use crate::diagnostic::Diagnostic;
-use crate::engine::Machine;
+use crate::engine::{Crew, Machine, Threads};
 use crate::exec::{Code, Device, StackRoom};
 use crate::memory;
 use crate::program::{Module, plain_name};
-use crate::sm::{DeviceMemory, KernelLaunch};
+use crate::sm::DeviceMemory;
 use crate::stats::{Record, Stats};
 
 /// How a [`Gpu`] runs its kernels.
@@ -25,10 +26,22 @@ pub struct Options {
     pub seed: u64,
     /// The most cycles that a launch may take; `None` for a default that ends a runaway kernel.
     pub max_cycles: Option<u64>,
+    /// Times only part of each large launch.
+    pub sample: Option<Sample>,
+    pub(crate) threads: Threads,
+    /// Where launches report their progress.
+    pub(crate) gauges: Option<Gauges>,
     /// Gives each launch's [`Stats`] a recording.
     pub(crate) record: Option<Record>,
     /// The most host memory, in bytes, for the local memory of a launch's threads.
     pub(crate) stack_room: Option<u64>,
+}
+
+impl Options {
+    /// Lets a launch use this many of the host's threads, in place of one. It changes no result.
+    pub fn set_threads(&mut self, threads: usize) {
+        self.threads = Threads::Fixed(threads);
+    }
 }
 
 /// A simulated device. Its memory, L2 and policies carry over from launch to launch, but a launch
@@ -39,6 +52,7 @@ pub struct Gpu {
     /// Each module loaded, and the buffers of its variables.
     modules: Vec<(Arc<Module>, Vec<BufferId>)>,
     launches: u64,
+    repeats: Repeats,
     grid_workspace: Option<BufferId>,
     output: Vec<u8>,
 }
@@ -55,6 +69,7 @@ impl Gpu {
             seed: options.seed,
             warps: Vec::new(),
         })
+        .insert_resource(Crew::new(options.threads.clone()))
         .init_resource::<DeviceMemory>();
         if !options.functional {
             timed::build_hardware(app.world_mut(), has_plugins);
@@ -64,6 +79,7 @@ impl Gpu {
             options: options.clone(),
             modules: Vec::new(),
             launches: 0,
+            repeats: Repeats::default(),
             grid_workspace: None,
             output: Vec::new(),
         }
@@ -79,7 +95,7 @@ impl Gpu {
     }
 
     pub(crate) fn device(&mut self) -> &mut Device {
-        &mut self.app.world_mut().resource_mut::<DeviceMemory>().into_inner().0
+        device_of(self.app.world_mut())
     }
 
     /// Whether the launch could start. It needs no device, so a dry run can ask.
@@ -187,15 +203,12 @@ impl Gpu {
         code.stack_room.clone_from(&room);
         code.grid_workspace = grid_workspace;
 
-        let complete = |stats: &mut Stats| add_launch_figures(stats, kernel, &plan, &config);
-        let outcome = if self.options.functional || launch.functional {
-            let max_cycles = self.options.max_cycles;
-            let mut outcome = functional::run(&code, self.device(), plan.most_resident, max_cycles);
-            outcome.iter_mut().for_each(complete);
-            outcome
-        } else {
-            let launch = KernelLaunch::new(code, plan.occupancy.blocks_per_sm(), plan.l1_bytes);
-            timed::run(self.app.world_mut(), launch, &self.options, complete)
+        let (world, options) = (self.app.world_mut(), &self.options);
+        let mut ready = Ready { world, code, kernel, plan: &plan, options };
+        let outcome = match options.sample {
+            _ if options.functional || launch.functional => ready.run_for_values(None),
+            Some(sample) => sample.run(&mut ready, launch, &mut self.repeats),
+            None => ready.time_whole(),
         };
         let mut output = std::mem::take(&mut self.output);
         let printf_lost = self.device().output.drain_into(&mut output);
@@ -234,6 +247,7 @@ impl Gpu {
 
     /// Empties L2, in no simulated time.
     pub fn flush_l2(&mut self) {
+        self.repeats.note_flush();
         if !self.options.functional {
             memory::start_cold(self.app.world_mut());
         }
@@ -243,21 +257,4 @@ impl Gpu {
     pub fn take_output(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.output)
     }
-}
-
-/// Adds what follows from a launch's kernel and shape.
-fn add_launch_figures(stats: &mut Stats, kernel: &Kernel, plan: &Plan, config: &GpuConfig) {
-    stats.spill_bytes = kernel.lowered().spill_bytes.into();
-    let blocks = plan.geometry.blocks();
-    stats.counters.threads_launched = blocks * u64::from(plan.needs.threads);
-    stats.counters.warps_launched = blocks * u64::from(plan.occupancy.warps_per_block);
-    stats.lane_slots = stats.counters.warp_instructions * u64::from(config.warp_size);
-    let weight =
-        if stats.functional { stats.counters.warp_instructions } else { stats.timed.cycles } as f64;
-    let filled =
-        f64::from(plan.most_resident) / f64::from(plan.occupancy.blocks_per_sm() * config.sms);
-    stats.occupancy = (weight * plan.occupancy.share(config) * filled, weight);
-    let limiters = plan.occupancy.limiters().map(|limiter| limiter.name());
-    let limiters: Vec<_> = limiters.chain((filled < 1.0).then_some("cluster")).collect();
-    stats.limiter = Some((weight, limiters.join("+")));
 }

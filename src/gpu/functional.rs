@@ -2,12 +2,15 @@
 //! one takes long, as it may be waiting for them.
 
 use super::Failure;
+use super::census::Census;
+use super::gauge::Gauge;
 use super::limits::{Elapsed, Limits, Verdict};
 use crate::engine::Cycle;
 use crate::exec::{
-    BlockState, BlockValues, ClusterValues, Code, Context, Device, Effect, Outcome, Status,
-    Touched, WarpState, WarpValues, find_deadlock,
+    BlockState, BlockValues, ClusterValues, Code, Context, Device, DeviceView, Effect, Outcome,
+    Status, Touched, WarpState, WarpValues, find_deadlock,
 };
+use crate::program::Op;
 use crate::stats::{Counters, Stats};
 
 /// The instructions that a warp runs before the next gets a turn.
@@ -19,84 +22,6 @@ struct Resident {
     cluster: ClusterValues,
     /// The instructions that each warp has run, which is the fewest cycles it could have taken.
     ages: Vec<u64>,
-}
-
-struct Runner<'a> {
-    code: &'a Code,
-    device: &'a mut Device,
-    touched: Touched,
-    counters: Counters,
-    /// What `%clock` reads: one cycle for each instruction, and the sleeps.
-    slept: Cycle,
-    oldest: Cycle,
-}
-
-pub fn run(
-    code: &Code,
-    device: &mut Device,
-    most_resident: u32,
-    max_cycles: Option<Cycle>,
-) -> Result<Stats, Failure> {
-    let mut runner = Runner {
-        code,
-        device,
-        touched: Touched::default(),
-        counters: Counters::default(),
-        slept: 0,
-        oldest: 0,
-    };
-    let mut residents = Vec::<Resident>::new();
-    let mut spare = Vec::new();
-    let size = code.geometry.blocks_per_cluster();
-    let (clusters, most_resident) = (code.geometry.clusters(), most_resident / size);
-    let mut started = 0;
-    let mut wanted = 1;
-    let mut limits = Limits::new(max_cycles);
-    loop {
-        while residents.len() < wanted && started < clusters {
-            let mut resident = spare.pop().unwrap_or_else(|| Resident::new(code));
-            resident.start(code, started).map_err(|failure| *failure)?;
-            residents.push(resident);
-            started += 1;
-        }
-        if residents.is_empty() {
-            return Ok(Stats { counters: runner.counters, functional: true, ..Stats::default() });
-        }
-        let issued_before = runner.counters.warp_instructions;
-        for resident in &mut residents {
-            runner.run_cluster(resident).map_err(|failure| *failure)?;
-        }
-        let before = residents.len();
-        spare.extend(residents.extract_if(.., |resident| resident.cluster.is_finished()));
-        let is_stalled = residents.len() == before;
-        let is_full = started == clusters || before == most_resident as usize;
-        if is_stalled {
-            wanted = (2 * wanted).min(most_resident as usize);
-        }
-
-        let instructions = runner.counters.warp_instructions;
-        let cycles = runner.fewest_cycles((clusters - started) * u64::from(size));
-        let finished_blocks = started - residents.len() as u64;
-        let elapsed = Elapsed { cycles, instructions, finished_blocks };
-        let budget = match limits.judge(elapsed) {
-            Verdict::TimeOut => {
-                let blocks = residents.iter().flat_map(|resident| &resident.cluster.0);
-                let warps = blocks.flat_map(|block| &block.warps);
-                return Err(limits.timeout(code, cycles, warps.map(|warp| &warp.control)));
-            }
-            Verdict::Search(budget) => budget,
-            // With no warp able to run, the search needs no instructions.
-            Verdict::CarryOn if instructions == issued_before => 0,
-            Verdict::CarryOn => continue,
-        };
-        let copies = residents.iter().map(|resident| Some(resident.cluster.clone()));
-        if is_stalled
-            && is_full
-            && let Some(failure) = find_deadlock(code, runner.device, copies, budget)
-        {
-            return Err(failure);
-        }
-    }
 }
 
 impl Resident {
@@ -119,7 +44,122 @@ impl Resident {
     }
 }
 
-impl Runner<'_> {
+pub struct Runner<'a> {
+    code: &'a Code,
+    device: &'a mut Device,
+    census: Option<&'a mut Census>,
+    touched: Touched,
+    pub counters: Counters,
+    /// What `%clock` reads: one cycle for each instruction, and the sleeps.
+    slept: Cycle,
+    oldest: Cycle,
+    ordered_lanes: u64,
+    /// Left by clusters that have ended.
+    spare: Vec<Resident>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(code: &'a Code, device: &'a mut Device, census: Option<&'a mut Census>) -> Self {
+        let (touched, counters, spare) = Default::default();
+        Self {
+            code,
+            device,
+            census,
+            touched,
+            counters,
+            slept: 0,
+            oldest: 0,
+            ordered_lanes: 0,
+            spare,
+        }
+    }
+
+    /// Runs one cluster, and gives the instructions of its longest warp; `None` if it cannot end
+    /// alone within `budget` instructions.
+    pub fn run_alone(&mut self, cluster: u64, budget: u64) -> Outcome<Option<u64>> {
+        let mut resident = self.start(cluster)?;
+        let end = self.counters.warp_instructions + budget;
+        while !resident.cluster.is_finished() {
+            let before = self.counters.warp_instructions;
+            self.run_cluster(&mut resident)?;
+            if self.counters.warp_instructions == before || before > end {
+                return Ok(None);
+            }
+        }
+        let longest = resident.ages.iter().copied().max();
+        self.spare.push(resident);
+        Ok(longest)
+    }
+
+    fn start(&mut self, cluster: u64) -> Outcome<Resident> {
+        let mut resident = self.spare.pop().unwrap_or_else(|| Resident::new(self.code));
+        resident.start(self.code, cluster)?;
+        Ok(resident)
+    }
+
+    pub fn run(
+        mut self,
+        most_resident: u32,
+        max_cycles: Option<Cycle>,
+        mut gauge: Gauge<'_>,
+    ) -> Result<Stats, Failure> {
+        let code = self.code;
+        let mut residents = Vec::<Resident>::new();
+        let size = code.geometry.blocks_per_cluster();
+        let (clusters, most_resident) = (code.geometry.clusters(), most_resident / size);
+        let mut started = 0;
+        let mut wanted = 1;
+        let mut limits = Limits::new(max_cycles);
+        loop {
+            while residents.len() < wanted && started < clusters {
+                residents.push(self.start(started).map_err(|failure| *failure)?);
+                started += 1;
+            }
+            if residents.is_empty() {
+                return Ok(Stats { counters: self.counters, functional: true, ..Stats::default() });
+            }
+            let issued_before = self.counters.warp_instructions;
+            for resident in &mut residents {
+                self.run_cluster(resident).map_err(|failure| *failure)?;
+            }
+            let before = residents.len();
+            self.spare.extend(residents.extract_if(.., |resident| resident.cluster.is_finished()));
+            let is_stalled = residents.len() == before;
+            let is_full = started == clusters || before == most_resident as usize;
+            if is_stalled {
+                wanted = (2 * wanted).min(most_resident as usize);
+            }
+
+            let instructions = self.counters.warp_instructions;
+            let cycles = self.fewest_cycles((clusters - started) * u64::from(size));
+            let finished_blocks = started - residents.len() as u64;
+            let ordered_lanes = self.ordered_lanes;
+            let elapsed = Elapsed { cycles, instructions, ordered_lanes, finished_blocks };
+            gauge.report(
+                Elapsed { finished_blocks: finished_blocks * u64::from(size), ..elapsed },
+                code,
+            );
+            let budget = match limits.judge(elapsed) {
+                Verdict::TimeOut => {
+                    let blocks = residents.iter().flat_map(|resident| &resident.cluster.0);
+                    let warps = blocks.flat_map(|block| &block.warps);
+                    return Err(limits.timeout(code, cycles, warps.map(|warp| &warp.control)));
+                }
+                Verdict::Search(budget) => budget,
+                // With no warp able to run, the search needs no instructions.
+                Verdict::CarryOn if instructions == issued_before => 0,
+                Verdict::CarryOn => continue,
+            };
+            let copies = residents.iter().map(|resident| Some(resident.cluster.clone()));
+            if is_stalled
+                && is_full
+                && let Some(failure) = find_deadlock(code, self.device, copies, budget)
+            {
+                return Err(failure);
+            }
+        }
+    }
+
     /// The least that the launch can take: a warp and a scheduler each issue one instruction a
     /// cycle, and every warp still to start has at least one.
     fn fewest_cycles(&self, blocks_to_start: u64) -> Cycle {
@@ -155,10 +195,10 @@ impl Runner<'_> {
 
     /// Runs a warp for one turn, or until it has something to send. Says whether it spins.
     fn run_warp(&mut self, mut warp: WarpState<'_>, block: &mut BlockState) -> Outcome<bool> {
-        let Self { code, counters, .. } = self;
+        let Self { code, counters, census, .. } = self;
         let mut cx = Context {
             code,
-            device: self.device,
+            device: DeviceView::Whole(self.device),
             block,
             touched: &mut self.touched,
             ordered: None,
@@ -167,6 +207,7 @@ impl Runner<'_> {
         let end = counters.warp_instructions + WARP_TURN;
         while warp.control.status() == Status::Running && counters.warp_instructions < end {
             let lanes = u64::from(warp.control.lanes().count_ones());
+            let first = warp.control.pc();
             let mut instructions = 1 + u64::from(warp.run_arithmetic(code));
             while warp.step_arithmetic(code) {
                 instructions += 1 + u64::from(warp.run_arithmetic(code));
@@ -174,7 +215,20 @@ impl Runner<'_> {
             counters.warp_instructions += instructions;
             counters.thread_instructions += instructions * lanes;
             cx.cycle = counters.warp_instructions + self.slept;
+            let pc = warp.control.pc();
+            if let Some(census) = census {
+                census.count_run(first, instructions, lanes);
+            }
             match warp.step(&mut cx)? {
+                Effect::Memory if cx.block.outbox.is_empty() => {
+                    let op = &code.kernel.program.insts[pc as usize].op;
+                    if matches!(op, Op::Atomic(..)) {
+                        self.ordered_lanes += u64::from(cx.touched.global.count_ones());
+                    }
+                    census
+                        .iter_mut()
+                        .for_each(|census| census.count_access(pc, op, cx.touched, counters));
+                }
                 Effect::Branch(branch) => {
                     counters.branches += u64::from(branch.is_conditional());
                     counters.divergent_branches += u64::from(branch.diverged());

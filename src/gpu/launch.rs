@@ -12,7 +12,7 @@ pub const MAX_BLOCK: [u64; 3] = [1024, 1024, 64];
 const MAX_LOCAL_BYTES: u32 = 512 << 10;
 
 /// One launch of a kernel.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 #[non_exhaustive]
 pub struct Launch {
     /// Blocks along x, y and z.

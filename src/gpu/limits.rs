@@ -9,7 +9,8 @@ use crate::program::plain_name;
 
 /// Without `max_cycles`, a launch may take this many cycles,
 const DEFAULT_MAX_CYCLES: Cycle = 1_000_000_000;
-/// and issue this many instructions without finishing a block, which a full GPU reaches first.
+/// and issue this many instructions without finishing a block, which a full GPU reaches first. Each
+/// lane of an ordered access counts as one more, since it takes the host as long.
 const DEFAULT_MAX_INSTRUCTIONS: u64 = 500_000_000;
 
 /// The instructions or cycles without a finished block after which a deadlock is first looked for.
@@ -22,6 +23,8 @@ pub const FIRST_BUDGET: u64 = 40_000;
 pub struct Elapsed {
     pub cycles: Cycle,
     pub instructions: u64,
+    /// Of the atomics, and the volatile or scoped accesses, to global memory.
+    pub ordered_lanes: u64,
     pub finished_blocks: u64,
 }
 
@@ -57,8 +60,9 @@ impl Limits {
             self.progress = now;
         }
         let instructions = now.instructions - self.progress.instructions;
+        let ordered_lanes = now.ordered_lanes - self.progress.ordered_lanes;
         if now.cycles > self.most_cycles()
-            || self.max_cycles.is_none() && instructions > DEFAULT_MAX_INSTRUCTIONS
+            || self.max_cycles.is_none() && instructions + ordered_lanes > DEFAULT_MAX_INSTRUCTIONS
         {
             return Verdict::TimeOut;
         }
@@ -86,7 +90,9 @@ impl Limits {
         let reason = if cycles > self.most_cycles() {
             format!("ran past its limit of {} cycles", self.most_cycles())
         } else {
-            format!("finished no block in {DEFAULT_MAX_INSTRUCTIONS} instructions")
+            format!(
+                "finished no block in {DEFAULT_MAX_INSTRUCTIONS} instructions and lanes of atomics"
+            )
         };
         let remedy =
             "if it is meant to run that long, raise `max_cycles` at the top of the scenario";
@@ -94,5 +100,21 @@ impl Limits {
             FailureKind::Timeout,
             format!("`{}` {reason}{place}; {remedy}", plain_name(&code.kernel.entry.name)),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lanes_of_atomics_count_towards_the_default_limit_until_a_block_ends() {
+        let times_out = |max_cycles, finished_blocks| {
+            let ordered_lanes = DEFAULT_MAX_INSTRUCTIONS;
+            let now = Elapsed { cycles: 9, instructions: 9, ordered_lanes, finished_blocks };
+            matches!(Limits::new(max_cycles).judge(now), Verdict::TimeOut)
+        };
+        assert!(times_out(None, 0));
+        assert!(!times_out(None, 1) && !times_out(Some(10), 0));
     }
 }

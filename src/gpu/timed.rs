@@ -1,10 +1,12 @@
 //! Builds a device's hardware, and runs one launch through the schedules.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 
 use super::dispatch::{Dispatcher, ROUND_ROBIN};
+use super::limits::Elapsed;
 use super::watchdog::{arm_watchdog, check_outcome};
 use super::{Failure, Options};
 use crate::config::GpuConfig;
@@ -13,7 +15,7 @@ use crate::engine::{
     Step, protect, run_startup, watch_moves,
 };
 use crate::memory::{self, DramChannel, L2Slice, Mshrs, Port};
-use crate::sm::{self, KernelLaunch, LoadStoreUnit, Pipe, Progress, Sm};
+use crate::sm::{self, Desks, KernelLaunch, LoadStoreUnit, Pipe, Progress, Sm};
 use crate::stats::{Counters, CustomMetrics, IssueLog, Recorder, Recording, Stats, Timed, Unit};
 
 /// Unless a plugin could tell, the SMs are left until a launch says how many it needs.
@@ -31,19 +33,30 @@ pub fn build_hardware(world: &mut World, has_plugins: bool) {
     }
 }
 
-/// `complete` adds the figures that need no timing.
+/// What was dirty in L2 when the running launch began.
+#[derive(Resource)]
+struct DirtyBefore(u64);
+
+/// `complete` adds the figures that need no timing. If `watch` ends the launch early, the figures
+/// are those so far.
 pub fn run(
     world: &mut World,
     launch: KernelLaunch,
     options: &Options,
     complete: impl Fn(&mut Stats),
+    watch: impl FnMut(&mut World) -> ControlFlow<()>,
 ) -> Result<Stats, Failure> {
     world.resource::<Rearrangements>().check()?;
-    let dirty_before = memory::dirty_bytes(world);
     let entity = start(world, launch, options);
-    let simulated_until = step_to_the_end(world);
-    wait_for_mshrs(world);
-    let mut outcome = check_outcome(world).map(|()| figures(world, entity, dirty_before));
+    let (simulated_until, flow) = step_to_the_end(world, watch);
+    let mut outcome = if flow.is_break() {
+        world.resource_mut::<Dispatcher>().last_finish = simulated_until;
+        Ok(())
+    } else {
+        wait_for_mshrs(world);
+        check_outcome(world)
+    }
+    .map(|()| final_figures(world));
     outcome.iter_mut().for_each(complete);
     if let Some(mut launch) = world.get_mut::<KernelLaunch>(entity) {
         launch.figures = outcome.clone().ok();
@@ -57,6 +70,8 @@ pub fn run(
     let mut ended = world.resource::<Dispatcher>().last_finish;
     if outcome.is_err() {
         ended = ended.max(simulated_until);
+    }
+    if outcome.is_err() || flow.is_break() && memory::has_dram_queues(world) {
         // What was in flight has nobody to go back to.
         memory::start_cold(world);
     }
@@ -74,6 +89,8 @@ fn start(world: &mut World, launch: KernelLaunch, options: &Options) -> Entity {
     });
     world.resource_mut::<IssueLog>().enabled |= recorder.is_some();
     world.insert_resource(Recorder(recorder));
+    let dirty_before = DirtyBefore(memory::dirty_bytes(world));
+    world.insert_resource(dirty_before);
     world.resource_mut::<CustomMetrics>().reset();
     world.resource_mut::<Agenda>().clear();
     arm_watchdog(world, options.max_cycles);
@@ -89,21 +106,37 @@ fn start(world: &mut World, launch: KernelLaunch, options: &Options) -> Entity {
     entity
 }
 
-/// Says where the last step ended.
-fn step_to_the_end(world: &mut World) -> Cycle {
+/// Says where the last step ended, and whether `watch` made it the last.
+fn step_to_the_end(
+    world: &mut World,
+    mut watch: impl FnMut(&mut World) -> ControlFlow<()>,
+) -> (Cycle, ControlFlow<()>) {
     world.schedule_scope(Step, |world, step| {
         loop {
             let end = world.resource::<Clock>().end;
             step.run(world);
-            if world.resource::<Clock>().start == NEVER || world.resource::<Halt>().0.is_some() {
+            let is_over =
+                world.resource::<Clock>().start == NEVER || world.resource::<Halt>().0.is_some();
+            let flow = if is_over { ControlFlow::Continue(()) } else { watch(world) };
+            if is_over || flow.is_break() {
                 // `LaunchEnd` sees a window of no cycles at the end.
                 let mut clock = world.resource_mut::<Clock>();
                 clock.start = end;
                 clock.end = end;
-                return end;
+                return (end, flow);
             }
         }
     })
+}
+
+/// How far the running launch has come, between two steps.
+pub fn elapsed(world: &World) -> Elapsed {
+    Elapsed {
+        cycles: world.resource::<Clock>().cycles().start,
+        instructions: world.resource::<Progress>().instructions,
+        ordered_lanes: world.resource::<Progress>().ordered_lanes,
+        finished_blocks: world.resource::<Dispatcher>().finished,
+    }
 }
 
 /// No warp waits for an atomic that returns nothing, or for a store to find an MSHR. The kernel does.
@@ -113,15 +146,30 @@ fn wait_for_mshrs(world: &mut World) {
     dispatcher.last_finish = dispatcher.last_finish.max(last.unwrap_or(0));
 }
 
-fn figures(world: &mut World, launch: Entity, dirty_before: u64) -> Stats {
-    let config = world.resource::<Machine>().config.clone();
-    let mut counters = Counters::default();
-    world.query_filtered::<&Counters, With<Sm>>().iter(world).for_each(|of_sm| counters.add(of_sm));
+fn final_figures(world: &mut World) -> Stats {
     let ended = world.resource::<Dispatcher>().last_finish;
     memory::end_launch(world, ended);
+    let recording =
+        world.resource_mut::<Recorder>().0.take().map(|(_, recording)| Arc::new(recording));
+    Stats { recording, ..figures_at(ended, world) }
+}
+
+/// Those of the running launch, between two steps.
+pub fn figures_so_far(world: &mut World) -> Stats {
+    figures_at(world.resource::<Clock>().start, world)
+}
+
+fn figures_at(ended: Cycle, world: &mut World) -> Stats {
+    let config = world.resource::<Machine>().config.clone();
+    let mut counters = Counters::default();
+    for (sm, of_sm) in world.query::<(&Sm, &Counters)>().iter(world) {
+        counters.add(of_sm);
+        counters.active_sm_cycles += sm.uncounted_cycles(ended);
+    }
     memory::add_counters(world, &mut counters);
-    if let Some(launch) = world.get::<KernelLaunch>(launch) {
-        launch.count_work(&world.resource::<Progress>().lanes_at, &mut counters);
+    for launch in world.query::<&KernelLaunch>().iter(world) {
+        let lanes_at = world.resource::<Desks>().lanes_at();
+        counters.count_work(&launch.code.kernel.program.insts, &lanes_at);
     }
     let cycles = ended - world.resource::<Clock>().launched;
     let warp_slots = config.max_warps() * config.ideal_occupancy_factor;
@@ -133,13 +181,12 @@ fn figures(world: &mut World, launch: Entity, dirty_before: u64) -> Stats {
         copy_ns: 0.0,
         sm_cycles: cycles * u64::from(config.sms),
         warp_slot_cycles: counters.active_sm_cycles * u64::from(warp_slots),
-        unwritten_bytes: dirty_bytes as i64 - dirty_before as i64,
+        unwritten_bytes: dirty_bytes as i64 - world.resource::<DirtyBefore>().0 as i64,
         l2_dirty_bytes: Some(dirty_bytes),
         busy_cycles: Unit::all().map(|unit| busy_cycles(unit, world, &config, &counters)).collect(),
+        ..Timed::default()
     };
-    let recording =
-        world.resource_mut::<Recorder>().0.take().map(|(_, recording)| Arc::new(recording));
-    Stats { counters, timed, recording, ..Stats::default() }
+    Stats { counters, timed, ..Stats::default() }
 }
 
 /// How long a unit's average instance worked.

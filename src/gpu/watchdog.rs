@@ -200,7 +200,8 @@ fn watch(
     let instructions = progress.instructions;
     let is_held_up =
         lull.is_too_long(instructions, clock.window) && !occupants.has_accesses_in_flight();
-    halt.0 = match limits.judge(Elapsed { cycles, instructions, finished_blocks }) {
+    let ordered_lanes = progress.ordered_lanes;
+    halt.0 = match limits.judge(Elapsed { cycles, instructions, ordered_lanes, finished_blocks }) {
         Verdict::TimeOut => {
             let warps = occupants.parts().flat_map(|parts| occupants.warps_of(parts));
             Some(limits.timeout(&launch.code, cycles, warps.map(|(divergence, _)| &divergence.0)))

@@ -27,6 +27,11 @@ pub struct Traffic {
 }
 
 impl Traffic {
+    /// How many requests there are.
+    pub fn len(&self) -> usize {
+        self.requests.len()
+    }
+
     /// In order of departure, and then SM.
     pub fn in_order(&self) -> impl Iterator<Item = &Request> {
         self.order.iter().map(|&index| &self.requests[index as usize])

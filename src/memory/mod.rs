@@ -105,6 +105,11 @@ pub fn start_cold(world: &mut World) {
     }
 }
 
+/// Whether replies may be waiting in L2 for DRAM to pick their requests.
+pub fn has_dram_queues(world: &World) -> bool {
+    world.contains_resource::<Outstanding>()
+}
+
 fn start_launch(mut slices: Query<&mut L2Slice>, mut channels: Query<&mut DramChannel>) {
     slices.iter_mut().for_each(|mut slice| slice.counters = Default::default());
     channels.iter_mut().for_each(|mut channel| channel.start_launch());

@@ -16,6 +16,13 @@ pub fn rounded(value: f64, digits: usize) -> String {
     }
 }
 
+pub fn duration(nanoseconds: f64) -> String {
+    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
+    let (scale, unit) =
+        units.into_iter().find(|&(scale, _)| nanoseconds >= scale).unwrap_or((1.0, "ns"));
+    format!("{} {unit}", rounded(nanoseconds / scale, 3))
+}
+
 fn without_trailing_zeros(number: &str) -> &str {
     if number.contains('.') { number.trim_end_matches('0').trim_end_matches('.') } else { number }
 }
@@ -28,5 +35,6 @@ mod tests {
     fn rounding_keeps_significant_figures_and_whole_parts() {
         let shown = [0.123456, 99.996, 123456.7, 1.5e-7, -0.0, 2e20].map(|x| rounded(x, 4));
         assert_eq!(shown, ["0.1235", "100", "123457", "1.5e-7", "0", "2e20"]);
+        assert_eq!(duration(1500.0), "1.5 µs");
     }
 }

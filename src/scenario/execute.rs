@@ -7,6 +7,7 @@ use super::format::{Action, Formula, Step};
 use super::job::{Compiled, Job, MAX_STEPS, invalid};
 use super::memory::Memory;
 use super::record::{Packed, Record, Status, StepRecord};
+use super::skipped::Skipped;
 use super::{arguments, dirty, emptiness, spills};
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Scope, Value};
@@ -28,6 +29,7 @@ pub struct Execution<'a> {
     passes: u64,
     /// The lines whose stray loads have been warned of.
     stray_lines: BTreeSet<String>,
+    skipped: Skipped,
 }
 
 /// What a step inherits from the loops around it.
@@ -44,8 +46,9 @@ impl<'a> Execution<'a> {
         let warnings = of_nvcc.into_iter().cloned().chain(spills::warnings(job, compiled));
         let record = Record { warnings: warnings.collect(), ..Record::default() };
         let totals = Stats::default();
-        let stray_lines = BTreeSet::new();
-        let mut execution = Self { job, compiled, record, totals, profile, passes: 0, stray_lines };
+        let (stray_lines, skipped) = Default::default();
+        let mut execution =
+            Self { job, compiled, record, totals, profile, passes: 0, stray_lines, skipped };
         if let Err(failure) = execution.run_to_end() {
             execution.record.fail(failure);
         }
@@ -59,17 +62,25 @@ impl<'a> Execution<'a> {
         for step in &point.workload.steps {
             self.step(step, Context::default(), &mut memory)?;
         }
-        if self.profile.is_none() {
-            self.record.saved = memory.save().map_err(|error| invalid(&error))?;
-        }
-        let mismatches = memory.mismatches().map_err(|error| invalid(&error))?;
-        if !mismatches.is_empty() {
-            (self.record.status, self.record.error) = (Status::Mismatch, mismatches.join("; "));
+        if !point.scenario.overrides.skips_values() {
+            self.read_outputs(&memory).map_err(|error| invalid(&error))?;
         }
         self.record.warnings.extend(dirty::warning(&self.totals, config));
         self.record.totals = Packed::metrics(&self.totals, &point.scenario.built_in);
-        let probe = Probe { memory: &memory, read: RefCell::default() };
-        for formula in point.scenario.document.study.probes() {
+        Ok(())
+    }
+
+    /// Saves and checks the buffers, and keeps the elements that the results will need.
+    fn read_outputs(&mut self, memory: &Memory<'_>) -> Result<(), Diagnostic> {
+        if self.profile.is_none() {
+            self.record.saved = memory.save()?;
+        }
+        let mismatches = memory.mismatches()?;
+        if !mismatches.is_empty() {
+            (self.record.status, self.record.error) = (Status::Mismatch, mismatches.join("; "));
+        }
+        let probe = Probe { memory, read: RefCell::default() };
+        for formula in self.job.point.scenario.document.study.probes() {
             // Any error comes up again when the metric itself is evaluated.
             let _ = formula.expr.evaluate(&probe);
         }
@@ -105,6 +116,9 @@ impl<'a> Execution<'a> {
                 self.step(inner, Context { warmup, iter: Some(pass) }, memory)?;
             }
             memory.iter = pass + 1;
+            self.record
+                .warnings
+                .extend(until.as_ref().and_then(|_| self.skipped.warning_for(step)));
             match until {
                 Some(until) if holds(until, memory).map_err(|error| invalid(&error))? => break,
                 Some(until) if pass + 1 == repeat => {
@@ -137,10 +151,12 @@ impl<'a> Execution<'a> {
                 let launch = arguments::launch(launch, kernel.entry(), point, memory);
                 let launch = launch.map_err(refused)?;
                 memory.check_variables(kernel).map_err(refused)?;
+                self.record.warnings.extend(self.skipped.warning_for(step));
                 let stats = memory.gpu.launch(kernel, &launch);
                 self.keep_output(&memory.gpu.take_output());
                 self.warn_of_strays(memory.gpu.device().take_stray_loads());
                 let stats = stats?;
+                self.skipped.note(step, &stats);
                 if !warmup {
                     let blocks = launch.grid.iter().product();
                     let filled = emptiness::filled_percent(blocks, &stats, &self.job.config);

@@ -90,6 +90,7 @@ impl<'s> Job<'s> {
         scenario.simulator.check(&config).map_err(Input::Gpu.blame())?;
         let options = Options {
             functional: scenario.overrides.functional,
+            sample: scenario.overrides.sample,
             seed: point.seed().map_err(Input::Gpu.blame())?,
             max_cycles: point.count(MAX_CYCLES).map_err(Input::Gpu.blame())?,
             ..Options::default()
@@ -119,6 +120,7 @@ impl<'s> Job<'s> {
         let (point, Options { functional, seed, max_cycles, .. }) = (&self.point, &self.options);
         let mut text = format!("{functional} {seed} {max_cycles:?} {}", point.workload.canonical);
         let mut add = |part: &dyn std::fmt::Debug| write!(text, " {part:?}").unwrap_or_default();
+        self.options.sample.iter().for_each(|sample| add(sample));
         self.config.settings().for_each(|(key, value)| add(&(key.name, value)));
         for name in point.names() {
             add(&(name, point.value(name)?, point.is_real_name(name)));
@@ -144,6 +146,7 @@ impl<'s> Job<'s> {
     /// Whether the files that the point saves are as the run behind `record` left them.
     pub fn is_saved(&self, record: &Record) -> bool {
         let saves = self.point.workload.buffers.iter().filter_map(|buffer| buffer.save.as_ref());
+        let saves = saves.filter(|_| !self.point.scenario.overrides.skips_values());
         let digest =
             |save| Some(Digest::of_file(&self.point.save_path(save).ok()?).ok()?.to_string());
         saves.map(digest).eq(record.saved.iter().cloned().map(Some))

@@ -7,7 +7,7 @@ use super::journal::{Archive, Header, Journal};
 use super::record::Status;
 use super::results::whole_sheet;
 use super::runner::Runner;
-use super::{Scenario, Shard};
+use super::{Scenario, Shard, Workforce};
 use crate::diagnostic::Diagnostic;
 use crate::expr::Value;
 use crate::report::column_name;
@@ -59,11 +59,20 @@ impl Scenario {
     /// # Ok::<(), warpsim::Diagnostic>(())
     /// ```
     pub fn run(&self) -> Result<Vec<Outcome>, Diagnostic> {
-        let failed = |error| Diagnostic::new(format!("cannot use a temporary file: {error}"));
-        self.run_through_journal().map_err(failed)
+        self.run_with(&Workforce::default())
     }
 
-    fn run_through_journal(&self) -> io::Result<Vec<Outcome>> {
+    /// The same on at most this many cores, as with `--jobs`.
+    pub fn run_on(&self, cores: usize) -> Result<Vec<Outcome>, Diagnostic> {
+        self.run_with(&Workforce { jobs: Some(cores.max(1)), ..Workforce::default() })
+    }
+
+    fn run_with(&self, workforce: &Workforce) -> Result<Vec<Outcome>, Diagnostic> {
+        let failed = |error| Diagnostic::new(format!("cannot use a temporary file: {error}"));
+        self.run_through_journal(workforce).map_err(failed)
+    }
+
+    fn run_through_journal(&self, workforce: &Workforce) -> io::Result<Vec<Outcome>> {
         let (file, mut archive) = (tempfile::NamedTempFile::new()?, Archive::default());
         let journal = Mutex::new(Journal::open(file.path(), &Header::of(self), &mut archive)?);
         let runner = Runner {
@@ -74,7 +83,7 @@ impl Scenario {
             journal: &journal,
             progress: &|_| (),
         };
-        let (locations, _) = runner.run(None)?;
+        let (locations, _) = runner.run(workforce)?;
         let columns: Vec<String> =
             self.columns.all().iter().map(|name| column_name(name)).collect();
         let sheet = whole_sheet(self, &archive, &locations)?;

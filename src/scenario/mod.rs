@@ -37,10 +37,12 @@ mod session;
 mod settings;
 mod shapes;
 mod shard;
+mod skipped;
 mod spills;
 mod symbols;
 mod versions;
 mod views;
+mod workforce;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -69,9 +71,10 @@ use self::selection::Selection;
 pub use self::session::{Earlier, Folder, Session};
 pub use self::settings::Settings;
 pub use self::shard::Shard;
+pub use self::workforce::Workforce;
 use crate::config::{GpuConfig, Key};
 use crate::diagnostic::{Diagnostic, unreadable, unwritable};
-use crate::gpu::Simulator;
+use crate::gpu::{Sample, Simulator};
 
 /// What a run changes of a scenario's file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +82,8 @@ pub struct Overrides {
     /// Each as `KEY=VALUE`.
     pub(crate) sets: Vec<String>,
     pub(crate) functional: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) sample: Option<Sample>,
 }
 
 impl Overrides {
@@ -96,10 +101,23 @@ impl Overrides {
         self
     }
 
+    /// Times only part of each large launch, as `--sample` does.
+    #[must_use]
+    pub fn sample(mut self, sample: Sample) -> Self {
+        self.sample = Some(sample);
+        self
+    }
+
+    /// Whether the buffers may lack values, and so are not checked, read or saved.
+    pub(crate) fn skips_values(&self) -> bool {
+        self.sample == Some(Sample::Skip) && !self.functional
+    }
+
     /// As options of the command line.
     pub(crate) fn arguments(&self) -> Vec<String> {
         let sets = self.sets.iter().map(|set| format!("--set={set}"));
-        sets.chain(self.functional.then(|| "--functional".to_owned())).collect()
+        let sample = self.sample.map(|sample| format!("--sample={sample}"));
+        sets.chain(self.functional.then(|| "--functional".to_owned())).chain(sample).collect()
     }
 }
 

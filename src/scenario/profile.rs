@@ -2,13 +2,14 @@
 
 use std::thread;
 
-use super::Scenario;
 use super::format::GPU;
-use super::host::Budget;
 use super::job::{Job, Problem};
 use super::record::{Record, Status};
-use super::runner::{STACK_BYTES, simulate};
+use super::runner::simulate;
+use super::workforce::Shift;
+use super::{Scenario, Workforce};
 use crate::diagnostic::Diagnostic;
+use crate::engine::STACK_BYTES;
 use crate::report::{KernelProfile, Profile, Speedups, WhatIf};
 use crate::stats;
 
@@ -41,7 +42,11 @@ impl Scenario {
         self.point(0).definition(GPU).map(|gpu| gpu.shown().to_string()).unwrap_or_default()
     }
 
-    pub(crate) fn profile(&self, record: &stats::Record) -> Result<Profiled, Diagnostic> {
+    pub(crate) fn profile(
+        &self,
+        record: &stats::Record,
+        workforce: &Workforce,
+    ) -> Result<Profiled, Diagnostic> {
         let mut job = Job::new(self.point(0));
         if let Ok(Job { config, options, .. }) = &mut job {
             if record.sm >= config.sms {
@@ -50,7 +55,8 @@ impl Scenario {
             }
             options.record = Some(record.clone());
         }
-        let (Record { status, error, warnings, .. }, profile) = run(job, &Budget::for_jobs(1));
+        let (Record { status, error, warnings, .. }, profile) =
+            run(job, &workforce.shift(1, &self.simulator));
         Ok(Profiled {
             profile: status.ran_to_end().then_some(profile),
             failure: (status != Status::Ok).then(|| self.point(0).failure(status, &error)),
@@ -59,15 +65,17 @@ impl Scenario {
     }
 
     /// The GPU is changed after the params are evaluated, so a problem that it sizes keeps its size.
-    pub(crate) fn speedups(&self, kernel: &KernelProfile) -> Speedups {
-        let budget = Budget::for_jobs(WhatIf::ALL.len());
+    pub(crate) fn speedups(&self, kernel: &KernelProfile, workforce: &Workforce) -> Speedups {
+        let shift = workforce.shift_of_all(WhatIf::ALL.len(), &self.simulator);
         let trial = |what_if: WhatIf| {
             let job = Job::new(self.point(0)).and_then(|mut job| {
                 what_if.apply(&mut job.config);
                 self.simulator.check(&job.config)?;
                 Ok(job)
             });
-            match run(job, &budget) {
+            let outcome = run(job, &shift);
+            shift.leave();
+            match outcome {
                 (record, _) if !record.status.ran_to_end() => Err(record.error),
                 (_, profile) => kernel.speedup_in(&profile).ok_or("the kernel did not run".into()),
             }
@@ -89,7 +97,7 @@ impl Scenario {
     }
 }
 
-fn run(job: Result<Job<'_>, Problem>, budget: &Budget) -> (Record, Profile) {
+fn run(job: Result<Job<'_>, Problem>, shift: &Shift) -> (Record, Profile) {
     let mut profile = Profile::default();
-    (simulate(job, budget, Some(&mut profile)), profile)
+    (simulate(job, shift, Some(&mut profile)), profile)
 }

@@ -5,19 +5,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::Scenario;
 use super::cache::locked;
 use super::execute::Execution;
-use super::host::{self, Budget};
+use super::host;
 use super::job::{Job, Problem, invalid};
 use super::journal::{Archive, Journal, Location};
 use super::record::{Record, Status};
 use super::shard::Shard;
+use super::workforce::Shift;
+use super::{Scenario, Workforce};
 use crate::diagnostic::Diagnostic;
+use crate::engine::STACK_BYTES;
 use crate::report::Profile;
-
-/// As much as the main thread has on most systems, so that `--jobs` changes no limit.
-pub const STACK_BYTES: usize = 8 << 20;
 
 /// A point that has ended, or whose record an earlier run left.
 #[derive(Clone, Copy)]
@@ -37,14 +36,12 @@ pub struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// Where each point's record is, and how many an earlier run left. `jobs` defaults to the cores.
-    pub fn run(&self, jobs: Option<usize>) -> io::Result<(Vec<Option<Location>>, usize)> {
+    /// Where each point's record is, and how many an earlier run left.
+    pub fn run(&self, workforce: &Workforce) -> io::Result<(Vec<Option<Location>>, usize)> {
         // A scenario that ran before this one may have saved its data since it was loaded.
         self.scenario.inputs.data.forget();
         let count = self.shard.len(self.scenario.len());
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let jobs = if count > 1 { jobs.unwrap_or_else(cores).clamp(1, count) } else { 1 };
-        let budget = Budget::for_jobs(jobs);
+        let shift = workforce.shift(count, &self.scenario.simulator);
         let locations = Mutex::new(vec![None; self.scenario.len()]);
         let (next, reused) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let (stopped, error) = (AtomicBool::new(false), Mutex::new(None));
@@ -54,7 +51,7 @@ impl Runner<'_> {
                 && !stopped.load(Ordering::Relaxed)
             {
                 let number = self.shard.point(position);
-                match self.settle(number, &budget) {
+                match self.settle(number, &shift) {
                     Ok((location, progress)) => {
                         locked(&locations)[number] = Some(location);
                         reused.fetch_add(progress.reused.into(), Ordering::Relaxed);
@@ -66,9 +63,10 @@ impl Runner<'_> {
                     }
                 }
             }
+            shift.leave();
         };
         std::thread::scope(|scope| {
-            for _ in 1..jobs {
+            for _ in 1..shift.jobs {
                 // If the host gives fewer threads, the others take their points.
                 let _ =
                     std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
@@ -79,7 +77,7 @@ impl Runner<'_> {
         locked(&error).take().map_or(Ok((locations, reused.into_inner())), Err)
     }
 
-    fn settle(&self, number: usize, budget: &Budget) -> io::Result<(Location, Progress)> {
+    fn settle(&self, number: usize, shift: &Shift) -> io::Result<(Location, Progress)> {
         let mut job = prepare(self.scenario, number);
         let key = Job::fingerprint(self.scenario, &mut job);
         let earlier = self.archive.find(key).and_then(|at| Some((at, self.archive.read(at).ok()?)));
@@ -92,7 +90,7 @@ impl Runner<'_> {
         let kept =
             earlier.as_ref().map(|(_, record)| record).filter(|_| self.resume).filter(stands);
         let reused = kept.is_some();
-        let record = kept.cloned().unwrap_or_else(|| simulate(job, budget, None));
+        let record = kept.cloned().unwrap_or_else(|| simulate(job, shift, None));
         let record = Record { error: self.scenario.without_folders(&record.error), ..record };
         let mut journal = locked(self.journal);
         let location = match earlier {
@@ -115,7 +113,7 @@ pub fn prepare(scenario: &Scenario, number: usize) -> Result<Job<'_>, Problem> {
 
 pub fn simulate(
     job: Result<Job<'_>, Problem>,
-    budget: &Budget,
+    shift: &Shift,
     profile: Option<&mut Profile>,
 ) -> Record {
     let run = || {
@@ -124,7 +122,8 @@ pub fn simulate(
         job.check_limits(&compiled)?;
         let stacks = job.most_stack_bytes(&compiled);
         job.options.stack_room = host::stack_room(stacks, compiled.peak.filled_bytes);
-        let _lease = budget.lease(compiled.peak.bytes.saturating_add(stacks));
+        shift.equip(&mut job.options);
+        let _lease = shift.budget.lease(compiled.peak.bytes.saturating_add(stacks));
         Ok(Execution::run(&job, &compiled, profile).record)
     };
     let outcome = guarded(run).unwrap_or_else(|panic| Err(invalid(&panic)));

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use super::Scenario;
 use super::journal::{Archive, Header, Journal, Location, Manifest};
 use super::merge::Shards;
 use super::results::{self, Provenance, Sheet, Tally};
 use super::runner::{Progress, Runner};
 use super::shard::Shard;
+use super::{Scenario, Workforce};
 use crate::diagnostic::{Diagnostic, unreadable, unwritable};
 
 const JOURNALS: &str = ".journal";
@@ -140,7 +140,7 @@ impl<'s> Session<'s> {
     /// many points were not simulated again.
     pub fn run(
         self,
-        jobs: Option<usize>,
+        workforce: &Workforce,
         with_plots: bool,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<(Tally, usize), Diagnostic> {
@@ -157,7 +157,7 @@ impl<'s> Session<'s> {
             journal: &journal,
             progress,
         };
-        let (locations, reused) = runner.run(jobs).map_err(failed)?;
+        let (locations, reused) = runner.run(workforce).map_err(failed)?;
         let provenance = Provenance { seconds: started.elapsed().as_secs_f64(), reused };
         let mut journal = journal.into_inner().unwrap_or_else(PoisonError::into_inner);
         let tally = match shard {

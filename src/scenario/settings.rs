@@ -28,7 +28,7 @@ impl Settings {
         simulator: &Simulator,
         gpu: &str,
         sets: &[String],
-        functional: bool,
+        options: Options,
     ) -> Result<Self, Diagnostic> {
         let sets = sets.iter().map(|set| {
             let (name, value) = set.split_once('=').ok_or_else(|| {
@@ -43,7 +43,7 @@ impl Settings {
             config: simulator.load_gpu(gpu, Path::new(""))?,
             gpu: gpu.to_owned(),
             keys: Vec::new(),
-            options: Options { functional, seed: DEFAULT_SEED, stack_room, ..Options::default() },
+            options: Options { seed: DEFAULT_SEED, stack_room, ..options },
         };
         sets.into_iter().try_for_each(|(name, value)| settings.set(name, value))?;
         simulator.check(&settings.config)?;

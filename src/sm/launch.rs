@@ -1,5 +1,7 @@
 //! The launch that the SMs are running, and what they tell the rest of the GPU about it.
 
+use std::ops::Range;
+
 use bevy_ecs::prelude::*;
 
 use super::Envelope;
@@ -8,8 +10,8 @@ use super::cost::{Cost, costs};
 use super::icache::InstructionCache;
 use crate::engine::Cycle;
 use crate::exec::{Code, Device};
-use crate::program::{BarrierKind, Class, Inst, Op, Pc, plain_name, words};
-use crate::stats::{Counters, Stats, Work};
+use crate::program::{BarrierKind, Class, Inst, Op, Pc, plain_name};
+use crate::stats::Stats;
 
 /// One launch of a kernel. Its entity lasts from `LaunchStart` to `LaunchEnd`.
 #[derive(Component)]
@@ -30,8 +32,13 @@ pub struct KernelLaunch {
     /// Whether an instruction may give its SM something to do sooner.
     pub(super) makes_events: bool,
     pub(super) has_ordered_accesses: bool,
+    /// Whether an instruction may need the device to itself.
+    pub(super) may_pause: bool,
     /// Whether a warp keeps count of its stores and reductions until L2 has answered them.
     pub(super) awaits_stores: bool,
+    /// The clusters that it runs: all the grid's, unless it is a sample.
+    stretches: Vec<Range<u64>>,
+    blocks: u64,
     blocks_per_sm: u32,
     /// The greatest common divisor of the schedulers and a block's warps.
     turns: u32,
@@ -39,7 +46,13 @@ pub struct KernelLaunch {
 }
 
 impl KernelLaunch {
-    pub(crate) fn new(code: Code, blocks_per_sm: u32, l1_bytes: u32) -> Self {
+    pub(crate) fn new(
+        code: Code,
+        device: &Device,
+        stretches: &[Range<u64>],
+        blocks_per_sm: u32,
+        l1_bytes: u32,
+    ) -> Self {
         // Recursion has no bound to lay stacks out by; deeper frames alias a neighbour's in the caches.
         const RECURSION_BYTES: u64 = 1024;
         let config = &code.config;
@@ -59,6 +72,7 @@ impl KernelLaunch {
         };
         let is_asynchronous =
             code.geometry.blocks_per_cluster() > 1 || code.kernel.program.insts.iter().any(sends);
+        let clusters: u64 = stretches.iter().map(|stretch| stretch.end - stretch.start).sum();
         Self {
             is_asynchronous,
             makes_events: is_asynchronous || compacts,
@@ -67,10 +81,13 @@ impl KernelLaunch {
             marks: if compacts { marks(&code.kernel.program, &costs) } else { Vec::new() },
             is_watched: outgrows_icache || compacts,
             has_ordered_accesses: costs.iter().any(|cost| cost.is_ordered),
+            may_pause: code.may_need_whole_device(device),
             awaits_stores: config.dispatch_waits_for_stores || costs.iter().any(|cost| cost.drains),
             costs,
             local_bytes: thread_bytes * u64::from(config.warp_size),
             l1_bytes,
+            stretches: stretches.to_vec(),
+            blocks: clusters * u64::from(code.geometry.blocks_per_cluster()),
             blocks_per_sm: blocks_per_sm * config.ideal_occupancy_factor,
             turns: (1..=config.schedulers()).rfind(divides_both).unwrap_or(1),
             figures: None,
@@ -105,9 +122,21 @@ impl KernelLaunch {
         config.window().min(if has_neighbours { config.cluster_latency } else { u32::MAX })
     }
 
-    /// How many blocks the grid has.
+    /// How many blocks the grid has or, in a [`Sample`](crate::Sample), how many of them are offered.
     pub fn blocks(&self) -> u64 {
-        self.code.geometry.blocks()
+        self.blocks
+    }
+
+    /// The number in the grid of a cluster, or of a block that is in none, from its number among
+    /// those that run.
+    pub(crate) fn number_in_grid(&self, mut number: u64) -> u64 {
+        for stretch in &self.stretches {
+            match number.checked_sub(stretch.end - stretch.start) {
+                Some(beyond) => number = beyond,
+                None => return stretch.start + number,
+            }
+        }
+        number
     }
 
     /// How many warps a block has.
@@ -130,21 +159,9 @@ impl KernelLaunch {
         self.figures.as_ref()
     }
 
-    /// Counts what the threads have done, from the active lanes that each instruction has had.
-    pub(crate) fn count_work(&self, lanes_at: &[u64], counters: &mut Counters) {
-        for (inst, lanes) in self.code.kernel.program.insts.iter().zip(lanes_at) {
-            let read: i32 = inst.reads().map(words).sum();
-            let written: i32 = inst.results.iter().copied().map(words).sum();
-            counters.thread_instructions += lanes;
-            counters.work[Work::of(inst.class) as usize] += lanes;
-            counters.register_reads += lanes * read as u64;
-            counters.register_writes += lanes * written as u64;
-        }
-    }
-
     /// The warp slots of the block in `block_slot`.
     #[inline]
-    pub(crate) fn warp_slots_of(&self, block_slot: u32) -> std::ops::Range<usize> {
+    pub(crate) fn warp_slots_of(&self, block_slot: u32) -> Range<usize> {
         let warps = self.warps_per_block() as usize;
         block_slot as usize * warps..(block_slot as usize + 1) * warps
     }
@@ -158,7 +175,7 @@ impl KernelLaunch {
     }
 }
 
-/// The values in global memory. Plain accesses touch them as they issue, and ordered ones at L2.
+/// The values in global memory.
 #[derive(Resource, Default)]
 pub struct DeviceMemory(pub Device);
 
@@ -187,6 +204,7 @@ pub struct Progress {
     pub envelopes: Vec<Envelope>,
     /// In this launch.
     pub instructions: u64,
-    /// By `Pc`, the active lanes of its issues, summed.
-    pub lanes_at: Vec<u64>,
+    pub ordered_lanes: u64,
+    /// In the latest step.
+    pub last_instructions: u64,
 }

@@ -25,8 +25,10 @@ use bevy_ecs::prelude::*;
 
 pub use asynchronous::{Envelope, Home};
 pub use block::Block;
+pub use coalesce::Coalescer;
 pub use compaction::{Compactor, MeetingWarp, mark_uniform_branches};
 pub use cost::missing_hardware;
+pub use issue::Desks;
 pub use launch::{BlockLimit, DeviceMemory, FinishedBlock, KernelLaunch, Progress};
 pub use load_store::LoadStoreUnit;
 pub use multiprocessor::{Arrival, Sm};
@@ -59,11 +61,14 @@ impl Plugin for SmPlugin {
         scheduler::register(app.world_mut());
         divergence::register(app.world_mut());
         Registry::<dyn Compactor>::allow_absent(app.world_mut(), "none");
-        app.init_resource::<Progress>().init_resource::<SmStateMakers>().add_systems(
-            Reset,
-            (spawn::reset_sms, spawn::reset_schedulers_and_pipes, spawn::vacate_slots)
-                .in_set(Resetting),
-        );
+        app.init_resource::<Progress>()
+            .init_resource::<Desks>()
+            .init_resource::<SmStateMakers>()
+            .add_systems(
+                Reset,
+                (spawn::reset_sms, spawn::reset_schedulers_and_pipes, spawn::vacate_slots)
+                    .in_set(Resetting),
+            );
         let apply = ordering::apply_ordered_accesses.after(Routing).before(Serving);
         app.add_systems(Step, apply.in_set(Stage::Memory));
     }

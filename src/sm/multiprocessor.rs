@@ -45,6 +45,11 @@ pub struct Sm {
 }
 
 impl Sm {
+    /// The cycles up to `now` in which it has held warps, and which its counters do not have yet.
+    pub(crate) fn uncounted_cycles(&self, now: Cycle) -> Cycle {
+        if self.resident_blocks > 0 { now.saturating_sub(self.counted_until) } else { 0 }
+    }
+
     pub(super) fn new(number: u32, compactor: Option<Box<dyn Compactor>>) -> Self {
         Self {
             number,

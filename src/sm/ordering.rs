@@ -24,7 +24,8 @@ pub(super) fn apply_ordered_accesses(
     let Some(launch) = launches.iter().find(|launch| launch.has_ordered_accesses) else { return };
     for request in traffic.in_order().filter(|request| request.ends_ordered_access) {
         if let Ok((_, mut lsu)) = sms.get_mut(agenda.sms[request.sm() as usize]) {
-            lsu.ordered.depart(&launch.code, &mut device.0);
+            let lanes = lsu.ordered.depart(&launch.code, &mut device.0);
+            progress.ordered_lanes += u64::from(lanes.count_ones());
         }
     }
 }

@@ -5,8 +5,8 @@ use bevy_ecs::prelude::*;
 
 use super::warp::{self, Awaiting};
 use super::{
-    Block, Divergence, KernelLaunch, LoadStoreUnit, Pipe, Progress, Scheduler, Sm, Stalls, Warp,
-    WarpScheduler,
+    Block, Desks, Divergence, KernelLaunch, LoadStoreUnit, Pipe, Progress, Scheduler, Sm, Stalls,
+    Warp, WarpScheduler,
 };
 use crate::config::GpuConfig;
 use crate::engine::{Agenda, Machine, PartOf, Parts, PipeKind, PolicyContext, Registry};
@@ -142,10 +142,12 @@ fn spawn_parts<B: Bundle<Effect: NoBundleEffect>>(
 pub(super) fn reset_sms(
     launch: Single<&KernelLaunch>,
     mut progress: ResMut<Progress>,
+    mut desks: ResMut<Desks>,
     mut sms: Query<(&mut Sm, &mut LoadStoreUnit, &mut L1, &mut Mshrs, &mut Port, &mut Counters)>,
 ) {
     let config = &launch.code.config;
-    *progress = Progress { lanes_at: vec![0; launch.costs.len()], ..Progress::default() };
+    *progress = Progress::default();
+    desks.start_launch();
     for (mut sm, mut lsu, mut l1, mut mshrs, mut port, mut counters) in &mut sms {
         sm.start_launch(&launch);
         *lsu = LoadStoreUnit::new(config);

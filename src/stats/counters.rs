@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 
 use super::{Recording, Stall, Unit, Work};
+use crate::program::{Inst, words};
 
 macro_rules! counters {
     ($($(#[$doc:meta])* $field:ident,)*) => {
@@ -24,6 +25,14 @@ macro_rules! counters {
                 $(self.$field += other.$field;)*
                 self.stalls.iter_mut().zip(other.stalls).for_each(|(sum, more)| *sum += more);
                 self.work.iter_mut().zip(other.work).for_each(|(sum, more)| *sum += more);
+            }
+
+            pub(crate) fn combine(&self, other: &Self, of: impl Fn(u64, u64) -> u64) -> Self {
+                Self {
+                    $($field: of(self.$field, other.$field),)*
+                    stalls: std::array::from_fn(|at| of(self.stalls[at], other.stalls[at])),
+                    work: std::array::from_fn(|at| of(self.work[at], other.work[at])),
+                }
             }
         }
     };
@@ -73,6 +82,18 @@ counters! {
 }
 
 impl Counters {
+    /// Adds what the threads have done, from the active lanes that each instruction has had.
+    pub(crate) fn count_work(&mut self, insts: &[Inst], lanes_at: &[u64]) {
+        for (inst, lanes) in insts.iter().zip(lanes_at) {
+            let read: i32 = inst.reads().map(words).sum();
+            let written: i32 = inst.results.iter().copied().map(words).sum();
+            self.work[Work::of(inst.class) as usize] += lanes;
+            self.register_reads += lanes * read as u64;
+            self.register_writes += lanes * written as u64;
+        }
+        self.thread_instructions = self.work.iter().sum();
+    }
+
     /// The instructions that its warps have issued.
     pub fn warp_instructions(&self) -> u64 {
         self.warp_instructions
@@ -132,6 +153,10 @@ pub struct Timed {
     /// In the order of [`Unit::all`], the cycles that all of a unit's instances would need for its
     /// work at their peak.
     pub busy_cycles: Vec<f64>,
+    /// The warp instructions whose share of all this is extrapolated.
+    pub untimed_instructions: u64,
+    /// How far that may have put `cycles` out.
+    pub error_cycles: f64,
 }
 
 /// What one step did, or several added together.
@@ -141,6 +166,8 @@ pub struct Stats {
     pub(crate) timed: Timed,
     /// Whether any step ran without the timing model.
     pub(crate) functional: bool,
+    /// Whether any step left blocks out, so that memory lacks their values.
+    pub(crate) lacks_values: bool,
     /// `warp_instructions` times the warp size.
     pub(crate) lane_slots: u64,
     pub(crate) spill_bytes: u64,
@@ -166,10 +193,13 @@ impl Stats {
         timed.sm_cycles += more.sm_cycles;
         timed.warp_slot_cycles += more.warp_slot_cycles;
         timed.unwritten_bytes += more.unwritten_bytes;
+        timed.untimed_instructions += more.untimed_instructions;
+        timed.error_cycles += more.error_cycles;
         timed.l2_dirty_bytes = more.l2_dirty_bytes.or(timed.l2_dirty_bytes);
         timed.busy_cycles.resize(Unit::all().count(), 0.0);
         timed.busy_cycles.iter_mut().zip(&more.busy_cycles).for_each(|(sum, more)| *sum += more);
         self.functional |= other.functional;
+        self.lacks_values |= other.lacks_values;
         self.lane_slots += other.lane_slots;
         self.spill_bytes = self.spill_bytes.max(other.spill_bytes);
         self.occupancy.0 += other.occupancy.0;
@@ -185,6 +215,15 @@ impl Stats {
         self.recording = None;
     }
 
+    /// The share of the instructions that were timed.
+    pub(crate) fn timed_share(&self) -> f64 {
+        1.0 - self.timed.untimed_instructions as f64 / self.counters.warp_instructions.max(1) as f64
+    }
+
+    pub(crate) fn sampling_error(&self) -> f64 {
+        self.timed.error_cycles / self.timed.cycles.max(1) as f64
+    }
+
     /// The multiplies and the adds of the tensor cores.
     pub(crate) fn tensor_operations(&self) -> f64 {
         2.0 * self.counters.tensor_fmas as f64
@@ -192,7 +231,11 @@ impl Stats {
 
     /// How near `unit` came to its peak over the whole GPU, from 0 to 1.
     pub(crate) fn utilisation(&self, unit: Unit) -> f64 {
+        (self.busy_cycles(unit) / self.timed.cycles.max(1) as f64).min(1.0)
+    }
+
+    pub(crate) fn busy_cycles(&self, unit: Unit) -> f64 {
         let busy = Unit::all().zip(&self.timed.busy_cycles).find(|&(other, _)| other == unit);
-        (busy.map_or(0.0, |(_, &cycles)| cycles) / self.timed.cycles.max(1) as f64).min(1.0)
+        busy.map_or(0.0, |(_, &cycles)| cycles)
     }
 }

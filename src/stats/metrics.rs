@@ -181,6 +181,10 @@ static METRICS: LazyLock<Vec<Metric>> = LazyLock::new(|| {
                 let busy_ns = s.timed.time_ns * s.utilisation(Unit::Pipe(PipeKind::Tensor));
                 Figure::quotient(s.tensor_operations(), 1000.0 * busy_ns)
             })),
+        metric("sampled", "ratio", "The share of the warp instructions that were timed; 1 without `--sample`",
+            Timed(|s| Real(s.timed_share()))),
+        metric("sampling_error", "ratio", "An estimate of how far sampling may have put `cycles` out, as a share of them",
+            Timed(|s| Real(s.sampling_error()))),
     ]);
     metrics
 });

@@ -3,6 +3,7 @@
 mod counters;
 mod custom;
 mod events;
+mod extrapolate;
 mod metrics;
 mod recording;
 mod stall;

@@ -33,6 +33,21 @@ pub struct InstructionFigures {
 }
 
 impl InstructionFigures {
+    pub fn scale(&mut self, factor: f64) {
+        let counts = [
+            &mut self.issues,
+            &mut self.active_lanes,
+            &mut self.executed_lanes,
+            &mut self.divergences,
+            &mut self.global_requests,
+            &mut self.global_sectors,
+            &mut self.bank_conflicts,
+        ];
+        for count in counts.into_iter().chain(&mut self.stalls) {
+            *count = (*count as f64 * factor).round() as u64;
+        }
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.issues += other.issues;
         self.active_lanes += other.active_lanes;

@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use super::Args;
+use crate::cli::progress::Display;
 use crate::cli::{Outcome, terminal};
 use crate::cuda::{Finished, Program, Selection};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::exec::USUAL_SLACK;
 use crate::expr::Value;
-use crate::gpu::Simulator;
+use crate::gpu::{Options, Simulator};
 use crate::report::Table;
 use crate::scenario::Settings;
 
@@ -16,9 +17,9 @@ const MOST_KERNELS_SHOWN: usize = 20;
 /// Templates make names of hundreds.
 const LONGEST_NAME_SHOWN: usize = 40;
 #[rustfmt::skip]
-const COLUMNS_SHOWN: [&str; 10] = [
+const COLUMNS_SHOWN: [&str; 11] = [
     "kernel", "module", "launches", "timed", "failed", "time_ns", "time_share",
-    "warp_instructions", "ipc_per_sm", "dram_gbps",
+    "warp_instructions", "ipc_per_sm", "dram_gbps", "sampling_error",
 ];
 
 pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
@@ -26,12 +27,16 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     let sets: Vec<String> = slack.into_iter().chain(args.sets.iter().cloned()).collect();
     let nvcc_flags = shlex::split(&args.nvcc.join(" "))
         .ok_or_else(|| Diagnostic::new("a quote is not closed in `--nvcc`"))?;
+    let display = Display::beside_program();
+    let mut options =
+        Options { functional: args.functional, sample: args.sampling.sample, ..Options::default() };
+    args.threads.workforce(None, &display).shift(1, simulator).equip(&mut options);
     let program = Program {
         path: args.command[0].clone().into(),
         arguments: args.command[1..].to_vec(),
         nvcc_flags,
         is_forced: args.force,
-        settings: Settings::new(simulator, &args.gpu, &sets, args.functional)?,
+        settings: Settings::new(simulator, &args.gpu, &sets, options)?,
         selection: Selection {
             kernels: args.time_kernel.clone(),
             launches: args.time_launches.clone(),
@@ -44,6 +49,7 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
         Severity::Error => terminal::error(message),
         Severity::Warning => terminal::warn(message),
     })?;
+    drop(display);
     let are_written = report(&finished).inspect_err(terminal::error).is_ok();
     Ok(ExitCode::from(if are_written { finished.status } else { finished.status.max(1) }))
 }
@@ -71,7 +77,10 @@ fn report(finished: &Finished) -> Result<(), Diagnostic> {
 /// The main columns, without those that say nothing.
 fn summary(kernels: &Table) -> Table {
     let says_something = |&column: &usize| {
-        kernels.rows.iter().any(|row| ![Value::Missing, Value::Int(0)].contains(&row[column]))
+        kernels
+            .rows
+            .iter()
+            .any(|row| ![Value::Missing, Value::Int(0), Value::Real(0.0)].contains(&row[column]))
     };
     let columns = COLUMNS_SHOWN.iter().filter_map(|name| kernels.column(name).ok());
     let mut table = kernels.select(&columns.filter(says_something).collect::<Vec<_>>());

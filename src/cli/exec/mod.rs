@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 #[cfg(target_os = "linux")]
 pub use self::linux::run;
+use super::options::{Sampling, Threads};
 
 /// Run a whole CUDA program against the model, and time its launches
 #[derive(clap::Args)]
@@ -31,8 +32,12 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     capture: Option<PathBuf>,
     /// Compute values only, without timing
-    #[arg(long, conflicts_with_all = ["time_kernel", "time_launches", "time_first"])]
+    #[arg(long, conflicts_with_all = ["time_kernel", "time_launches", "time_first", "sample"])]
     functional: bool,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    threads: Threads,
     /// Time only this kernel, and any other that is named; the rest run for their values
     #[arg(long, value_name = "NAME")]
     time_kernel: Vec<String>,

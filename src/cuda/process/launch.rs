@@ -123,6 +123,12 @@ impl Process {
         let stats = outcome?;
         self.clock.ns += self.gpu.config().launch_overhead_ns + stats.timed.time_ns;
         self.clock.untimed += u64::from(stats.functional);
+        if stats.lacks_values {
+            self.warn(
+                "`--sample skip` leaves out a launch's values, so the program's output and its \
+                 later launches may be wrong; `--sample values` keeps them",
+            );
+        }
         if !stats.functional {
             self.warn_of_shared_memory(&pages);
         }

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::DeferredAccess;
+use smallvec::SmallVec;
+
 use super::spaces::{address_bits, common_span, const_address, is_read_only, resolve};
 use super::transfer::transfer;
+use super::{DeferredAccess, WIDEST};
 use crate::exec::code::Operation;
 use crate::exec::message::Content;
 use crate::exec::registers::Input;
 use crate::exec::warp::Outcome;
 use crate::exec::{Cause, Context, Failure, LaneMask, USUAL_SLACK, WarpState, lanes_of};
 use crate::program::{Access, Op, Space, plain_name};
-
-/// The widest access: eight 32-bit elements, or four of 64.
-const WIDEST: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
@@ -57,7 +56,13 @@ impl Request {
 }
 
 impl WarpState<'_> {
-    pub(super) fn address(&self, space: Space, base: Input, offset: i64, lane: usize) -> u64 {
+    pub(in crate::exec) fn address(
+        &self,
+        space: Space,
+        base: Input,
+        offset: i64,
+        lane: usize,
+    ) -> u64 {
         self.registers.get(base, lane).wrapping_add_signed(offset) & address_bits(space, base)
     }
 
@@ -69,24 +74,50 @@ impl WarpState<'_> {
         cx: &mut Context<'_>,
         apply: impl FnOnce(&mut [u8]),
     ) -> Outcome<u64> {
-        let Request { lane, space, address, .. } = request;
+        let Request { lane, space, address, intent, .. } = request;
         let length = request.bytes as u64;
-        if request.intent != Intent::Read && space == Space::Global {
-            cx.device.note_write(address, length);
-        }
-        let found = match space {
+        let seen_at = match space {
             _ if !request.is_aligned() || !request.is_allowed() => None,
             Space::Local | Space::Frame => {
                 let thread = self.thread(cx.code, lane);
                 let start = address + if space == Space::Frame { thread.frame.into() } else { 0 };
-                thread.span(start, length).map(|bytes| (bytes, start))
+                thread.span(start, length).map(apply).map(|()| start)
             }
-            _ => common_span(cx.code, cx.device, cx.block, (space, address), length),
+            Space::Global => cx.device.touch(address, length, intent != Intent::Read, apply),
+            Space::Shared => {
+                cx.block.shared_span(cx.code, address, length).map(apply).map(|()| address)
+            }
+            _ => common_span(cx.code, &mut cx.device, cx.block, (space, address), length).map(
+                |(bytes, seen_at)| {
+                    apply(&mut SmallVec::<[u8; WIDEST]>::from_slice(bytes));
+                    seen_at
+                },
+            ),
         };
-        let Some((bytes, seen_at)) = found else { return Err(self.stray(request, cx)) };
-        apply(bytes);
-        cx.touched.addresses.as_flattened_mut()[lane] = seen_at;
-        cx.touched.mark(space, 1 << lane);
+        self.note(request, seen_at, cx)
+    }
+
+    /// As [`Self::touch`], for a request that takes effect later, or not at all.
+    #[inline]
+    pub(super) fn locate(&mut self, request: Request, cx: &mut Context<'_>) -> Outcome<u64> {
+        if request.space != Space::Global {
+            return self.touch(request, cx, |_| {});
+        }
+        let found = cx.device.committed(request.address, request.bytes as u64);
+        let seen_at = found.filter(|_| request.is_aligned()).map(|(_, seen_at)| seen_at);
+        self.note(request, seen_at, cx)
+    }
+
+    #[inline]
+    fn note(
+        &mut self,
+        request: Request,
+        seen_at: Option<u64>,
+        cx: &mut Context<'_>,
+    ) -> Outcome<u64> {
+        let Some(seen_at) = seen_at else { return Err(self.stray(request, cx)) };
+        cx.touched.addresses.as_flattened_mut()[request.lane] = seen_at;
+        cx.touched.mark(request.space, 1 << request.lane);
         Ok(seen_at)
     }
 
@@ -116,17 +147,17 @@ impl WarpState<'_> {
             }
             if let Op::Prefetch(_) = operation.op {
                 // A prefetch of nothing is no fault.
-                _ = self.touch(request, cx, |_| {});
+                _ = self.locate(request, cx);
             } else if cx.code.config.slack_bytes != 0 && self.forgives(request, cx) {
                 self.receive(operation, access, lane, address, &[0; 8]);
             } else if let Some(rank) = self.other_owner(&mut request, cx)? {
-                self.touch(request, cx, |_| {})?;
+                self.locate(request, cx)?;
                 let count = operation.results.len().max(operation.inputs.len() - 1);
                 let start = || DeferredAccess::new(self.control.pc(), lanes, count);
                 let bytes = request.address..request.address + request.bytes as u64;
                 remote.entry(rank).or_insert_with(start).add_lane(lane, bytes, &values);
             } else if let Some(deferred) = deferred.as_deref_mut().filter(|_| is_global) {
-                self.touch(request, cx, |_| {})?;
+                self.locate(request, cx)?;
                 deferred.add_lane(lane, address..address + request.bytes as u64, &values);
             } else {
                 self.touch(request, cx, |bytes| {
@@ -147,11 +178,11 @@ impl WarpState<'_> {
         let address = request.address;
         let is_forgiven = request.is_global_load()
             && request.is_aligned()
-            && cx.device.span(address, request.bytes as u64).is_none()
+            && cx.device.committed(address, request.bytes as u64).is_none()
             && cx.device.is_within(cx.code.config.slack_bytes.into(), address);
         if is_forgiven && !cx.device.stray_loads.contains_key(&self.control.pc()) {
             let warning = format!("{}; it gets zeros", self.stray(request, cx));
-            cx.device.stray_loads.insert(self.control.pc(), warning);
+            cx.device.whole().stray_loads.insert(self.control.pc(), warning);
         }
         is_forgiven
     }

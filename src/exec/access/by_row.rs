@@ -4,11 +4,11 @@ use bytemuck::Pod;
 use multiversion::multiversion;
 
 use super::spaces::{address_bits, common_span, is_read_only, resolve};
-use super::{little_endian, put_little_endian};
+use super::{WIDEST, little_endian, put_little_endian};
 use crate::exec::code::Operation;
 use crate::exec::registers::{GROUP, Input, Place, Registers};
-use crate::exec::{Context, LaneMask, WarpState, lanes_of};
-use crate::program::{Access, Op};
+use crate::exec::{Context, Device, DeviceView, LaneMask, PendingStores, WarpState, lanes_of};
+use crate::program::{Access, Op, Space};
 
 /// Half a row, which is a row of a 16 x 16 block.
 const HALF: usize = GROUP / 2;
@@ -200,32 +200,121 @@ impl WarpState<'_> {
             return false;
         }
         let length = (survey.highest - survey.lowest).saturating_add(bytes);
-        let Some((span, start)) = common_span(cx.code, cx.device, cx.block, place, length) else {
+        let Some((span, start)) = common_span(cx.code, &mut cx.device, cx.block, place, length)
+        else {
             return false;
         };
         touched.mark(place.0, lanes);
         touched.rebase = start.wrapping_sub(survey.lowest);
         (touched.extent, touched.solid) = (Some((start, length)), survey.dense || length == bytes);
 
-        let size = access.ty.bytes() as usize;
         let pattern = match survey.pattern {
             // The other elements of their vectors lie between.
             Pattern::Neighbours if access.elements > 1 => Pattern::Other,
             pattern => pattern,
         };
-        for (group, addresses) in touched.addresses.iter().enumerate() {
-            let active = (lanes >> (group * GROUP)) as u32;
-            let element = Element { active, addresses, lowest: survey.lowest, pattern };
-            for index in (0..access.elements as usize).take_while(|_| active != 0) {
-                let (span, registers) = (&mut span[index * size..], &mut *self.registers);
-                if is_store {
-                    store(&element, span, size, registers, operation.inputs[1 + index], group);
-                } else {
-                    load(&element, span, access, registers, operation.results[index], group);
+        let addresses = &touched.addresses;
+        let rows = Rows { operation, access, lanes, addresses, lowest: survey.lowest, pattern };
+        let is_global = place.0 == Space::Global;
+        if !is_store {
+            rows.load(span, self.registers);
+            if let DeviceView::Shared(device, stores) = &cx.device
+                && is_global
+                && stores.may_cover(&(place.1..place.1 + length))
+            {
+                rows.load_pending(device, stores, self.registers);
+            }
+        } else if !is_global {
+            let span = cx.block.shared_span(cx.code, place.1, length).unwrap_or_default();
+            rows.store(span, self.registers);
+        } else if let DeviceView::Shared(_, stores) = &mut cx.device {
+            rows.store_pending(touched.solid.then_some(length), stores, self.registers);
+        } else {
+            cx.device.touch(place.1, length, true, |span| rows.store(span, self.registers));
+        }
+        true
+    }
+}
+
+/// An access whose addresses have been checked.
+struct Rows<'a> {
+    operation: &'a Operation,
+    access: &'a Access,
+    lanes: LaneMask,
+    addresses: &'a [[u64; GROUP]; 2],
+    lowest: u64,
+    pattern: Pattern,
+}
+
+impl Rows<'_> {
+    /// Visits each element of each group, with the numbers of both.
+    #[inline(always)]
+    fn for_each_element(&self, mut visit: impl FnMut(&Element<'_>, usize, usize)) {
+        for (group, addresses) in self.addresses.iter().enumerate() {
+            let active = (self.lanes >> (group * GROUP)) as u32;
+            let element = Element { active, addresses, lowest: self.lowest, pattern: self.pattern };
+            for index in (0..self.access.elements as usize).take_while(|_| active != 0) {
+                visit(&element, index, group);
+            }
+        }
+    }
+
+    /// `span` starts at the lowest address.
+    #[inline(always)]
+    fn load(&self, span: &[u8], registers: &mut Registers) {
+        let size = self.access.ty.bytes() as usize;
+        self.for_each_element(|element, index, group| {
+            let to = self.operation.results[index];
+            load(element, &span[index * size..], self.access, registers, to, group)
+        });
+    }
+
+    fn store(&self, span: &mut [u8], registers: &Registers) {
+        let size = self.access.ty.bytes() as usize;
+        self.for_each_element(|element, index, group| {
+            let from = self.operation.inputs[1 + index];
+            store(element, &mut span[index * size..], size, registers, from, group)
+        });
+    }
+
+    /// Loads again the lanes whose bytes their own SM has written in this window.
+    #[inline(never)]
+    fn load_pending(&self, device: &Device, stores: &PendingStores, registers: &mut Registers) {
+        let Access { ty, .. } = *self.access;
+        let length = u64::from(self.access.bytes());
+        for lane in lanes_of(self.lanes) {
+            let address = self.addresses.as_flattened()[lane];
+            if stores.may_cover(&(address..address + length))
+                && let Some((committed, _)) = device.peek(address, length)
+            {
+                let bytes = &mut [0; WIDEST][..committed.len()];
+                bytes.copy_from_slice(committed);
+                stores.overlay(address, bytes);
+                for (&to, value) in
+                    self.operation.results.iter().zip(bytes.chunks(ty.bytes() as usize))
+                {
+                    registers.set(to, lane, ty.extend(little_endian(value)));
                 }
             }
         }
-        true
+    }
+
+    /// `solid` is its length, if it leaves no gaps.
+    #[inline(never)]
+    fn store_pending(&self, solid: Option<u64>, stores: &mut PendingStores, registers: &Registers) {
+        let row = &mut [0; GROUP * 16];
+        if let Some(span) = solid.and_then(|length| row.get_mut(..length as usize)) {
+            self.store(span, registers);
+            return stores.write(self.lowest, span);
+        }
+        let bytes = &mut row[..self.access.bytes() as usize];
+        for lane in lanes_of(self.lanes) {
+            let elements = bytes.chunks_mut(self.access.ty.bytes() as usize);
+            for (element, &from) in elements.zip(&self.operation.inputs[1..]) {
+                put_little_endian(element, registers.get(from, lane));
+            }
+            stores.write(self.addresses.as_flattened()[lane], bytes);
+        }
     }
 }
 

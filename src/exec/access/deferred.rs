@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::transfer::{Elements, transfer};
+use crate::exec::extent::{NOWHERE, hull};
 use crate::exec::{BlockState, Code, Device, LaneMask, WarpState, lanes_of};
 use crate::program::{Access, Op, Pc};
 
@@ -16,12 +17,6 @@ pub struct DeferredAccess {
     values_per_lane: usize,
     pub(super) extent: Range<u64>,
     has_taken_effect: bool,
-}
-
-pub(super) const NOWHERE: Range<u64> = Range { start: u64::MAX, end: 0 };
-
-pub(super) fn hull(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
-    a.start.min(b.start)..a.end.max(b.end)
 }
 
 impl DeferredAccess {

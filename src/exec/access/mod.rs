@@ -13,15 +13,21 @@ mod transfer;
 pub(super) use by_lane::{Intent, Request};
 pub use deferred::DeferredAccess;
 pub use ordered::OrderedAccesses;
+pub(super) use spaces::resolve;
 
 use super::code::Operation;
+use super::extent::extent_of;
 use super::registers::{GROUP, Input};
+use super::texture::Footprint;
 use super::warp::Outcome;
 use super::{Code, Context, Device, LaneMask, WarpState, lanes_of};
 use crate::program::{Access, Caching, Op, Space};
 
+/// The widest access: eight 32-bit elements, or four of 64.
+const WIDEST: usize = 32;
+
 /// Where the lanes of one instruction went.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Touched {
     /// For each lane.
     pub bytes: u32,
@@ -39,6 +45,8 @@ pub struct Touched {
     pub copy_targets: [u32; 2 * GROUP],
     /// The lanes for which an instruction of the tensor cores ran; none while some wait for the rest.
     pub met: LaneMask,
+    /// Of a texture fetch, in place of all the rest.
+    pub footprint: Footprint,
     addresses: [[u64; GROUP]; 2],
     rebase: u64,
 }
@@ -56,6 +64,7 @@ impl Default for Touched {
             ordered: None,
             copy_targets: [0; 2 * GROUP],
             met: 0,
+            footprint: Footprint::default(),
             addresses: [[0; GROUP]; 2],
             rebase: 0,
         }
@@ -99,17 +108,13 @@ impl WarpState<'_> {
     /// The global memory that the next instruction touches and its physical address, on the guess
     /// that the lanes take neighbouring elements.
     #[inline]
-    pub fn likely_span<'a>(
-        &self,
-        code: &Code,
-        device: &'a mut Device,
-    ) -> Option<(&'a mut [u8], u64)> {
+    pub fn likely_span<'a>(&self, code: &Code, device: &'a Device) -> Option<(&'a [u8], u64)> {
         let operation = code.operation(self.control.path.pc)?;
         let (Op::Load(access) | Op::Store(access)) = &operation.op else { return None };
         let base =
             self.registers.get(operation.inputs[0], lanes_of(self.control.path.lanes).next()?);
         let bytes = access.bytes().min(8) * code.config.warp_size;
-        device.span(base.wrapping_add_signed(access.offset), bytes.into())
+        device.peek(base.wrapping_add_signed(access.offset), bytes.into())
     }
 
     pub(super) fn access(
@@ -148,8 +153,7 @@ impl WarpState<'_> {
         lanes: LaneMask,
         cx: &mut Context<'_>,
     ) -> Outcome {
-        let goes_to_l2 = access.cache == Caching::L2Only && may_be_global(access.space);
-        if goes_to_l2 && cx.ordered.is_some() {
+        if is_deferred(access, cx) {
             let values = operation.results.len().max(operation.inputs.len() - 1);
             let mut deferred = DeferredAccess::new(self.control.pc(), lanes, values);
             self.access_by_lane(operation, access, lanes, Some(&mut deferred), cx)?;
@@ -185,14 +189,17 @@ impl WarpState<'_> {
             && may_be_global(space)
         {
             let addresses = lanes_of(lanes).map(|lane| self.address(space, base, offset, lane));
-            let (lowest, highest) =
-                addresses.fold((u64::MAX, 0), |(low, high), at| (at.min(low), at.max(high)));
-            let bytes = lowest..highest.saturating_add(cx.touched.bytes.into());
-            ordered.settle(&bytes, cx.code, cx.device);
+            ordered.settle(&extent_of(addresses, cx.touched.bytes), cx.code, &mut cx.device);
         }
     }
 }
 
-fn may_be_global(space: Space) -> bool {
+/// Whether its global lanes take effect at L2, and not at issue.
+pub(super) fn is_deferred(access: &Access, cx: &Context<'_>) -> bool {
+    let goes_to_l2 = access.cache == Caching::L2Only && may_be_global(access.space);
+    access.ordered && goes_to_l2 && cx.ordered.is_some()
+}
+
+pub(super) fn may_be_global(space: Space) -> bool {
     matches!(space, Space::Global | Space::Generic)
 }

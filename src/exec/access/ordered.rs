@@ -8,12 +8,9 @@ use std::ops::Range;
 
 use slab::Slab;
 
-use super::deferred::{DeferredAccess, NOWHERE, hull};
-use crate::exec::{Code, Device, WarpState};
-
-fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
-    a.start < b.end && b.start < a.end
-}
+use super::deferred::DeferredAccess;
+use crate::exec::extent::{NOWHERE, hull, overlap};
+use crate::exec::{Code, Device, DeviceView, LaneMask, WarpState};
 
 /// One SM's ordered accesses, from their issue to their reply.
 #[derive(Clone, Debug)]
@@ -41,30 +38,42 @@ impl OrderedAccesses {
     }
 
     #[inline]
-    pub(super) fn are_settled(&self) -> bool {
+    pub(in crate::exec) fn are_settled(&self) -> bool {
         self.extent.is_empty()
     }
 
-    /// A plain access to `bytes` takes effect at issue. What it would overtake there goes first.
-    pub(in crate::exec) fn settle(&mut self, bytes: &Range<u64>, code: &Code, device: &mut Device) {
+    /// How many must go ahead of a plain access to `bytes`, which takes effect at issue.
+    pub(in crate::exec) fn overtaken(&self, bytes: &Range<u64>) -> usize {
         if !overlap(&self.extent, bytes) {
-            return;
+            return 0;
         }
         let is_overtaken = |&number: &usize| overlap(&self.in_flight[number].extent, bytes);
-        let count = self.queued.iter().rposition(is_overtaken).map_or(0, |last| last + 1);
+        self.queued.iter().rposition(is_overtaken).map_or(0, |last| last + 1)
+    }
+
+    /// Makes those take effect.
+    pub(in crate::exec) fn settle(
+        &mut self,
+        bytes: &Range<u64>,
+        code: &Code,
+        device: &mut DeviceView<'_>,
+    ) {
+        let count = self.overtaken(bytes);
         for &number in self.queued.range(..count) {
-            self.in_flight[number].take_effect(code, device);
+            self.in_flight[number].take_effect(code, device.whole());
         }
         if count == self.queued.len() {
             self.extent = NOWHERE;
         }
     }
 
-    /// The oldest leaves the SM. With no results to land, that is the end of it.
-    pub fn depart(&mut self, code: &Code, device: &mut Device) {
+    /// The oldest leaves the SM. With no results to land, that is the end of it. Gives its lanes.
+    pub fn depart(&mut self, code: &Code, device: &mut Device) -> LaneMask {
+        let mut lanes = 0;
         if let Some(number) = self.queued.pop_front() {
             let access = &mut self.in_flight[number];
             access.take_effect(code, device);
+            lanes = access.lanes();
             if code.kernel.program.insts[access.pc as usize].results.is_empty() {
                 self.in_flight.remove(number);
             }
@@ -72,6 +81,7 @@ impl OrderedAccesses {
         if self.queued.is_empty() {
             self.extent = NOWHERE;
         }
+        lanes
     }
 
     /// Gives an access's results to its warp.
@@ -83,7 +93,7 @@ impl OrderedAccesses {
     pub fn without_progress(&self, code: &Code, device: &mut Device) -> Option<Self> {
         let mut copy = self.clone();
         device.journal = Some(Vec::new());
-        copy.settle(&(0..u64::MAX), code, device);
+        copy.settle(&(0..u64::MAX), code, &mut DeviceView::Whole(device));
         let has_changed = device.undo();
         device.journal = None;
         (!has_changed).then_some(copy)

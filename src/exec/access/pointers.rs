@@ -53,7 +53,7 @@ impl WarpState<'_> {
             return Err(self.fault(cx, request.lane, what));
         }
         let rank = self.other_owner(&mut request, cx)?.unwrap_or(cx.block.rank);
-        Ok(SharedPlace { rank, offset: self.touch(request, cx, |_| {})? as u32 })
+        Ok(SharedPlace { rank, offset: self.locate(request, cx)? as u32 })
     }
 
     /// The same, where only its own block's will do. `action` is what the thread does there.
@@ -80,7 +80,7 @@ impl WarpState<'_> {
     ) -> Outcome<u64> {
         if let Some(ordered) = &mut cx.ordered {
             let end = request.address.saturating_add(request.bytes as u64);
-            ordered.settle(&(request.address..end), cx.code, cx.device);
+            ordered.settle(&(request.address..end), cx.code, &mut cx.device);
         }
         self.touch(request, cx, apply)
     }

@@ -1,7 +1,7 @@
 //! From an address in a state space to the bytes behind it.
 
 use crate::exec::registers::{Input, Place};
-use crate::exec::{BlockState, Code, Device, LaneMask, Touched};
+use crate::exec::{BlockState, Code, DeviceView, LaneMask, Touched};
 use crate::program::Space;
 use crate::program::address::{
     CONST_WINDOW, LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW, WINDOW_BYTES,
@@ -17,7 +17,7 @@ pub(super) fn address_bits(space: Space, base: Input) -> u64 {
 
 /// The space that a generic address points into, and the address there.
 #[inline]
-pub(super) fn resolve(space: Space, address: u64) -> (Space, u64) {
+pub(in crate::exec) fn resolve(space: Space, address: u64) -> (Space, u64) {
     let offset = address % WINDOW_BYTES;
     match (space, address - offset) {
         (Space::Generic, SHARED_WINDOW) => (Space::Shared, offset),
@@ -36,21 +36,22 @@ pub(super) fn const_address(code: &Code, offset: u64) -> Option<u64> {
     Some(address + offset - u64::from(start))
 }
 
-/// Bytes that all the lanes of a warp can see, and their address as [`Touched`] gives it.
+/// Bytes that all the lanes of a warp can see, without pending stores, and their address as
+/// [`Touched`] gives it.
 #[inline]
 pub(super) fn common_span<'a>(
     code: &Code,
-    device: &'a mut Device,
+    device: &'a mut DeviceView<'_>,
     block: &'a mut BlockState,
     (space, address): (Space, u64),
     length: u64,
-) -> Option<(&'a mut [u8], u64)> {
+) -> Option<(&'a [u8], u64)> {
     match space {
-        Space::Global => device.span(address, length),
+        Space::Global => device.committed(address, length),
         Space::Shared => Some((block.shared_span(code, address, length)?, address)),
-        Space::Const => device.span(const_address(code, address)?, length),
+        Space::Const => device.committed(const_address(code, address)?, length),
         Space::Bank => {
-            Some((device.bank.get_mut(address as usize..)?.get_mut(..length as usize)?, address))
+            Some((device.bank.get(address as usize..)?.get(..length as usize)?, address))
         }
         Space::Local | Space::Frame | Space::Generic => None,
     }

@@ -34,6 +34,10 @@ pub(super) struct Mirror {
     fetched: Vec<FetchedPage>,
 }
 
+fn pages_of(bytes: Range<u64>) -> Range<usize> {
+    bytes.start as usize / PAGE_BYTES..(bytes.end as usize).div_ceil(PAGE_BYTES)
+}
+
 impl Mirror {
     pub fn has_host(&self) -> bool {
         self.host.is_some()
@@ -43,12 +47,18 @@ impl Mirror {
         self.current.remove(&start);
     }
 
+    /// Whether the `wanted` bytes of the buffer at `start` need no fetch.
+    pub fn is_current(&self, start: u64, wanted: Range<u64>) -> bool {
+        let current = self.current.get(&start).filter(|_| self.has_host());
+        current.is_none_or(|current| current.contains_all_in_range(pages_of(wanted)))
+    }
+
     /// Brings the `wanted` bytes of the buffer at `start` up to date, if it is the host's.
     pub fn fetch(&mut self, start: u64, contents: &mut [u8], wanted: Range<u64>) -> Option<()> {
         let (Some(host), Some(current)) = (&self.host, self.current.get_mut(&start)) else {
             return Some(());
         };
-        let pages = wanted.start as usize / PAGE_BYTES..(wanted.end as usize).div_ceil(PAGE_BYTES);
+        let pages = pages_of(wanted);
         if current.contains_all_in_range(pages.clone()) {
             return Some(());
         }
@@ -70,6 +80,10 @@ impl Device {
     pub fn mirror(&mut self, buffer: BufferId) {
         let pages = self.bytes(buffer).len().div_ceil(PAGE_BYTES);
         self.mirror.current.insert(buffer.0, FixedBitSet::with_capacity(pages));
+    }
+
+    pub fn mirrors_host(&self) -> bool {
+        !self.mirror.current.is_empty()
     }
 
     pub fn fetch_from(&mut self, host: Arc<dyn HostMemory>) {

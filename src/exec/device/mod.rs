@@ -2,20 +2,26 @@
 //! its buffer with a shift, and a stray one is blamed on the buffer that it strayed from. One at
 //! any other address, such as memory that the host shares, is looked up when the shift misses.
 
+mod checkpoint;
 mod mirror;
+mod pending;
 mod places;
 mod strays;
 #[cfg(test)]
 mod tests;
+mod view;
 
 use std::collections::BTreeMap;
 
+use self::checkpoint::Checkpoint;
 use self::mirror::Mirror;
 pub use self::mirror::{FetchedPage, HostMemory};
+pub use self::pending::PendingStores;
 pub use self::places::{HOST_PHYSICAL, Mapping, PHYSICAL_ALIGN, range_address};
 use self::places::{UNMAPPED_PHYSICAL, locate};
 use self::strays::StrayLoads;
 pub use self::strays::USUAL_SLACK;
+pub use self::view::DeviceView;
 use super::allocator::Allocator;
 use super::output::Output;
 use super::texture::Textures;
@@ -61,8 +67,9 @@ pub struct Device {
     pub textures: Textures,
     /// `None` until a kernel calls `malloc`.
     pub(super) heap: Option<Box<Allocator>>,
-    /// While a trial run is on: the address and old bytes of everything written.
+    /// While a deadlock is looked for: the address and old bytes of everything written.
     pub(super) journal: Option<Vec<(u64, Vec<u8>)>>,
+    checkpoints: Vec<Checkpoint>,
 }
 
 impl Buffer {
@@ -84,6 +91,12 @@ impl Buffer {
     #[inline]
     fn holds(&self, start: u64, length: u64) -> bool {
         start.checked_add(length).is_some_and(|end| end <= self.bytes as u64)
+    }
+
+    #[inline]
+    fn peek(&self, start: u64, length: u64) -> (&[u8], u64) {
+        let bytes = bytemuck::cast_slice(&self.words);
+        (&bytes[start as usize..(start + length) as usize], self.physical + start)
     }
 
     #[inline]
@@ -197,16 +210,53 @@ impl Device {
         Some(buffer.span(offset, length))
     }
 
-    /// In a trial run, keeps the bytes that are about to be written.
+    /// As [`Self::span`], but `None` also for the host's bytes until they have been fetched.
+    #[inline]
+    pub(super) fn peek(&self, address: u64, length: u64) -> Option<(&[u8], u64)> {
+        let (range, offset) = locate(address);
+        match self.buffers.get(range) {
+            Some(buffer) if buffer.holds(offset as u64, length) => {
+                Some(buffer.peek(offset as u64, length))
+            }
+            _ => self.peek_elsewhere(address, length),
+        }
+    }
+
+    #[inline(never)]
+    fn peek_elsewhere(&self, address: u64, length: u64) -> Option<(&[u8], u64)> {
+        let (&start, buffer) = self.elsewhere.range(..=address).next_back()?;
+        let offset = address - start;
+        let is_here =
+            buffer.holds(offset, length) && self.mirror.is_current(start, offset..offset + length);
+        is_here.then(|| buffer.peek(offset, length))
+    }
+
+    /// The buffer that has the byte at `address`.
+    fn holder(&self, address: u64) -> Option<BufferId> {
+        let holds =
+            |&(start, buffer): &(u64, &Buffer)| buffer.holds(address.wrapping_sub(start), 1);
+        self.neighbours(address).find(holds).map(|(start, _)| BufferId(start))
+    }
+
+    #[inline]
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Option<()> {
+        self.note_write(address, bytes.len() as u64);
+        self.span(address, bytes.len() as u64).map(|(span, _)| span.copy_from_slice(bytes))
+    }
+
+    /// Keeps the bytes that are about to be written, if they may have to be put back.
     #[inline]
     pub(super) fn note_write(&mut self, address: u64, length: u64) {
+        if !self.checkpoints.is_empty() {
+            self.save_pages(address, length);
+        }
         if self.journal.is_some() {
             let old = self.span(address, length).map(|(bytes, _)| (address, bytes.to_vec()));
             self.journal.get_or_insert_default().extend(old);
         }
     }
 
-    /// Puts back what the trial run has written, and says whether any of it had changed.
+    /// Puts back what is in the journal, and says whether any of it had changed.
     pub(super) fn undo(&mut self) -> bool {
         let written = self.journal.as_mut().map(std::mem::take).unwrap_or_default();
         let mut changed = false;

@@ -14,7 +14,7 @@ use sample::{Channels, Image, Position};
 
 use super::access::little_endian;
 use super::code::Operation;
-use super::{Context, Device, LaneMask, Outcome, WarpState, lanes_of};
+use super::{Context, DeviceView, LaneMask, Outcome, WarpState, lanes_of};
 use crate::arith::Type;
 use crate::program::{Fetch, Lookup, TextureOp};
 
@@ -26,12 +26,10 @@ const OFFSETS: RangeInclusive<i32> = -8..=7;
 pub struct Textures {
     /// A handle counts from 1, as CUDA's do.
     objects: IndexSet<Texture>,
-    /// Of the last instruction.
-    pub footprint: Footprint,
 }
 
 /// What the lanes of one instruction read.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Footprint {
     pub lanes: LaneMask,
     /// The physical address of each texel.
@@ -48,11 +46,11 @@ impl Textures {
     }
 }
 
-impl Device {
+impl DeviceView<'_> {
     /// `operand` is a handle, or the address of a texture reference, which holds one.
     /// Also says whether it is a reference.
     fn texture(&mut self, operand: u64) -> Result<(Texture, bool), String> {
-        let reference = self.span(operand, 8).map(|(bytes, _)| little_endian(bytes));
+        let reference = self.committed(operand, 8).map(|(bytes, _)| little_endian(bytes));
         let index = usize::try_from(reference.unwrap_or(operand).wrapping_sub(1)).ok();
         let texture = index.and_then(|index| self.textures.objects.get_index(index));
         texture.map(|&texture| (texture, reference.is_some())).ok_or_else(|| {
@@ -80,14 +78,14 @@ impl WarpState<'_> {
         lanes: LaneMask,
         cx: &mut Context<'_>,
     ) -> Outcome {
-        let mut texels = std::mem::take(&mut cx.device.textures.footprint.texels);
+        let mut texels = std::mem::take(&mut cx.touched.footprint.texels);
         texels.clear();
         let mut footprint = Footprint { lanes, texels, ..Footprint::default() };
         for lane in lanes_of(lanes) {
-            self.read_for_lane(operation, op, lane, cx.device, &mut footprint)
+            self.read_for_lane(operation, op, lane, &mut cx.device, &mut footprint)
                 .map_err(|what| self.fault(cx, lane, &what))?;
         }
-        cx.device.textures.footprint = footprint;
+        cx.touched.footprint = footprint;
         Ok(())
     }
 
@@ -96,7 +94,7 @@ impl WarpState<'_> {
         operation: &Operation,
         op: TextureOp,
         lane: usize,
-        device: &mut Device,
+        device: &mut DeviceView<'_>,
         footprint: &mut Footprint,
     ) -> Result<(), String> {
         let source = |at: usize| self.registers.get(operation.inputs[at], lane);
@@ -126,7 +124,7 @@ impl WarpState<'_> {
         footprint.texel_bytes = footprint.texel_bytes.max(texture.texel_bytes() as u32);
         footprint.is_trilinear |= (fetch.lookup, texture.sampler.filter, dimensions)
             == (Lookup::Sample, Filter::Linear, 3);
-        let (bytes, physical) = (device.span(texture.address, texture.bytes()))
+        let (bytes, physical) = (device.committed(texture.address, texture.bytes()))
             .ok_or("fetches from a texture whose memory has been freed")?;
         let mut image = Image { texture: &texture, bytes, physical, read: &mut footprint.texels };
         let values = packed(image.fetch(fetch.lookup, at), fetch.ty);

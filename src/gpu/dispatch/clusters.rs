@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::exec::Code;
 use crate::gpu::clusters::{gpc_of, gpcs};
-use crate::sm::Home;
+use crate::sm::{Home, KernelLaunch};
 
 pub struct ClusterSlots {
     /// By GPC, each slot's SM and its number there.
@@ -20,13 +20,14 @@ impl ClusterSlots {
     }
 
     /// Gives the blocks of the next cluster, by rank, if this slot is the last that it needs.
-    pub fn offer(&mut self, sm: u32, slot: u32, code: &Code) -> Option<Arc<[Home]>> {
+    pub fn offer(&mut self, sm: u32, slot: u32, launch: &KernelLaunch) -> Option<Arc<[Home]>> {
+        let code = &launch.code;
         let free = &mut self.free[gpc_of(sm, &code.config)];
         free.push((sm, slot));
         if free.len() < code.geometry.blocks_per_cluster() as usize {
             return None;
         }
-        let cluster = self.started;
+        let cluster = launch.number_in_grid(self.started);
         self.started += 1;
         let home =
             |((sm, slot), rank)| Home { block: code.geometry.block_of(cluster, rank), sm, slot };

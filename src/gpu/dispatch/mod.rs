@@ -18,7 +18,7 @@ use crate::engine::{
     Agenda, Clock, Cycle, Halt, Machine, NEVER, Registry, Reset, Server, SharedComponents, SmState,
     SmStates, Stage, Step, Ticks, check_wake_time,
 };
-use crate::exec::{Code, Failure};
+use crate::exec::Failure;
 use crate::sm::{Arrival, BlockLimit, FinishedBlock, Home, KernelLaunch, Progress, Resetting, Sm};
 
 /// The block scheduler that gives a grid of *n* blocks the first *n* SMs.
@@ -153,11 +153,15 @@ impl Dispatcher {
     }
 
     /// Gives the cluster that this slot completes, whose blocks all start in one cycle.
-    fn offer_to_cluster(&mut self, offer: Offer, code: &Code) -> Option<(Arc<[Home]>, Cycle)> {
-        let homes = self.clusters.as_mut()?.offer(offer.sm, offer.slot, code)?;
+    fn offer_to_cluster(
+        &mut self,
+        offer: Offer,
+        launch: &KernelLaunch,
+    ) -> Option<(Arc<[Home]>, Cycle)> {
+        let homes = self.clusters.as_mut()?.offer(offer.sm, offer.slot, launch)?;
         let mut start = Ticks::ZERO;
-        for home in homes.iter() {
-            self.waiting.take(home.block).ok()?;
+        for _ in homes.iter() {
+            self.waiting.take(self.waiting.first()).ok()?;
             start = self.server.reserve(Ticks::at(offer.cycle), self.interval);
         }
         Some((homes, start.cycle()))
@@ -220,7 +224,7 @@ fn dispatch_blocks(
             agenda.wake_by(sm, cycle);
         };
         if dispatcher.clusters.is_some() {
-            if let Some((homes, cycle)) = dispatcher.offer_to_cluster(offer, &kernel.code) {
+            if let Some((homes, cycle)) = dispatcher.offer_to_cluster(offer, kernel) {
                 homes.iter().for_each(|&home| start(home, cycle, Some(Arc::clone(&homes))));
             }
             continue;
@@ -228,6 +232,7 @@ fn dispatch_blocks(
         match dispatcher.offer(offer, SmState::of(offered, &mut states)) {
             Ok(None) => {}
             Ok(Some((block, cycle))) => {
+                let block = kernel.number_in_grid(block);
                 start(Home { block, sm: offer.sm, slot: offer.slot }, cycle, None)
             }
             Err(what) => {

@@ -154,9 +154,9 @@ pub(super) fn serve_dram(
     mut halt: ResMut<Halt>,
 ) {
     let Ok(owner) = memory.single() else { return };
-    let Some(mut channels) = channels.tables() else { return };
+    let Some(mut channels) = channels.lend_of(owner) else { return };
     agenda.next_dram = NEVER;
-    for DramChannel { device, number, policy, queue, .. } in channels.of(owner, 0).iter_mut() {
+    for DramChannel { device, number, policy, queue, .. } in channels.all() {
         let Some(policy) = policy.as_deref_mut() else { continue };
         let end = Ticks::at(clock.end);
         if let Err(what) = queue.serve_until(end, *number, device, policy, &mut completions.0) {

@@ -26,13 +26,13 @@ pub(in crate::memory) fn look_up_l2(
     if traffic.requests.is_empty() {
         return;
     }
-    let Some(mut slices) = slices.tables() else { return };
-    let Some(mut channels) = channels.tables() else { return };
     let (owner, memory) = memory.into_inner();
+    let Some(mut slices) = slices.lend_of(owner) else { return };
+    let Some(mut channels) = channels.lend_of(owner) else { return };
     let mut l2 = L2 {
         memory: memory.into_inner(),
-        slices: &mut slices.of(owner, 0),
-        channels: &mut channels.of(owner, 0),
+        slices: slices.all(),
+        channels: channels.all(),
         outstanding: outstanding.map(ResMut::into_inner),
     };
     if let Err(victim) = l2.serve_all(&mut traffic) {

@@ -136,8 +136,8 @@ pub(in crate::memory) fn reply_from_l2(
     mut slices: PartQuery<L2Slice>,
 ) {
     let Ok((owner, memory)) = memory.single() else { return };
-    let Some(mut slices) = slices.tables() else { return };
-    let slices = &mut slices.of(owner, 0);
+    let Some(mut slices) = slices.lend_of(owner) else { return };
+    let slices = slices.all();
     for completion in completions.0.drain(..) {
         let Dependents { frames, replies } = outstanding.transfers.remove(completion.transfer);
         frames.into_iter().for_each(|frame| outstanding.settle_line(frame, completion, slices));

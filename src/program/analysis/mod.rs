@@ -3,6 +3,7 @@
 //! Blocks are named by their index in the function, so an analysis is stale once blocks move.
 
 mod cfg;
+mod conduct;
 mod dominators;
 mod layout;
 mod liveness;
@@ -13,6 +14,7 @@ mod tests;
 mod uniformity;
 
 pub use cfg::Cfg;
+pub use conduct::Conduct;
 pub use dominators::Dominators;
 pub use layout::lay_out_forward;
 pub use liveness::Liveness;

@@ -13,9 +13,10 @@ use super::profile::{KernelProfile, Profile, ratio};
 use super::roofline::Roofline;
 use super::verdict::{self, Finding};
 use super::what_if::{Speedups, WhatIf};
-use super::words::{counted, duration, listed, percent, shortened};
+use super::words::{counted, listed, percent, shortened};
 use crate::arith::AluKind;
 use crate::program::{Op, Origin};
+use crate::report::duration;
 use crate::stats::Stall;
 
 const COSTLIEST_LINES: usize = 4;
@@ -64,13 +65,23 @@ impl Summary {
         gpu: &str,
         profile: &Profile,
         focus: usize,
-        speedups: &Speedups,
+        simulated: Option<&Speedups>,
         folder: &Path,
     ) -> Self {
         let kernel = &profile.kernels[focus];
         let lines = Lines::of(kernel, folder);
-        let notes =
-            [never_diverging(kernel, &lines), launch_cost(kernel), other_kernels(profile, focus)];
+        let unknown = WhatIf::ALL.map(|_| Err(String::new()));
+        let speedups = simulated.unwrap_or(&unknown);
+        let without_what_ifs = simulated.is_none().then(|| {
+            "The what-ifs were not run, so the verdict rests on the counters alone.".to_owned()
+        });
+        let notes = [
+            sampling(kernel),
+            without_what_ifs,
+            never_diverging(kernel, &lines),
+            launch_cost(kernel),
+            other_kernels(profile, focus),
+        ];
         let stall = |&(stall, share): &(Stall, f64)| {
             let meaning = match stall {
                 Stall::Misc => format!("It was in {}", kernel.slow_calls()),
@@ -93,7 +104,7 @@ impl Summary {
                 .iter()
                 .map(|&(unit, share)| Gauge::new(unit.name(), share, ""))
                 .collect(),
-            what_ifs: what_ifs(kernel, speedups),
+            what_ifs: simulated.map(|speedups| what_ifs(kernel, speedups)).unwrap_or_default(),
             stalls: kernel.stalls().iter().map(stall).collect(),
             costliest: costliest(kernel, &lines),
             lines,
@@ -184,6 +195,17 @@ fn never_diverging(kernel: &KernelProfile, lines: &Lines) -> Option<String> {
         format!(
             "An if or other condition became {}, so it never diverges: every warp pays for both sides.",
             found.join(", and ")
+        )
+    })
+}
+
+fn sampling(KernelProfile { stats, .. }: &KernelProfile) -> Option<String> {
+    (stats.timed_share() < 1.0).then(|| {
+        format!(
+            "Only {} of the instructions were timed, and the cycles may be {} out. A line that the \
+             sample did not reach has no figures.",
+            percent(stats.timed_share()),
+            percent(stats.sampling_error())
         )
     })
 }

@@ -51,7 +51,10 @@ impl fmt::Display for Summary {
 
         let units = ["How near each unit is to its peak".to_owned()].into_iter();
         let units: Vec<String> = units.chain(self.units.iter().take(MOST_UNITS).map(bar)).collect();
-        let mut trials = vec!["What if, simulated: the speed-up with".to_owned()];
+        let mut trials = Vec::new();
+        trials.extend(
+            self.what_ifs.first().map(|_| "What if, simulated: the speed-up with".to_owned()),
+        );
         for Gauge { name, figure, note, .. } in &self.what_ifs {
             trials.push(format!("  {name:25}{figure:>7}"));
             trials.extend((!note.is_empty()).then(|| format!("    ({})", printable(note))));

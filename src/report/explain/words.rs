@@ -25,13 +25,6 @@ pub fn size(bytes: u64) -> String {
     format!("{} {unit}", rounded(bytes as f64 / (1u64 << (10 * power)) as f64, 3))
 }
 
-pub fn duration(nanoseconds: f64) -> String {
-    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
-    let (scale, unit) =
-        units.into_iter().find(|&(scale, _)| nanoseconds >= scale).unwrap_or((1.0, "ns"));
-    format!("{} {unit}", rounded(nanoseconds / scale, 3))
-}
-
 /// "a, b and c", with a count for those beyond the first few.
 pub fn listed(mut items: Vec<String>) -> String {
     const MOST: usize = 4;
@@ -63,7 +56,7 @@ mod tests {
             [counted(1, "block"), counted(1_002_003, "block")],
             ["1 block", "1,002,003 blocks"]
         );
-        assert_eq!([size(0), size(1536), duration(1500.0)], ["0 B", "1.5 KiB", "1.5 µs"]);
+        assert_eq!([size(0), size(1536)], ["0 B", "1.5 KiB"]);
         assert_eq!(listed((1..7).map(|n| n.to_string()).collect()), "1, 2, 3 and 3 more");
     }
 }

@@ -55,6 +55,7 @@ pub fn describe(
         "title": document.title,
         "set": scenario.overrides.sets,
         "functional": scenario.overrides.functional,
+        "sample": scenario.overrides.sample,
         "sweep": document.digest.to_string(),
         "inputs": inputs.collect::<Map<_, _>>(),
         "axes": axes.collect::<Json>(),

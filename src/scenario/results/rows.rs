@@ -308,6 +308,10 @@ impl Scope for Asking<'_, '_, '_> {
     }
 
     fn element(&self, buffer: &str, index: i128) -> Result<Value, Diagnostic> {
+        if self.facts.sheet.scenario.overrides.skips_values() {
+            self.facts.excuse.set(Some("under --sample skip"));
+            return Ok(Value::Missing);
+        }
         let name = format!("{buffer}[{index}]");
         let probes = self.facts.probes.get_or_init(|| {
             let mut values = self.facts.record.probes.values();

@@ -26,6 +26,7 @@ const HEADLINES: [&str; 6] = [
     "achieved_occupancy",
     "dram_gbps",
 ];
+const SAMPLING: [&str; 2] = ["sampled", "sampling_error"];
 const FIGURES_SHOWN: usize = 5;
 
 #[derive(Default)]
@@ -163,5 +164,10 @@ fn trim(table: &mut Table, fixed: &[&str], scenario: &Scenario) {
         HEADLINES.iter().filter(|name| !is_wanted(name)).filter_map(|name| table.column(name).ok());
     let filled = headlines.filter(|&at| table.rows.iter().any(|row| row[at] != Value::Missing));
     kept.extend(filled.take(FIGURES_SHOWN.saturating_sub(metrics.len()).max(1)));
+    let of_sampling = SAMPLING.iter().filter_map(|name| table.column(name).ok());
+    kept.extend(
+        of_sampling
+            .filter(|&at| scenario.overrides.sample.is_some() && !is_wanted(&table.columns[at])),
+    );
     *table = table.select(&kept);
 }

@@ -1,7 +1,7 @@
 //! One SM's components, borrowed for a window, in the groups that the steps of its loop need.
 
 use crate::engine::{Cycle, SmState};
-use crate::exec::{Device, Touched, WarpState};
+use crate::exec::{DeviceView, Touched, WarpState};
 use crate::memory::{L1, Mshrs, Port};
 use crate::sm::coalesce::Coalescer;
 use crate::sm::warp::WarpSlots;
@@ -84,7 +84,7 @@ pub struct Datapath<'a> {
     pub l1: &'a mut L1,
     pub mshrs: &'a mut Mshrs,
     pub port: &'a mut Port,
-    pub device: &'a mut Device,
+    pub device: DeviceView<'a>,
     pub scratch: &'a mut Scratch,
 }
 

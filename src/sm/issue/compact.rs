@@ -79,7 +79,7 @@ pub fn run_followers(
         let block_slot = usize::from(residents.slots.warps[slot].block_slot);
         let context = &mut Context {
             code: &launch.code,
-            device: datapath.device,
+            device: datapath.device.reborrow(),
             block: &mut residents.blocks[block_slot].state,
             touched: &mut datapath.scratch.touched,
             ordered: None,

@@ -12,7 +12,7 @@ use super::pick_warp::Pick;
 use super::tensor::time_tensor;
 use super::texture::time_texture;
 use crate::engine::{Cycle, PipeKind, Ticks};
-use crate::exec::{Branching, Context, Effect, LaneMask, Outcome};
+use crate::exec::{Branching, Context, Effect, LaneMask, Outcome, WarpState};
 use crate::program::Pc;
 use crate::sm::compaction::Duty;
 use crate::sm::cost::Role;
@@ -28,7 +28,7 @@ pub struct Origin {
 }
 
 /// Most instructions are arithmetic in the middle of a path. They change no mask, so the warp's
-/// alarm is set here, and the answer is `None`.
+/// alarm is set here, and the answer is `None`. The rest go on to [`execute_in_full`].
 #[inline(always)]
 pub fn execute(
     pick: Pick,
@@ -62,8 +62,38 @@ pub fn execute(
         return Ok(None);
     }
     cold_path();
-    execute_in_full(pick.slot, now, launch, residents, datapath, ledger)?;
     Ok(Some(origin))
+}
+
+/// Whether the rest of the instruction must wait until the SM has the device to itself.
+#[inline(never)]
+pub fn must_pause(
+    slot: usize,
+    launch: &KernelLaunch,
+    residents: &mut Residents<'_>,
+    datapath: &mut Datapath<'_>,
+) -> bool {
+    let (mut values, cx) = warp_in_context(slot, 0, launch, residents, datapath);
+    cx.device.is_shared() && values.needs_whole_device(&cx)
+}
+
+#[inline(always)]
+fn warp_in_context<'a>(
+    slot: usize,
+    now: Cycle,
+    KernelLaunch { code, .. }: &'a KernelLaunch,
+    residents: &'a mut Residents<'_>,
+    datapath: &'a mut Datapath<'_>,
+) -> (WarpState<'a>, Context<'a>) {
+    let context = Context {
+        code,
+        device: datapath.device.reborrow(),
+        block: &mut residents.blocks[usize::from(residents.slots.warps[slot].block_slot)].state,
+        touched: &mut datapath.scratch.touched,
+        ordered: (!code.config.ideal_memory).then_some(&mut datapath.lsu.ordered),
+        cycle: now,
+    };
+    (residents.slots.values(slot), context)
 }
 
 /// What the instruction goes on to do is added to the event as it is known.
@@ -107,7 +137,7 @@ fn log_issue(
 }
 
 #[inline(never)]
-fn execute_in_full(
+pub fn execute_in_full(
     slot: usize,
     now: Cycle,
     launch: &KernelLaunch,
@@ -116,15 +146,11 @@ fn execute_in_full(
     ledger: &mut Ledger<'_>,
 ) -> Outcome {
     let code = &launch.code;
-    let block = &mut residents.blocks[usize::from(residents.slots.warps[slot].block_slot)].state;
-    let mut values = residents.slots.values(slot);
+    let (mut values, mut context) = warp_in_context(slot, now, launch, residents, datapath);
     let pc = values.control.pc();
     let executed = values.guarded_lanes(code);
     let cost = &launch.costs[pc as usize];
-    let touched = &mut datapath.scratch.touched;
-    let ordered = (!code.config.ideal_memory).then_some(&mut datapath.lsu.ordered);
-    let device = &mut *datapath.device;
-    let effect = values.step(&mut Context { code, device, block, touched, ordered, cycle: now })?;
+    let effect = values.step(&mut context)?;
 
     let scoreboard = &mut residents.slots.scoreboards[slot];
     let held = &mut residents.slots.stalls[slot].held;

@@ -94,7 +94,7 @@ pub fn warm_accesses(
     for slot in lanes_of(std::mem::take(&mut residents.cold_accesses)) {
         let warp = residents.slots.values(slot);
         if warp.control.status() == Status::Running
-            && let Some((bytes, address)) = warp.likely_span(&launch.code, datapath.device)
+            && let Some((bytes, address)) = warp.likely_span(&launch.code, &datapath.device)
         {
             warm_host_cache(bytes);
             if matches!(launch.costs[warp.control.pc() as usize].role, Role::Load(_)) {

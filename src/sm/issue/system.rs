@@ -1,16 +1,19 @@
-//! Borrows each SM that is awake from the world.
+//! Borrows the SMs that are awake from the world, and shares them out over the host's threads.
 
 use bevy_app::App;
+use bevy_ecs::entity::EntityIndexSet;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::{ParamBuilder, SystemParam};
 
-use super::borrows::{Datapath, Ledger, Residents, Scratch};
-use super::{host_cache, run_until};
+use super::Desks;
+use super::borrows::Residents;
+use super::turn::{Turn, Window};
 use crate::engine::{
-    Agenda, Clock, Halt, PartQuery, SharedComponents, SmState, SmStates, Stage, Step, tampering,
+    Agenda, Clock, Crew, Halt, PartQuery, SharedComponents, SmState, SmStates, Stage, Step,
+    tampering,
 };
-use crate::exec::Outcome;
-use crate::memory::{L1, Mshrs, Port};
+use crate::exec::{Device, Outcome};
+use crate::memory::{L1, Mshrs, Port, Traffic};
 use crate::sm::warp::WarpSlots;
 use crate::sm::{
     Block, DeviceMemory, Divergence, KernelLaunch, LoadStoreUnit, Pipe, Progress, Registers,
@@ -20,6 +23,8 @@ use crate::stats::{Counters, IssueLog};
 
 /// The SMs whose state fits the host's cache together.
 const WARM_SMS: usize = 4;
+/// With fewer instructions and requests than this in a window, a thread costs more to wake than it saves.
+const LEAST_WORK_OF_THREAD: u64 = 200;
 
 type SmComponents = (
     &'static mut Sm,
@@ -53,7 +58,10 @@ struct Outside<'w, 's> {
     device: ResMut<'w, DeviceMemory>,
     log: ResMut<'w, IssueLog>,
     progress: ResMut<'w, Progress>,
-    scratch: Local<'s, Scratch>,
+    crew: ResMut<'w, Crew>,
+    desks: ResMut<'w, Desks>,
+    traffic: Res<'w, Traffic>,
+    awake_sms: Local<'s, EntityIndexSet>,
 }
 
 /// The system borrows the components that plugins share, so it is built after every plugin.
@@ -83,74 +91,94 @@ fn run_awake_sms(
     states: &mut SmStates<'_, '_>,
     outside: &mut Outside<'_, '_>,
 ) -> Option<Outcome> {
-    let Outside { clock, launches, agenda, device, log, progress, scratch } = outside;
+    let Outside { clock, launches, agenda, device, log, progress, crew, desks, traffic, awake_sms } =
+        outside;
     let Agenda { sms, wake, awake, .. } = &mut **agenda;
-    let Progress { finished, limits, envelopes, instructions, lanes_at } = &mut **progress;
     let is_cold = awake.len() > WARM_SMS;
     awake.clear();
-    log.issued.clear();
-    log.retired.clear();
+    awake.extend((0..).zip(&*wake).filter(|&(_, &wake)| wake < clock.end).map(|(sm, _)| sm));
+    awake_sms.clear();
+    awake_sms.extend(awake.iter().map(|&sm| sms[sm as usize]));
 
     let launch = launches.single().ok()?;
-    let mut schedulers = hardware.schedulers.tables()?;
-    let mut pipes = hardware.pipes.tables()?;
-    let mut blocks = hardware.blocks.tables()?;
-    let mut warps = hardware.warps.tables()?;
-    let mut registers = hardware.registers.tables()?;
-    let mut divergence = hardware.divergence.tables()?;
-    let mut scoreboards = hardware.scoreboards.tables()?;
-    let mut stalls = hardware.stalls.tables()?;
-    for (number, wake) in wake.iter_mut().enumerate().filter(|(_, wake)| **wake < clock.end) {
-        let entity = sms[number];
-        let (sm, lsu, l1, mshrs, port, counters) = hardware.sms.get_mut(entity).ok()?;
-        let residents = &mut Residents {
+    let mut schedulers = hardware.schedulers.lend(sms, awake)?;
+    let mut pipes = hardware.pipes.lend(sms, awake)?;
+    let mut blocks = hardware.blocks.lend(sms, awake)?;
+    let mut warps = hardware.warps.lend(sms, awake)?;
+    let mut registers = hardware.registers.lend(sms, awake)?;
+    let mut divergence = hardware.divergence.lend(sms, awake)?;
+    let mut scoreboards = hardware.scoreboards.lend(sms, awake)?;
+    let mut stalls = hardware.stalls.lend(sms, awake)?;
+    let mut schedulers = schedulers.by_owner();
+    let mut pipes = pipes.by_owner();
+    let mut blocks = blocks.by_owner();
+    let mut warps = warps.by_owner();
+    let mut registers = registers.by_owner();
+    let mut divergence = divergence.by_owner();
+    let mut scoreboards = scoreboards.by_owner();
+    let mut stalls = stalls.by_owner();
+    let mut states = states.iter_many_unique_mut(&**awake_sms);
+    let mut turns = Vec::with_capacity(awake.len());
+    for components in hardware.sms.iter_many_unique_mut(&**awake_sms) {
+        let (sm, lsu, l1, mshrs, port, counters) = components.ok()?;
+        let residents = Residents {
             sm: sm.into_inner(),
-            blocks: &mut blocks.of(entity, number),
+            blocks: blocks.next()?,
             slots: WarpSlots {
-                warps: &mut warps.of(entity, number),
-                registers: &mut registers.of(entity, number),
-                divergence: &mut divergence.of(entity, number),
-                scoreboards: &mut scoreboards.of(entity, number),
-                stalls: &mut stalls.of(entity, number),
+                warps: warps.next()?,
+                registers: registers.next()?,
+                divergence: divergence.next()?,
+                scoreboards: scoreboards.next()?,
+                stalls: stalls.next()?,
             },
-            schedulers: &mut schedulers.of(entity, number),
-            state: SmState::of(entity, states),
+            schedulers: schedulers.next()?,
+            state: SmState::new(states.next()?.ok()),
             is_cold,
             cold_accesses: 0,
         };
-        let datapath = &mut Datapath {
-            pipes: &mut pipes.of(entity, number),
+        turns.push(Turn {
+            residents,
+            pipes: pipes.next()?,
             lsu: lsu.into_inner(),
             l1: l1.into_inner(),
             mshrs: mshrs.into_inner(),
             port: port.into_inner(),
-            device: &mut device.0,
-            scratch,
-        };
-        let ledger = &mut Ledger {
             counters: counters.into_inner(),
-            log,
-            finished,
-            limits,
-            envelopes,
-            lanes_at,
-            launched: clock.launched,
-        };
-
-        if is_cold {
-            host_cache::warm_components(residents, datapath, ledger);
-        }
-        datapath.port.open_window(clock.end);
-        if is_cold {
-            host_cache::warm_window(clock.end, launch, residents, datapath);
-        }
-        awake.push(number as u32);
-        let issued_before = ledger.counters.warp_instructions;
-        match run_until(clock.end, launch, residents, datapath, ledger) {
-            Ok(next) => *wake = next,
-            Err(failure) => return Some(Err(failure)),
-        }
-        *instructions += ledger.counters.warp_instructions - issued_before;
+            ending: None,
+            event: None,
+            stores: Default::default(),
+        });
     }
-    Some(Ok(()))
+
+    let work = progress.last_instructions + traffic.len() as u64;
+    let threads = crew.muster(turns.len().min((work / LEAST_WORK_OF_THREAD) as usize));
+    desks.open_window(threads, launch, log);
+    let window = Window { end: clock.end, launched: clock.launched, launch };
+    if turns.len() > 1 {
+        run_side_by_side(&mut turns, window, crew, threads, desks, &mut device.0);
+        desks.hand_in(log, progress);
+    }
+    let outcome = turns.iter_mut().zip(&*awake).try_for_each(|(turn, &sm)| {
+        wake[sm as usize] = turn.finish(window, &mut desks.0[0], &mut device.0)?;
+        Ok(())
+    });
+    desks.hand_in(log, progress);
+    desks.close_window(log, progress);
+    Some(outcome)
+}
+
+/// No SM sees another's stores until all have stopped, so it does not matter which thread runs
+/// which, or when.
+fn run_side_by_side(
+    turns: &mut [Turn<'_>],
+    window: Window<'_>,
+    crew: &Crew,
+    threads: usize,
+    desks: &mut Desks,
+    device: &mut Device,
+) {
+    crew.share_out(&mut desks.0[..threads], turns, |desk, turn| turn.begin(window, desk, device));
+    for Turn { stores, .. } in turns {
+        desks.0[stores.desk].stores.commit(stores.patches.clone(), device);
+    }
 }

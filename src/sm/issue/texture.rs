@@ -15,7 +15,7 @@ pub fn time_texture(
 ) -> Outcome {
     let config = &fetch.launch.code.config;
     let (footprint, coalescer) =
-        (&datapath.device.textures.footprint, &mut datapath.scratch.coalescer);
+        (&datapath.scratch.touched.footprint, &mut datapath.scratch.coalescer);
     coalescer.clear();
     for &address in &footprint.texels {
         // Lanes may read different textures, and a texel is aligned to its own size.

@@ -188,7 +188,7 @@ fn every_metric_is_counted_and_the_stalls_sum_to_one() {
         |name: &&String| ["tensor", "gmma", "mbarrier", "_tma"].iter().any(|it| name.contains(it));
     assert_eq!(
         names.iter().filter(is_zero).filter(|name| !of_other_units(name)).collect::<Vec<_>>(),
-        ["copy_ns", "printf_lost", "spill_bytes", "use_scalar", "use_int_mul"]
+        ["copy_ns", "printf_lost", "spill_bytes", "use_scalar", "use_int_mul", "sampling_error"]
     );
     let stalls: f64 =
         names.iter().filter(|name| name.starts_with("stall_")).map(|name| run.get(name)).sum();

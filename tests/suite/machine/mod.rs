@@ -17,6 +17,8 @@ mod memory;
 mod ordering;
 mod pipeline;
 mod plugins;
+mod sampling;
+mod threads;
 mod tiles;
 
 use std::path::Path;

@@ -7,6 +7,7 @@ mod cuda;
 mod cuda_flags;
 mod fronts;
 mod kept;
+mod large;
 mod placement;
 mod print;
 mod probe;

@@ -193,7 +193,7 @@ pub fn cycles_of(path: &Path) -> Vec<String> {
     assert!(scenario.warnings().is_empty(), "{:?}", scenario.warnings());
     let folder = Folder(path.with_file_name("results"));
     let session = Session::open(&scenario, &folder, None, Earlier { resume: false, prune: true });
-    session.unwrap().run(Some(1), false, &|_| ()).unwrap();
+    session.unwrap().run(&Default::default(), false, &|_| ()).unwrap();
     let rows = |name| csv::Reader::from_path(folder.0.join(name)).unwrap().into_deserialize();
     let point: HashMap<String, String> = rows("results.csv").next().unwrap().unwrap();
     assert_eq!(point["status"], "ok", "{}", point["error"]);

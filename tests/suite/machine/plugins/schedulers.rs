@@ -72,9 +72,11 @@ fn what_a_scheduler_sees_of_its_pick_is_what_then_issues() {
         _ = app.add_metric("unused").add_systems(Step, record.clone().in_set(Stage::Observe))
     });
     let run = attempt(&bench).unwrap();
-    let picks = picks.take();
+    let [mut picks, mut issues] = [picks.take(), issues.take()];
     assert_eq!(picks.len() as f64, run.get("warp_instructions"));
-    assert!(picks == issues.take());
+    // Only within an SM do the calls have an order.
+    [&mut picks, &mut issues].into_iter().for_each(|all| all.sort_by_key(|&(_, sm, ..)| sm));
+    assert!(picks == issues);
 }
 
 #[test]

@@ -1,0 +1,71 @@
+//! Lets blocks run on trial: memory is copied a page at a time as they first write it, and put back.
+
+use std::collections::HashMap;
+
+use fixedbitset::FixedBitSet;
+use foldhash::fast::FixedState;
+
+use super::strays::StrayLoads;
+use super::{BufferId, Device};
+use crate::exec::output::Output;
+
+const PAGE_BYTES: usize = 4096;
+
+/// The device as it was, bar its heap.
+pub(super) struct Checkpoint {
+    /// Which of each buffer's pages have been copied.
+    copied: HashMap<BufferId, FixedBitSet, FixedState>,
+    /// The address of each, and what it held.
+    pages: Vec<(u64, Box<[u8]>)>,
+    output: Output,
+    stray_loads: StrayLoads,
+}
+
+impl Device {
+    /// Each must be ended by [`Self::roll_back`] or [`Self::drop_checkpoint`], the latest first.
+    pub fn set_checkpoint(&mut self) {
+        self.checkpoints.push(Checkpoint {
+            copied: HashMap::default(),
+            pages: Vec::new(),
+            output: self.output.clone(),
+            stray_loads: self.stray_loads.clone(),
+        });
+    }
+
+    pub fn roll_back(&mut self) {
+        let Some(checkpoint) = self.checkpoints.pop() else { return };
+        for (address, old) in checkpoint.pages {
+            if let Some((bytes, _)) = self.span(address, old.len() as u64) {
+                bytes.copy_from_slice(&old);
+            }
+        }
+        self.output = checkpoint.output;
+        self.stray_loads = checkpoint.stray_loads;
+    }
+
+    /// Keeps what has happened since, which no earlier checkpoint can then undo.
+    pub fn drop_checkpoint(&mut self) {
+        self.checkpoints.pop();
+    }
+
+    /// Copies the pages of some bytes that are about to be written.
+    pub(super) fn save_pages(&mut self, address: u64, length: u64) {
+        let Some(buffer) = self.span(address, length).map(drop).and_then(|()| self.holder(address))
+        else {
+            return;
+        };
+        let Some(mut checkpoint) = self.checkpoints.pop() else { return };
+        let contents = self.bytes(buffer);
+        let all_pages = || FixedBitSet::with_capacity(contents.len().div_ceil(PAGE_BYTES));
+        let copied = checkpoint.copied.entry(buffer).or_insert_with(all_pages);
+        let offset = (address - buffer.0) as usize;
+        let pages = offset / PAGE_BYTES..(offset + length as usize).div_ceil(PAGE_BYTES);
+        if !copied.contains_all_in_range(pages.clone()) {
+            for start in pages.filter(|&page| !copied.put(page)).map(|page| page * PAGE_BYTES) {
+                let page = &contents[start..contents.len().min(start + PAGE_BYTES)];
+                checkpoint.pages.push((buffer.0 + start as u64, page.into()));
+            }
+        }
+        self.checkpoints.push(checkpoint);
+    }
+}

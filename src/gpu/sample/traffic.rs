@@ -1,0 +1,58 @@
+//! L2 holds other things in a whole launch than in a sample, which changes what DRAM has to do.
+
+use crate::config::GpuConfig;
+use crate::memory::SECTOR_BYTES;
+use crate::stats::{Counters, Stats, Unit};
+
+/// What L2 holds of different lines. When it is split, each half may have its own copy.
+pub fn l2_bytes(config: &GpuConfig) -> f64 {
+    f64::from(config.l2_kib) * 1024.0 / f64::from(config.l2_halves)
+}
+
+/// How long DRAM takes over `bytes` at its best.
+pub fn dram_cycles(bytes: f64, config: &GpuConfig) -> f64 {
+    config.cycles_in(bytes / (config.dram_gbps * config.dram_efficiency))
+}
+
+/// Whether time will pass differently once L2 is full, and writes back what these moments left there.
+pub fn hides_write_backs(from: &Stats, to: &Stats, factor: f64, config: &GpuConfig) -> bool {
+    let cycles = (to.timed.cycles - from.timed.cycles) as f64;
+    let gathered = (to.timed.unwritten_bytes - from.timed.unwritten_bytes) as f64;
+    let hidden = dram_cycles(gathered, config) / cycles;
+    let busy = (to.busy_cycles(Unit::Dram) - from.busy_cycles(Unit::Dram)) / cycles;
+    gathered * factor > l2_bytes(config) / 4.0 && hidden > 0.02 && busy + hidden > 0.5
+}
+
+/// Corrects extrapolated figures, given the `work` of the whole launch.
+pub fn account_for_writes(stats: &mut Stats, work: &Counters, config: &GpuConfig) {
+    let Stats { counters, timed, .. } = stats;
+    if counters.global_store_sectors == 0 {
+        let bytes = work.global_store_sectors * u64::from(SECTOR_BYTES);
+        counters.l2_write_sectors += work.global_store_sectors;
+        counters.interconnect_bytes += bytes;
+        timed.unwritten_bytes += bytes as i64;
+    }
+    // Written lines keep the share of L2 that they have of all the lines that pass through it.
+    let moved = (counters.dram_read_bytes + counters.dram_write_bytes) as f64;
+    let unwritten = timed.unwritten_bytes.max(0) as f64;
+    let share = (unwritten + counters.dram_write_bytes as f64) / (moved + unwritten).max(1.0);
+    let seen = timed.l2_dirty_bytes.unwrap_or(0) as f64;
+    let kept = unwritten.min(seen.max(share * l2_bytes(config)));
+    let written_back = unwritten - kept;
+    counters.dram_write_bytes += written_back as u64;
+    timed.unwritten_bytes -= written_back as i64;
+    timed.l2_dirty_bytes = Some(seen.max(kept) as u64);
+    stats.add_busy_cycles(Unit::Dram, dram_cycles(written_back, config));
+}
+
+/// Loads whose `footprint` fits L2 miss only once, however often they did while the sample warmed it.
+pub fn account_for_reuse(stats: &mut Stats, footprint: u64, config: &GpuConfig) {
+    let counters = &mut stats.counters;
+    let has_other_reads = counters.l2_read_sectors > counters.global_load_sectors;
+    if footprint as f64 <= l2_bytes(config) && !has_other_reads {
+        let spared = counters.dram_read_bytes.saturating_sub(footprint);
+        counters.dram_read_bytes -= spared;
+        counters.l2_hit_sectors += spared / u64::from(SECTOR_BYTES);
+        stats.add_busy_cycles(Unit::Dram, -dram_cycles(spared as f64, config));
+    }
+}
