@@ -10,8 +10,15 @@ const MOST_BYTES: usize = 8192;
 pub fn warm_host_cache<T: ?Sized>(value: &T) {
     let start = std::ptr::from_ref(value).cast::<i8>();
     let bytes = size_of_val(value).min(MOST_BYTES);
-    for line in 0..bytes.div_ceil(HOST_LINE_BYTES) {
-        warm_line(start.wrapping_add(line * HOST_LINE_BYTES));
+    if bytes <= 2 * HOST_LINE_BYTES {
+        // For these, a loop would cost more to set up than to run.
+        warm_line(start);
+        if bytes > HOST_LINE_BYTES {
+            warm_line(start.wrapping_add(HOST_LINE_BYTES));
+        }
+    } else {
+        (0..bytes.div_ceil(HOST_LINE_BYTES))
+            .for_each(|line| warm_line(start.wrapping_add(line * HOST_LINE_BYTES)));
     }
     // It may reach into one more line. Asking costs less than a branch on whether it does.
     if align_of_val(value) < bytes.min(HOST_LINE_BYTES) {

@@ -3,7 +3,8 @@
 use super::block::{
     Arrival, BARRIERS, CLUSTER_ARRIVE, CLUSTER_WAIT, REGISTER_POOL, Release, Tally,
 };
-use super::registers::GROUP;
+use super::code::Operation;
+use super::registers::{GROUP, Input};
 use super::sync::{Wait, lanes_in, name_lanes};
 use super::warp::Outcome;
 use super::{Code, Context, LaneMask, Pause, Status, WarpState, lanes_of};
@@ -38,6 +39,32 @@ impl WarpState<'_> {
             BarrierKind::Registers(wanted) => (kind, REGISTER_POOL as u32, wanted.into()),
             _ => (kind, input(0), input(1)),
         })
+    }
+
+    /// Does the usual `__syncthreads()`, by all of a warp of up to 32 at once, or else returns false.
+    #[inline]
+    pub(super) fn sync_whole_warp(
+        &mut self,
+        operation: &Operation,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> bool {
+        let control = &mut *self.control;
+        let is_usual = matches!(operation.op, Op::Barrier(BarrierKind::Sync))
+            && operation.inputs[..] == [Input::Value(0); 2]
+            && (lanes, control.missed_barrier, cx.code.layout.groups) == (control.live, 0, 1)
+            && control.waits.is_empty();
+        if is_usual {
+            control.waits.push(Wait { pc: control.path.pc, lanes, path: lanes, has_arrived: true });
+            control.is_split = false;
+            control.status = Status::AtBarrier;
+            let (party, tally) = (control.number, Tally::default());
+            cx.block.arrive(
+                cx.code,
+                &Arrival { barrier: 0, expected_threads: 0, party, waits: true, tally },
+            );
+        }
+        is_usual
     }
 
     pub(super) fn come_to_barrier(&mut self, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome {
@@ -184,6 +211,13 @@ impl WarpState<'_> {
 
     /// Gives a group its results, and unblocks the paths that then wait for nothing.
     fn end_waits(&mut self, code: &Code, Release { group, tally, .. }: Release) {
+        if let [wait] = self.control.waits[..]
+            && !self.control.is_split
+            && wait.lanes & lanes_of_group(group) != 0
+            && wait.operation(code).results.is_empty()
+        {
+            return self.control.waits.clear();
+        }
         let mut freed = 0;
         for wait in
             self.control.waits.extract_if(.., |wait| wait.lanes & lanes_of_group(group) != 0)

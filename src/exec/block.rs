@@ -56,10 +56,10 @@ pub struct Release {
 
 impl Release {
     pub(super) fn of(party: u32, tally: Tally, code: &Code) -> Self {
-        let groups = code.layout.groups;
+        let is_wide = code.layout.groups - 1;
         Self {
-            warp: party / groups,
-            group: (party % groups) as usize,
+            warp: party >> is_wide,
+            group: (party & is_wide) as usize,
             tally,
             is_for_products: false,
         }

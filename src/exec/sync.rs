@@ -51,6 +51,9 @@ impl WarpState<'_> {
         lanes: LaneMask,
         cx: &mut Context<'_>,
     ) -> Outcome<Effect> {
+        if self.sync_whole_warp(operation, lanes, cx) {
+            return self.advance(cx).map(|()| Effect::Plain);
+        }
         let pc = self.control.path.pc;
         let wait = Wait { pc, lanes, path: self.control.path.lanes, has_arrived: false };
         let together = if self.control.paths_take_turns {

@@ -11,13 +11,20 @@ pub struct Census {
     lane_steps: Vec<u64>,
     /// By `Pc`, the first and the last line of its global loads.
     loaded: Vec<Option<(u32, u32)>>,
+    /// Whether anything else has gone to L2 that may read from DRAM.
+    has_other_reads: bool,
     coalescer: Coalescer,
 }
 
 impl Census {
     pub fn new(code: &Code) -> Self {
         let lane_steps = vec![0; code.kernel.program.insts.len() + 1];
-        Self { loaded: vec![None; lane_steps.len()], lane_steps, coalescer: Coalescer::default() }
+        Self {
+            loaded: vec![None; lane_steps.len()],
+            lane_steps,
+            has_other_reads: false,
+            coalescer: Coalescer::default(),
+        }
     }
 
     /// Counts `lanes` at each of `count` instructions from `first` on.
@@ -30,6 +37,11 @@ impl Census {
     }
 
     pub fn count_access(&mut self, pc: Pc, op: &Op, touched: &Touched, counters: &mut Counters) {
+        self.has_other_reads |= match op {
+            Op::Load(_) | Op::Store(_) | Op::CopyAsync { .. } => touched.local != 0,
+            Op::Atomic(..) => touched.global != 0,
+            _ => true,
+        };
         let (requests, sectors) = match op {
             _ if touched.global == 0 => return,
             Op::Load(_) | Op::CopyAsync { .. } => {
@@ -53,8 +65,9 @@ impl Census {
             u64::from(self.coalescer.lines.iter().map(LineAccess::sector_count).sum::<u32>());
     }
 
-    /// The bytes that lie between the first and the last that some instruction has loaded.
-    pub fn footprint(&self) -> u64 {
+    /// The bytes that lie between the first and the last that some instruction has loaded; `None` if
+    /// loads are not all that reads memory.
+    pub fn footprint(&self) -> Option<u64> {
         let mut spans: Vec<_> = self.loaded.iter().flatten().collect();
         spans.sort();
         let (mut lines, mut end) = (0, 0);
@@ -62,7 +75,7 @@ impl Census {
             lines += (u64::from(last) + 1).saturating_sub(end.max(first.into()));
             end = end.max(u64::from(last) + 1);
         }
-        lines * u64::from(LINE_BYTES)
+        (!self.has_other_reads).then_some(lines * u64::from(LINE_BYTES))
     }
 
     /// By `Pc`, the active lanes of its issues, summed.

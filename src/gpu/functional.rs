@@ -75,20 +75,25 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs one cluster, and gives the instructions of its longest warp; `None` if it cannot end
-    /// alone within `budget` instructions.
+    /// alone within `budget` [`Self::steps`].
     pub fn run_alone(&mut self, cluster: u64, budget: u64) -> Outcome<Option<u64>> {
         let mut resident = self.start(cluster)?;
-        let end = self.counters.warp_instructions + budget;
+        let end = self.steps() + budget;
         while !resident.cluster.is_finished() {
-            let before = self.counters.warp_instructions;
+            let before = self.steps();
             self.run_cluster(&mut resident)?;
-            if self.counters.warp_instructions == before || before > end {
+            if self.steps() == before || before > end {
                 return Ok(None);
             }
         }
         let longest = resident.ages.iter().copied().max();
         self.spare.push(resident);
         Ok(longest)
+    }
+
+    /// Its instructions, and its lanes of atomics, each of which takes the host as long.
+    pub fn steps(&self) -> u64 {
+        self.counters.warp_instructions + self.ordered_lanes
     }
 
     fn start(&mut self, cluster: u64) -> Outcome<Resident> {

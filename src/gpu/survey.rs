@@ -3,6 +3,7 @@
 use super::census::Census;
 use super::functional::Runner;
 use crate::exec::{Code, Device, Outcome};
+use crate::program::Op;
 use crate::program::analysis::Conduct;
 use crate::stats::Counters;
 
@@ -91,7 +92,7 @@ impl Survey {
         runner.counters = self.counters.clone();
         for cluster in clusters {
             let before = runner.counters.warp_instructions;
-            if before >= budget.instructions {
+            if runner.steps() >= budget.instructions {
                 break;
             }
             let sectors_before = runner.counters.global_sectors();
@@ -134,9 +135,14 @@ impl Survey {
         2.0 * (squares * (1.0 - 1.0 / self.weight())).sqrt() / (count * mean)
     }
 
-    /// About how many bytes the grid's loads range over.
-    pub fn footprint(&self) -> u64 {
-        self.census.footprint()
+    /// About how many bytes the grid reads, where that is known.
+    pub fn footprint(&self, code: &Code) -> Option<u64> {
+        self.census.footprint().filter(|_| !self.has_run(code, |op| matches!(op, Op::Bulk(_))))
+    }
+
+    pub fn has_run(&self, code: &Code, is_wanted: impl Fn(&Op) -> bool) -> bool {
+        let mut insts = code.kernel.program.insts.iter().zip(self.lanes_at());
+        insts.any(|(inst, lanes)| lanes != 0 && is_wanted(&inst.op))
     }
 
     /// By `Pc`, the active lanes of the clusters that were run.

@@ -14,6 +14,7 @@ mod replacement;
 mod request;
 mod spread;
 mod tags;
+mod ways;
 
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;

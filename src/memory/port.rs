@@ -124,22 +124,15 @@ impl Port {
             return;
         }
         warm_host_cache(&*self.inbox);
-        let mut kept = 0;
-        let mut due = self.due.len();
-        self.due.resize(due + self.inbox.len(), Reply(0));
-        self.next_arrival = NEVER;
-        // Each is written to both lists and kept in one, as a branch would be unpredictable.
-        for index in 0..self.inbox.len() {
-            let reply = self.inbox[index];
-            let is_due = reply.arrival() < end;
-            self.inbox[kept] = reply;
-            self.due[due] = reply;
-            kept += usize::from(!is_due);
-            due += usize::from(is_due);
-            self.next_arrival = self.next_arrival.min(if is_due { NEVER } else { reply.arrival() });
+        let (inbox, mut kept) = (&mut self.inbox[..], 0);
+        // Each is moved whether or not it is kept, as a branch would be unpredictable.
+        for index in 0..inbox.len() {
+            let is_kept = inbox[index].arrival() >= end;
+            inbox.swap(index, kept.min(index));
+            kept += usize::from(is_kept);
         }
-        self.inbox.truncate(kept);
-        self.due.truncate(due);
+        self.due.extend(self.inbox.drain(kept..));
+        self.next_arrival = self.inbox.iter().min().map_or(NEVER, |reply| reply.arrival());
         self.due.sort_unstable_by(|a, b| b.cmp(a));
     }
 

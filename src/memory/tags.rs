@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::spread::spread_in_fours;
+use super::ways::with_usual_counts;
 use super::{CacheAccess, ReplacementPolicy, Request};
 use crate::config::GpuConfig;
 use crate::engine::{SmState, warm_host_cache};
@@ -66,15 +67,21 @@ impl Tags {
         self.tags.iter().map(|tag| tag.checked_sub(1))
     }
 
-    #[inline]
+    #[inline(always)]
     fn way_of(&self, set: usize, tag: u32) -> Option<usize> {
         // Without an early exit this is a few vector compares, and no branch to mispredict.
-        let ways = self.tags.get(set * self.ways..(set + 1) * self.ways)?;
-        let found = ways
-            .iter()
-            .zip(1u32..)
-            .fold(0, |found, (&held, way)| found | if held == tag { way } else { 0 });
-        (found as usize).checked_sub(1)
+        with_usual_counts(
+            self.ways,
+            #[inline(always)]
+            |count| {
+                let ways = self.tags.get(set * count..)?.get(..count)?;
+                let found = ways
+                    .iter()
+                    .zip(1u32..)
+                    .fold(0, |found, (&held, way)| found | if held == tag { way } else { 0 });
+                (found as usize).checked_sub(1)
+            },
+        )
     }
 
     /// The set for a line's number among those that this cache can hold.
@@ -137,7 +144,11 @@ impl Tags {
         // Ways fill in order and never empty, so the last tells whether any is free.
         let ways = &mut self.tags[set * self.ways..][..self.ways];
         let way = match ways[self.ways - 1] {
-            0 => ways.iter().filter(|&&tag| tag != 0).count(),
+            0 => with_usual_counts(
+                self.ways,
+                #[inline(always)]
+                |count| ways[..count].iter().map(|&tag| u32::from(tag != 0)).sum::<u32>() as usize,
+            ),
             _ => self.policy.victim(access),
         };
         let held = ways.get_mut(way).ok_or(NoSuchWay { way, ways: self.ways })?;

@@ -69,7 +69,8 @@ pub fn phases(
     lanes: LaneMask,
     is_load: bool,
 ) -> impl Iterator<Item = LaneMask> + use<> {
-    let are_paired = is_load && touched.bytes > 4 && are_paired(touched, lanes);
+    let are_paired =
+        is_load && touched.bytes > 4 && (touched.broadcasts() || are_paired(touched, lanes));
     let width = (LINE_BYTES / touched.bytes.max(4)) << u32::from(are_paired);
     let mut unserved = lanes;
     std::iter::from_fn(move || {

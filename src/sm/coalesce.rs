@@ -1,6 +1,8 @@
 //! Gathers the lanes of one access into lines, and counts the passes that the banks need.
 //! Shared memory and L1 are one array of 32 banks, each 4 bytes wide.
 
+use std::ops::Range;
+
 use crate::exec::{LaneMask, Touched, lanes_of};
 use crate::memory::{LINE_BYTES, LOCAL_LINES, LineAccess};
 
@@ -10,6 +12,17 @@ const LINE: u64 = LINE_BYTES as u64;
 #[inline]
 fn word_range(first: u64, end: u64) -> u32 {
     ((1u64 << end) - (1 << first.min(end))) as u32
+}
+
+#[inline]
+fn lines_of(bytes: Range<u64>) -> impl Iterator<Item = LineAccess> {
+    (bytes.start / LINE..bytes.end.div_ceil(LINE)).map(move |line| {
+        let from = bytes.start.saturating_sub(line * LINE);
+        let to = (bytes.end - line * LINE).min(LINE);
+        let words = word_range(from / 4, to.div_ceil(4));
+        let whole_words = word_range(from.div_ceil(4), to / 4);
+        LineAccess { line: line as u32, words, whole_words, lanes: 1 }
+    })
 }
 
 #[derive(Debug, Default)]
@@ -29,15 +42,13 @@ impl Coalescer {
     /// Adds the accesses of `lanes`, which are all in one space.
     #[inline]
     pub fn add_lanes(&mut self, touched: &Touched, lanes: LaneMask) {
-        match touched.extent {
-            Some((start, length)) if touched.solid => {
-                for line in start / LINE..(start + length).div_ceil(LINE) {
-                    let from = start.saturating_sub(line * LINE);
-                    let to = (start + length - line * LINE).min(LINE);
-                    let words = word_range(from / 4, to.div_ceil(4));
-                    let whole_words = word_range(from.div_ceil(4), to / 4);
-                    self.lines.push(LineAccess { line: line as u32, words, whole_words, lanes: 1 });
-                }
+        match (touched.extent, touched.solid_halves(lanes)) {
+            (Some((start, length)), _) if touched.solid => {
+                self.lines.extend(lines_of(start..start + length))
+            }
+            // Narrower lanes cover no whole word alone, even if they do together.
+            (_, Some(halves)) if touched.bytes >= 4 => {
+                halves.into_iter().flat_map(lines_of).for_each(|access| self.merge(access))
             }
             _ => lanes_of(lanes).for_each(|lane| self.add(touched.address(lane), touched.bytes, 0)),
         }
@@ -60,17 +71,22 @@ impl Coalescer {
         let first = address % LINE / 4;
         let words = word_range(first, first + u64::from(bytes.div_ceil(4)));
         let whole_words = if bytes >= 4 { words } else { 0 };
-        let hash = line.wrapping_mul(0x9e37_79b1) >> 24;
+        self.merge(LineAccess { line, words, whole_words, lanes: 1 });
+    }
+
+    #[inline]
+    fn merge(&mut self, new: LineAccess) {
+        let hash = new.line.wrapping_mul(0x9e37_79b1) >> 24;
         let (seen, bit) = (&mut self.seen[hash as usize / 64], 1 << (hash % 64));
         if *seen & bit != 0
-            && let Some(access) = self.lines.iter_mut().rfind(|access| access.line == line)
+            && let Some(access) = self.lines.iter_mut().rfind(|access| access.line == new.line)
         {
-            access.words |= words;
-            access.whole_words |= whole_words;
+            access.words |= new.words;
+            access.whole_words |= new.whole_words;
             access.lanes += 1;
         } else {
             *seen |= bit;
-            self.lines.push(LineAccess { line, words, whole_words, lanes: 1 });
+            self.lines.push(new);
         }
     }
 

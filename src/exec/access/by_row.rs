@@ -1,130 +1,14 @@
 //! The usual access: aligned, and within one piece of memory, so it is checked once for all lanes.
 
 use bytemuck::Pod;
-use multiversion::multiversion;
 
-use super::spaces::{address_bits, common_span, is_read_only, resolve};
+use super::pattern::{HALF, Pattern, survey};
+use super::spaces::{common_span, is_read_only, resolve};
 use super::{WIDEST, little_endian, put_little_endian};
 use crate::exec::code::Operation;
 use crate::exec::registers::{GROUP, Input, Place, Registers};
 use crate::exec::{Context, Device, DeviceView, LaneMask, PendingStores, WarpState, lanes_of};
 use crate::program::{Access, Op, Space};
-
-/// Half a row, which is a row of a 16 x 16 block.
-const HALF: usize = GROUP / 2;
-
-/// How the addresses go on from lane to lane within each half of a row.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Pattern {
-    Same,
-    Neighbours,
-    Other,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Survey {
-    lowest: u64,
-    highest: u64,
-    /// Every address, ORed.
-    bits: u64,
-    /// The active lanes are neighbours, and so are their addresses.
-    dense: bool,
-    /// It holds for the rows whose lanes are all active.
-    pattern: Pattern,
-}
-
-/// Works out each lane's address. Idle lanes get that of the first active one.
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2"))]
-fn survey(
-    registers: &Registers,
-    base: Input,
-    access: &Access,
-    lanes: LaneMask,
-    addresses: &mut [[u64; GROUP]; 2],
-) -> Survey {
-    let (keep, step) = (address_bits(access.space, base), access.bytes().ilog2());
-    if lanes == LaneMask::from(u32::MAX) {
-        let row = &mut addresses[0];
-        read_bases(registers, base, 0, row);
-        row.iter_mut().for_each(|own| *own = own.wrapping_add_signed(access.offset) & keep);
-        return survey_full_row(row, step);
-    }
-    let first_lane = lanes.trailing_zeros();
-    let first = registers.get(base, first_lane as usize).wrapping_add_signed(access.offset) & keep;
-    let (mut lowest, mut highest, mut bits, mut off_line) = (first, first, 0, 0);
-    for (group, addresses) in addresses.iter_mut().enumerate() {
-        let active = lanes >> (group * GROUP) & 0xffff_ffff;
-        if active == 0 {
-            continue;
-        }
-        read_bases(registers, base, group, addresses);
-        let origin =
-            first.wrapping_add(((group * GROUP) as u64).wrapping_sub(first_lane.into()) << step);
-        for (lane, address) in addresses.iter_mut().enumerate() {
-            let is_active = active & 1 << lane != 0;
-            let own = address.wrapping_add_signed(access.offset) & keep;
-            off_line |=
-                if is_active { own ^ origin.wrapping_add((lane as u64) << step) } else { 0 };
-            *address = if is_active { own } else { first };
-            (lowest, highest, bits) =
-                (lowest.min(*address), highest.max(*address), bits | *address);
-        }
-    }
-    let run = lanes >> first_lane;
-    let dense = off_line == 0 && run & run.wrapping_add(1) == 0;
-    let pattern = match () {
-        () if lowest == highest => Pattern::Same,
-        () if dense => Pattern::Neighbours,
-        () => pattern_of(addresses[..1 + usize::from(lanes >> GROUP != 0)].as_flattened(), step),
-    };
-    Survey { lowest, highest, bits, dense, pattern }
-}
-
-#[inline(always)]
-fn read_bases(registers: &Registers, base: Input, group: usize, bases: &mut [u64; GROUP]) {
-    match base {
-        Input::Reg(Place::Wide(row)) => *bases = *registers.wide(row, group),
-        Input::Reg(Place::Narrow(row)) => {
-            let narrow = registers.narrow(row, group);
-            (0..GROUP).for_each(|lane| bases[lane] = narrow[lane].into());
-        }
-        _ => *bases = [registers.get(base, 0); GROUP],
-    }
-}
-
-/// With a pattern, the ends of each half bound the rest. That spares the minima and maxima of 64 bits,
-/// which AVX2 lacks.
-#[inline(always)]
-fn survey_full_row(row: &[u64; GROUP], step: u32) -> Survey {
-    let pattern = pattern_of(row, step);
-    let widen = |(lowest, highest, bits): (u64, u64, u64), &address: &u64| {
-        (lowest.min(address), highest.max(address), bits | address)
-    };
-    let (lowest, highest, bits) = match pattern {
-        Pattern::Other => row.iter().fold((u64::MAX, 0, 0), widen),
-        _ => {
-            [row[HALF - 1], row[HALF], row[GROUP - 1]].iter().fold((row[0], row[0], row[0]), widen)
-        }
-    };
-    let halves_meet = row[HALF] == row[0].wrapping_add((HALF as u64) << step);
-    Survey { lowest, highest, bits, dense: pattern == Pattern::Neighbours && halves_meet, pattern }
-}
-
-#[inline(always)]
-fn pattern_of(addresses: &[u64], step: u32) -> Pattern {
-    let (mut off_first, mut off_line) = (0, 0);
-    for half in addresses.as_chunks::<HALF>().0 {
-        for (lane, address) in half.iter().enumerate() {
-            off_first |= address ^ half[0];
-            off_line |= address ^ half[0].wrapping_add((lane as u64) << step);
-        }
-    }
-    match (off_first, off_line) {
-        (0, _) => Pattern::Same,
-        (_, 0) => Pattern::Neighbours,
-        _ => Pattern::Other,
-    }
-}
 
 /// One element of one group of lanes.
 struct Element<'a> {
@@ -208,6 +92,8 @@ impl WarpState<'_> {
         touched.rebase = start.wrapping_sub(survey.lowest);
         (touched.extent, touched.solid) = (Some((start, length)), survey.dense || length == bytes);
 
+        touched.pattern = survey.pattern;
+
         let pattern = match survey.pattern {
             // The other elements of their vectors lie between.
             Pattern::Neighbours if access.elements > 1 => Pattern::Other,
@@ -252,8 +138,11 @@ impl Rows<'_> {
     fn for_each_element(&self, mut visit: impl FnMut(&Element<'_>, usize, usize)) {
         for (group, addresses) in self.addresses.iter().enumerate() {
             let active = (self.lanes >> (group * GROUP)) as u32;
+            if active == 0 {
+                continue;
+            }
             let element = Element { active, addresses, lowest: self.lowest, pattern: self.pattern };
-            for index in (0..self.access.elements as usize).take_while(|_| active != 0) {
+            for index in 0..self.access.elements as usize {
                 visit(&element, index, group);
             }
         }

@@ -6,13 +6,17 @@ mod by_row;
 mod deferred;
 mod matrix_row;
 mod ordered;
+mod pattern;
 mod pointers;
 mod spaces;
 mod transfer;
 
+use std::ops::Range;
+
 pub(super) use by_lane::{Intent, Request};
 pub use deferred::DeferredAccess;
 pub use ordered::OrderedAccesses;
+use pattern::{HALF, Pattern};
 pub(super) use spaces::resolve;
 
 use super::code::Operation;
@@ -49,6 +53,7 @@ pub struct Touched {
     pub footprint: Footprint,
     addresses: [[u64; GROUP]; 2],
     rebase: u64,
+    pattern: Pattern,
 }
 
 impl Default for Touched {
@@ -61,6 +66,7 @@ impl Default for Touched {
             constant: 0,
             extent: None,
             solid: false,
+            pattern: Pattern::Other,
             ordered: None,
             copy_targets: [0; 2 * GROUP],
             met: 0,
@@ -78,10 +84,26 @@ impl Touched {
         self.addresses.as_flattened()[lane].wrapping_add(self.rebase)
     }
 
+    /// Whether it is known that each 16 lanes have one address.
+    #[inline]
+    pub fn broadcasts(&self) -> bool {
+        self.pattern == Pattern::Same
+    }
+
+    /// The bytes of each half of a row of `lanes`, if it is known that neither leaves a gap.
+    #[inline]
+    pub fn solid_halves(&self, lanes: LaneMask) -> Option<[Range<u64>; 2]> {
+        let of_half =
+            |first| self.address(first)..self.address(first + HALF - 1) + u64::from(self.bytes);
+        (self.pattern != Pattern::Other && lanes == LaneMask::from(u32::MAX))
+            .then(|| [0, HALF].map(of_half))
+    }
+
     pub(super) fn begin(&mut self, bytes: u32) {
         (self.global, self.shared, self.local, self.constant) = (0, 0, 0, 0);
         (self.bytes, self.extent, self.solid, self.rebase) = (bytes, None, false, 0);
         self.ordered = None;
+        self.pattern = Pattern::Other;
     }
 }
 

@@ -45,6 +45,9 @@ pub fn time(survey: &Survey, ready: &mut Ready<'_>) -> Result<Trial, Failure> {
         let crowding = crowding * (1.0 - stats.use_of_memory());
         let mut of_last_wave = of_full_wave * waves.fract();
         if crowding < VERY_CROWDED {
+            // The head may have started some of these blocks.
+            ready.device().roll_back();
+            ready.device().set_checkpoint();
             let mut tail = Probe::new(survey, clusters - last_wave..clusters, ready);
             let part = tail.run(ready)?;
             timed_instructions += part.counters.warp_instructions;

@@ -19,6 +19,7 @@ use super::ready::{Ready, device_of};
 use super::survey::{Budget, Survey, can_be_sampled};
 use super::{Failure, FailureKind, Launch};
 use crate::program::analysis::Conduct;
+use crate::program::{Callee, Op};
 use crate::stats::{Counters, Stats};
 
 /// What becomes of the part of a launch that is not timed.
@@ -26,7 +27,7 @@ use crate::stats::{Counters, Stats};
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Sample {
-    /// It runs for its values, which are exact.
+    /// It runs for its values, which are those of a run without timing.
     Values,
     /// It is left out, and a launch that is sampled leaves memory as it was.
     Skip,
@@ -42,6 +43,9 @@ impl fmt::Display for Sample {
 const SMALL: f64 = 3e6;
 /// A sample that has more of the work than this saves too little.
 const LARGEST_SHARE: f64 = 0.5;
+
+/// Counts of threads' operands then still fit 64 bits.
+const MOST_INSTRUCTIONS: f64 = (1u64 << 52) as f64;
 
 const GLANCE: Budget = Budget { clusters: 4, instructions: 4_000_000 };
 /// For a grid whose blocks differ, or may. It takes the host several seconds.
@@ -98,6 +102,14 @@ impl Sample {
     }
 
     fn estimate(self, survey: &Survey, ready: &mut Ready<'_>) -> Result<Stats, Failure> {
+        if survey.instructions() > MOST_INSTRUCTIONS {
+            let message =
+                "the launch has over 2^52 instructions, too many to count; make it smaller";
+            return Err(Failure::new(FailureKind::Invalid, message));
+        }
+        if survey.has_run(&ready.code, holds_its_warp) {
+            return ready.time_whole();
+        }
         let time = |ready: &mut Ready<'_>| match even::are_even(&survey.weighed) {
             true => even::time(survey, ready),
             false => uneven::time(survey, ready),
@@ -121,7 +133,9 @@ impl Sample {
         }
         let doubt = if self == Self::Skip { survey.error() } else { (surprise - 1.0).abs() };
         stats.timed.error_cycles += doubt * stats.timed.cycles as f64;
-        traffic::account_for_reuse(&mut stats, survey.footprint(), &ready.code.config);
+        if let Some(footprint) = survey.footprint(&ready.code) {
+            traffic::account_for_reuse(&mut stats, footprint, &ready.code.config);
+        }
         traffic::account_for_writes(&mut stats, &work, &ready.code.config);
         stats.counters.take_work_of(&work);
         stats.timed.untimed_instructions =
@@ -130,6 +144,11 @@ impl Sample {
         ready.complete(&mut stats);
         Ok(stats)
     }
+}
+
+/// Whether it takes far longer than its instructions tell.
+fn holds_its_warp(op: &Op) -> bool {
+    matches!(op, Op::Sleep) || matches!(op, Op::Call(call) if call.callee == Callee::Printf)
 }
 
 /// Whether the whole launch would fail as a part of it has.

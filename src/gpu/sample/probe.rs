@@ -4,9 +4,9 @@ use std::ops::{ControlFlow, Range};
 
 use bevy_ecs::world::World;
 
-use super::LARGEST_SHARE;
 use super::mix::Mix;
 use super::traffic::{dram_cycles, hides_write_backs};
+use super::{LARGEST_SHARE, Sample};
 use crate::config::GpuConfig;
 use crate::engine::Agenda;
 use crate::gpu::gauge::Activity;
@@ -22,6 +22,8 @@ const AGREEING: usize = 3;
 const AGREEMENT: f64 = 0.015;
 /// How far rates that have settled may still drift. Fitted to twenty launches.
 const DRIFT: f64 = 0.02;
+/// How much further, if memory is at its peak and only the first wave has been seen. Fitted.
+const DRIFT_OF_FIRST_WAVE: f64 = 0.06;
 /// A wave of fewer instructions than this is worth seeing whole.
 const SHORT_WAVE: f64 = 2e6;
 
@@ -77,7 +79,8 @@ impl Mark {
 pub struct Probe {
     clusters: Range<u64>,
     mix: Mix,
-    /// These three are in instructions.
+    /// These four are in instructions.
+    least: f64,
     of_block: f64,
     of_cluster: f64,
     of_wave: f64,
@@ -93,7 +96,14 @@ impl Probe {
     pub fn new(survey: &Survey, clusters: Range<u64>, ready: &Ready<'_>) -> Self {
         let config = &ready.code.config;
         let of_cluster = survey.instructions() / survey.clusters as f64;
+        // Running the rest for its values takes so long that a larger sample costs little.
+        let (share, most_effort) = match ready.options.sample {
+            Some(Sample::Values) => (0.15, 50e6),
+            _ => (0.03, 8e6),
+        };
+        let count = (clusters.end - clusters.start) as f64;
         Self {
+            least: of_cluster * count * f64::min(share, most_effort / survey.effort()),
             mix: Mix::new(&ready.kernel.program().insts, survey.lanes_at()),
             of_block: of_cluster / f64::from(ready.code.geometry.blocks_per_cluster()),
             of_cluster,
@@ -117,7 +127,8 @@ impl Probe {
         gauge.expected_instructions = Some(self.of_all());
         let spacing = (self.of_wave / 10.0).clamp(4e3, 7e4);
         let mut next_mark = spacing;
-        ready.time(&[self.clusters.clone()], |world, code| {
+        let clusters = self.clusters.clone();
+        ready.time(&[clusters], |world, code| {
             let elapsed = timed::elapsed(world);
             gauge.report(elapsed, code);
             let instructions = elapsed.instructions as f64;
@@ -143,7 +154,8 @@ impl Probe {
     }
 
     fn has_settled(&self) -> bool {
-        self.forecasts.len() >= AGREEING && self.spread() <= AGREEMENT
+        let is_enough = self.marks.last().is_some_and(|mark| mark.instructions() >= self.least);
+        is_enough && self.forecasts.len() >= AGREEING && self.spread() <= AGREEMENT
     }
 
     /// Of the latest forecasts, as a share of the least.
@@ -202,7 +214,10 @@ impl Probe {
         let mut stats = to.stats.clone();
         stats.extend(&from.stats, &to.stats, factor);
         let mut cycles = to.cycles() + factor * to.cycles_since(from);
-        stats.timed.error_cycles = (self.spread() + DRIFT) * (cycles - to.cycles());
+        let is_first_wave = to.instructions() < self.of_wave;
+        let unseen =
+            if is_first_wave { DRIFT_OF_FIRST_WAVE * to.stats.use_of_memory() } else { 0.0 };
+        stats.timed.error_cycles = (self.spread() + DRIFT + unseen) * (cycles - to.cycles());
         if self.of_all() <= self.of_wave && to.pace() > from.pace() {
             // The SMs with a block more than the others end last, unless all wait for the same memory.
             let factor = (self.of_block - to.pace()) / (to.pace() - from.pace());

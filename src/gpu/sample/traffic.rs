@@ -43,13 +43,15 @@ pub fn account_for_writes(stats: &mut Stats, work: &Counters, config: &GpuConfig
     timed.unwritten_bytes -= written_back as i64;
     timed.l2_dirty_bytes = Some(seen.max(kept) as u64);
     stats.add_busy_cycles(Unit::Dram, dram_cycles(written_back, config));
+    let lacking = (stats.memory_cycles() - stats.timed.cycles as f64).max(0.0);
+    stats.set_cycles(stats.timed.cycles + lacking as u64, config);
+    stats.timed.error_cycles += lacking / 2.0;
 }
 
 /// Loads whose `footprint` fits L2 miss only once, however often they did while the sample warmed it.
 pub fn account_for_reuse(stats: &mut Stats, footprint: u64, config: &GpuConfig) {
     let counters = &mut stats.counters;
-    let has_other_reads = counters.l2_read_sectors > counters.global_load_sectors;
-    if footprint as f64 <= l2_bytes(config) && !has_other_reads {
+    if footprint as f64 <= l2_bytes(config) {
         let spared = counters.dram_read_bytes.saturating_sub(footprint);
         counters.dram_read_bytes -= spared;
         counters.l2_hit_sectors += spared / u64::from(SECTOR_BYTES);

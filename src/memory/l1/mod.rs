@@ -236,8 +236,9 @@ impl L1 {
     /// Asks the host's cache for what a read of `addresses` will look up.
     #[inline]
     pub(crate) fn warm_sets(&self, addresses: Range<u64>) {
-        for address in addresses.step_by(LINE_BYTES as usize) {
-            let set = self.tags.set_of((address / u64::from(LINE_BYTES)) as u32);
+        let first = addresses.start / u64::from(LINE_BYTES);
+        for line in first..first + (addresses.end - addresses.start).div_ceil(LINE_BYTES.into()) {
+            let set = self.tags.set_of(line as u32);
             warm_host_cache(self.sectors.get(self.tags.warm_set(set)).unwrap_or_default());
         }
     }

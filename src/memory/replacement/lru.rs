@@ -2,6 +2,7 @@
 
 use super::Replacement;
 use crate::engine::warm_host_cache;
+use crate::memory::ways::with_usual_counts;
 
 #[derive(Default)]
 pub struct Lru {
@@ -17,10 +18,16 @@ impl Replacement for Lru {
     }
 
     fn hit(&mut self, set: usize, way: usize) {
-        let ages = &mut self.ages[set * self.ways..][..self.ways];
-        let used = ages[way];
-        ages.iter_mut().for_each(|age| *age += u8::from(*age < used));
-        ages[way] = 0;
+        with_usual_counts(
+            self.ways,
+            #[inline(always)]
+            |ways| {
+                let ages = &mut self.ages[set * ways..][..ways];
+                let used = ages[way];
+                ages.iter_mut().for_each(|age| *age += u8::from(*age < used));
+                ages[way] = 0;
+            },
+        )
     }
 
     fn fill(&mut self, set: usize, way: usize) {
@@ -28,13 +35,19 @@ impl Replacement for Lru {
     }
 
     fn victim(&mut self, set: usize) -> usize {
-        let ages = &self.ages[set * self.ways..][..self.ways];
-        let oldest = (self.ways - 1) as u8;
-        // Without an early exit there is no branch to mispredict.
-        ages.iter()
-            .enumerate()
-            .fold(0u8, |found, (way, &age)| found | if age == oldest { way as u8 } else { 0 })
-            .into()
+        with_usual_counts(
+            self.ways,
+            #[inline(always)]
+            |ways| {
+                let ages = self.ages[set * ways..][..ways].iter().enumerate();
+                let oldest = (ways - 1) as u8;
+                // Without an early exit there is no branch to mispredict.
+                ages.fold(0u8, |found, (way, &age)| {
+                    found | if age == oldest { way as u8 } else { 0 }
+                })
+                .into()
+            },
+        )
     }
 
     fn prefetch(&self, sets: std::ops::Range<usize>) {

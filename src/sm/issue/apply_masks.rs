@@ -4,6 +4,7 @@
 use super::borrows::{Ledger, Residents};
 use super::compact::{go_on_or_meet, hold_meeting};
 use super::execute::Origin;
+use super::pick_warp::Pick;
 use crate::engine::Cycle;
 use crate::exec::{Outcome, Status};
 use crate::sm::KernelLaunch;
@@ -11,6 +12,26 @@ use crate::sm::compaction::Duty;
 use crate::sm::icache::InstructionCache;
 use crate::sm::warp::{Awaiting, Ready};
 use crate::stats::Stall;
+
+/// Does all that [`apply_masks`] would after a load or a store in the middle of a path, or else
+/// returns false.
+#[inline(never)]
+pub fn go_straight_on(
+    pick: Pick,
+    origin: Origin,
+    now: Cycle,
+    launch: &KernelLaunch,
+    residents: &mut Residents<'_>,
+) -> Outcome<bool> {
+    let warp = residents.warp_in_seat(pick.slot, pick.scheduler, pick.seat);
+    let control = &warp.values.control;
+    let is_straight = (control.pc(), control.lanes()) == (origin.pc + 1, origin.lanes)
+        && control.status() == Status::Running;
+    if is_straight {
+        warp.set_alarm(Ready::default(), now, launch)?;
+    }
+    Ok(is_straight)
+}
 
 #[inline(never)]
 pub fn apply_masks(

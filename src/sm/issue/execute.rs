@@ -213,7 +213,7 @@ pub fn execute_in_full(
             }
             copies.awaited = Some((series, pending));
         }
-        (Effect::Memory, role) if role != Role::Plain => {
+        (Effect::Memory, role) if !matches!(role, Role::Plain) => {
             time_access(&access, residents, datapath, ledger)?
         }
         _ if cost.pipe == PipeKind::LoadStore && executed != 0 => {

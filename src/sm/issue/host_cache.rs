@@ -3,12 +3,12 @@
 
 use super::borrows::{Datapath, Ledger, Residents, WarpInSeat};
 use crate::engine::{Cycle, warm_host_cache};
-use crate::exec::{Status, lanes_of};
+use crate::exec::{Registers, Status, lanes_of};
 use crate::sm::KernelLaunch;
 use crate::sm::cost::{Cost, Role};
 
-/// Of more rows of registers than this, a window is unlikely to use most.
-const FEW_ROWS: usize = 20;
+/// Of more registers or shared memory than this, a window is unlikely to use most.
+const FEW_BYTES: usize = 4096;
 
 #[inline(always)]
 fn bit_of(slot: usize) -> u64 {
@@ -57,13 +57,24 @@ pub fn warm_window(
         warm_host_cache(&slots.scoreboards[slot]);
         warm_host_cache(&slots.stalls[slot]);
     }
+    let is_lively = |block| lively & bit_of(launch.warp_slots_of(block).start) != 0;
+    for block in blocks.iter() {
+        let shared = block.state.shared_memory();
+        if shared.len() <= FEW_BYTES && is_lively(block.slot()) {
+            warm_host_cache(shared);
+        }
+    }
     for slot in lanes_of(lively) {
         let registers = &slots.registers[slot].0;
         warm_host_cache(&blocks[usize::from(slots.warps[slot].block_slot)].state.released);
         slots.scoreboards[slot].warm_host_cache();
         warm_host_cache(&*registers.preds);
         warm_host_cache(slots.divergence[slot].0.paths());
-        if registers.rows.len() <= FEW_ROWS {
+        if slots.warps[slot].is_resident {
+            let next = launch.costs.get(slots.divergence[slot].pc() as usize);
+            next.iter().for_each(|cost| warm_rows(cost, registers));
+        } else if size_of_val(&*registers.rows) <= FEW_BYTES {
+            // The warp that arrives clears them all.
             warm_host_cache(&*registers.rows);
         }
     }
@@ -76,12 +87,12 @@ pub fn warm_operands(cost: &Cost, warp: &mut WarpInSeat<'_>) {
     if cost.leaves_sm {
         **accesses |= bit_of(warp.slot);
     }
-    let rows = &warp.values.registers.rows;
-    if rows.len() > FEW_ROWS {
-        for &row in &cost.rows {
-            warm_host_cache(&rows[row as usize]);
-        }
-    }
+    warm_rows(cost, warp.values.registers);
+}
+
+#[inline(always)]
+fn warm_rows(cost: &Cost, registers: &Registers) {
+    cost.rows.iter().for_each(|&row| warm_host_cache(&registers.rows[row as usize]));
 }
 
 /// For the data and tags of the accesses that warps have been woken for.

@@ -115,7 +115,7 @@ pub fn time_lines(
     if !matches!(cost.role, Role::Load(_)) {
         scoreboard.drained = scoreboard.drained.max(datapath.port.drained());
     }
-    scoreboard.has_stored |= cost.role == Role::Store;
+    scoreboard.has_stored |= matches!(cost.role, Role::Store);
     scoreboard.produce(cost, Ready::new(ready, Stall::LongScoreboard));
     let copy_group = match cost.role {
         Role::Copy(_) => scoreboard.copies.get_or_insert_default().start(ready, replies > 0),

@@ -28,7 +28,7 @@ use std::hint::cold_path;
 
 use multiversion::multiversion;
 
-use apply_masks::apply_masks;
+use apply_masks::{apply_masks, go_straight_on};
 use borrows::{Datapath, Ledger, Residents};
 use compact::run_followers;
 use complete_loads::complete_loads;
@@ -41,6 +41,7 @@ pub(super) use system::add_system;
 use throttle_blocks::throttle_blocks;
 
 use super::KernelLaunch;
+use super::cost::Role;
 use crate::engine::Cycle;
 use crate::exec::Outcome;
 
@@ -50,6 +51,8 @@ struct Issued {
     pick: Pick,
     origin: Origin,
     now: Cycle,
+    /// The schedulers that have yet to issue in its cycle.
+    due: u64,
 }
 
 /// Why an SM's loop has ended.
@@ -86,7 +89,7 @@ fn run_until(
             if let Some(pick) = pick_warp(scheduler, now, launch, residents, datapath.lsu)?
                 && let Some(origin) = execute(pick, now, launch, residents, datapath, ledger)?
             {
-                let issued = Issued { pick, origin, now };
+                let issued = Issued { pick, origin, now, due };
                 if launch.may_pause && must_pause(pick.slot, launch, residents, datapath) {
                     return Ok(Stop::Paused(issued));
                 }
@@ -128,13 +131,21 @@ fn run_until(
 /// Does the rest of an instruction, and gives the schedulers that are still due in its cycle.
 #[inline(always)]
 fn finish(
-    Issued { pick, origin, now }: Issued,
+    Issued { pick, origin, now, due }: Issued,
     launch: &KernelLaunch,
     residents: &mut Residents<'_>,
     datapath: &mut Datapath<'_>,
     ledger: &mut Ledger<'_>,
 ) -> Outcome<u64> {
     execute_in_full(pick.slot, now, launch, residents, datapath, ledger)?;
+    let is_access = matches!(launch.costs[origin.pc as usize].role, Role::Load(_) | Role::Store);
+    if is_access
+        && !launch.makes_events
+        && !launch.is_watched
+        && go_straight_on(pick, origin, now, launch, residents)?
+    {
+        return Ok(due);
+    }
     apply_masks(pick.slot, origin, now, launch, residents, ledger)?;
     // A barrier's release may have woken the schedulers that follow.
     Ok(due_schedulers(residents.schedulers, now) & !1 << pick.scheduler)

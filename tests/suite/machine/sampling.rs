@@ -130,3 +130,30 @@ fn a_fault_in_a_block_that_is_not_timed_is_still_found_by_running_the_values() {
     let outcome = bench(blocks).sampled(Sample::Values).try_run(&body, blocks, THREADS);
     assert!(outcome.err().unwrap().message.contains("block (5468,0,0) thread (97,0,0)"));
 }
+
+#[test]
+fn no_block_of_a_sample_runs_on_top_of_its_own_stores() {
+    let blocks = WAVE + 9;
+    let once = "setp.lt.u32 %p2, %i, 128; @%p2 ret; ld.global.u32 %r5, [%mine];
+        setp.ne.u32 %p2, %r5, 0; @%p2 trap; st.global.u32 [%mine], 1;";
+    let body = format!("{once} mov.u32 %r1, 6000; {COUNT}");
+    assert!(bench(blocks).sampled(Sample::Skip).run(&body, blocks, THREADS).get("sampled") < 0.5);
+}
+
+#[test]
+fn a_launch_whose_time_is_a_sleep_is_timed_whole() {
+    let blocks = 100 * WAVE;
+    let body =
+        format!("mov.u32 %r1, 30; {COUNT} setp.eq.u32 %p2, %i, 0; @%p2 nanosleep.u32 900000;");
+    assert_eq!(share_timed(&bench(blocks), &body, blocks), 1.0);
+}
+
+#[test]
+fn atomics_that_miss_l2_keep_their_traffic_beside_loads_that_hit() {
+    let blocks = 1500 * WAVE;
+    let bench = bench(blocks).set("sms", 16).set("l2.kib", 1280);
+    let body = "ld.global.u32 %r1, [%data]; ld.global.u32 %r2, [%data + 64]; ld.global.u32 %r3, [%data + 128];
+        ld.global.u32 %r4, [%data + 192]; ld.global.u32 %r5, [%data + 256]; red.global.add.u32 [%mine], 1;";
+    let run = bench.sampled(Sample::Skip).run(body, blocks, THREADS);
+    assert_near(run.get("dram_read_bytes"), (4 * blocks * THREADS) as f64, 0.1);
+}
