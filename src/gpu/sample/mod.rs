@@ -134,6 +134,7 @@ impl Sample {
         let doubt = if self == Self::Skip { survey.error() } else { (surprise - 1.0).abs() };
         stats.timed.error_cycles += doubt * stats.timed.cycles as f64;
         if let Some(footprint) = survey.footprint(&ready.code) {
+            traffic::account_for_sectors(&mut stats.counters, &work);
             traffic::account_for_reuse(&mut stats, footprint, &ready.code.config);
         }
         traffic::account_for_writes(&mut stats, &work, &ready.code.config);

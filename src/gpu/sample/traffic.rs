@@ -48,6 +48,25 @@ pub fn account_for_writes(stats: &mut Stats, work: &Counters, config: &GpuConfig
     stats.timed.error_cycles += lacking / 2.0;
 }
 
+/// A span may hold more or less than its share of accesses. Where only loads and stores reach
+/// L2, what they cause there follows their sectors in the whole launch's `work`.
+pub fn account_for_sectors(counters: &mut Counters, work: &Counters) {
+    let scale = |counts: &mut [&mut u64], sectors: u64, seen: u64| {
+        let factor = if seen == 0 { 1.0 } else { sectors as f64 / seen as f64 };
+        counts.iter_mut().for_each(|count| **count = (**count as f64 * factor).round() as u64);
+    };
+    let of_loads = &mut [
+        &mut counters.l1_read_sectors,
+        &mut counters.l1_hit_sectors,
+        &mut counters.l2_read_sectors,
+        &mut counters.l2_hit_sectors,
+        &mut counters.dram_read_bytes,
+    ];
+    scale(of_loads, work.global_load_sectors, counters.global_load_sectors);
+    let of_stores = &mut [&mut counters.l2_write_sectors, &mut counters.dram_write_bytes];
+    scale(of_stores, work.global_store_sectors, counters.global_store_sectors);
+}
+
 /// Loads whose `footprint` fits L2 miss only once, however often they did while the sample warmed it.
 pub fn account_for_reuse(stats: &mut Stats, footprint: u64, config: &GpuConfig) {
     let counters = &mut stats.counters;

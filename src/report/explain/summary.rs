@@ -73,7 +73,7 @@ impl Summary {
         let unknown = WhatIf::ALL.map(|_| Err(String::new()));
         let speedups = simulated.unwrap_or(&unknown);
         let without_what_ifs = simulated.is_none().then(|| {
-            "The what-ifs were not run, so the verdict rests on the counters alone.".to_owned()
+            "The what-ifs were not run, so the verdict misses causes that only they show, such as bank conflicts.".to_owned()
         });
         let notes = [
             sampling(kernel),

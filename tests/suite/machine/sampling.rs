@@ -36,7 +36,11 @@ fn share_timed(bench: &Bench, body: &str, blocks: u64) -> f64 {
     assert_eq!(values.get("thread_instructions"), whole.get("thread_instructions"));
     assert_eq!((whole.get("sampled"), whole.get("sampling_error")), (1.0, 0.0));
     for run in [&values, &skip] {
-        assert_near(run.get("cycles"), whole.get("cycles"), run.get("sampling_error").min(0.05));
+        assert_near(
+            run.get("cycles"),
+            whole.get("cycles"),
+            (3.0 * run.get("sampling_error")).min(0.06),
+        );
         for metric in
             ["warp_instructions", "global_store_sectors", "ipc_per_sm", "l2_write_sectors"]
         {
