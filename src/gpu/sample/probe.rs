@@ -99,8 +99,6 @@ impl Probe {
         // Running the rest for its values takes so long that a larger sample costs little.
         let (share, most_effort) = match ready.options.sample {
             Some(Sample::Values) => (0.15, 50e6),
-            // In a few waves, no rate has time to repeat, and caches change over a block's life.
-            _ if survey.clusters < 3 * ready.clusters_in_wave() => (0.15, 8e6),
             _ => (0.03, 8e6),
         };
         let count = (clusters.end - clusters.start) as f64;

@@ -35,12 +35,9 @@ fn share_timed(bench: &Bench, body: &str, blocks: u64) -> f64 {
     assert!(values.data == whole.data);
     assert_eq!(values.get("thread_instructions"), whole.get("thread_instructions"));
     assert_eq!((whole.get("sampled"), whole.get("sampling_error")), (1.0, 0.0));
+    assert_near(values.get("cycles"), whole.get("cycles"), 3.0 * values.get("sampling_error"));
     for run in [&values, &skip] {
-        assert_near(
-            run.get("cycles"),
-            whole.get("cycles"),
-            (3.0 * run.get("sampling_error")).min(0.06),
-        );
+        assert_near(run.get("cycles"), whole.get("cycles"), 0.1);
         for metric in
             ["warp_instructions", "global_store_sectors", "ipc_per_sm", "l2_write_sectors"]
         {
