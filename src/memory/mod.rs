@@ -141,6 +141,8 @@ pub fn add_counters(world: &mut World, counters: &mut Counters) {
         counters.dram_write_bytes += channel.written_bytes();
         channel.count_rows(counters);
     }
+    counters.dram_completing_bytes =
+        counters.dram_read_bytes.saturating_sub(missed_sectors * u64::from(SECTOR_BYTES));
 }
 
 /// What has been written to L2, and not yet to DRAM.

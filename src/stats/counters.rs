@@ -61,6 +61,8 @@ counters! {
     l2_hit_sectors,
     l2_write_sectors,
     dram_read_bytes,
+    /// Of those, what write-backs read to complete the sectors that were written in part.
+    dram_completing_bytes,
     dram_write_bytes,
     dram_activations,
     dram_row_hits,

@@ -55,23 +55,34 @@ pub fn account_for_sectors(counters: &mut Counters, work: &Counters) {
         let factor = if seen == 0 { 1.0 } else { sectors as f64 / seen as f64 };
         counts.iter_mut().for_each(|count| **count = (**count as f64 * factor).round() as u64);
     };
+    let mut missed_bytes = missed_bytes(counters);
     let of_loads = &mut [
         &mut counters.l1_read_sectors,
         &mut counters.l1_hit_sectors,
         &mut counters.l2_read_sectors,
         &mut counters.l2_hit_sectors,
-        &mut counters.dram_read_bytes,
+        &mut missed_bytes,
     ];
     scale(of_loads, work.global_load_sectors, counters.global_load_sectors);
-    let of_stores = &mut [&mut counters.l2_write_sectors, &mut counters.dram_write_bytes];
+    let of_stores = &mut [
+        &mut counters.l2_write_sectors,
+        &mut counters.dram_write_bytes,
+        &mut counters.dram_completing_bytes,
+    ];
     scale(of_stores, work.global_store_sectors, counters.global_store_sectors);
+    counters.dram_read_bytes = missed_bytes + counters.dram_completing_bytes;
+}
+
+/// What DRAM read for the misses of L2.
+fn missed_bytes(counters: &Counters) -> u64 {
+    counters.dram_read_bytes.saturating_sub(counters.dram_completing_bytes)
 }
 
 /// Loads whose `footprint` fits L2 miss only once, however often they did while the sample warmed it.
 pub fn account_for_reuse(stats: &mut Stats, footprint: u64, config: &GpuConfig) {
     let counters = &mut stats.counters;
     if footprint as f64 <= l2_bytes(config) {
-        let spared = counters.dram_read_bytes.saturating_sub(footprint);
+        let spared = missed_bytes(counters).saturating_sub(footprint);
         counters.dram_read_bytes -= spared;
         counters.l2_hit_sectors += spared / u64::from(SECTOR_BYTES);
         stats.add_busy_cycles(Unit::Dram, -dram_cycles(spared as f64, config));

@@ -158,3 +158,13 @@ fn atomics_that_miss_l2_keep_their_traffic_beside_loads_that_hit() {
     let run = bench.sampled(Sample::Skip).run(body, blocks, THREADS);
     assert_near(run.get("dram_read_bytes"), (4 * blocks * THREADS) as f64, 0.1);
 }
+
+#[test]
+fn the_reads_that_complete_partly_written_sectors_are_not_taken_for_misses_of_loads() {
+    let blocks = 1500 * WAVE;
+    let bench = bench(blocks).set("sms", 16).set("l2.kib", 1280);
+    let body = "ld.global.u32 %r1, [%data]; st.global.u8 [%mine], %r1;";
+    let run = bench.sampled(Sample::Skip).run(body, blocks, THREADS);
+    assert_near(run.get("dram_read_bytes"), (4 * blocks * THREADS) as f64, 0.1);
+    assert!(run.get("l2_hit_rate") <= 1.0, "{}", run.get("l2_hit_rate"));
+}
