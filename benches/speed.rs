@@ -7,7 +7,7 @@ use std::error::Error;
 use std::path::Path;
 use std::time::Instant;
 
-use warpsim::{Overrides, Sample, Scenario, Simulator, Status};
+use warpsim::{Outcome, Overrides, Sample, Scenario, Simulator, Status};
 
 /// As in the binary.
 #[global_allocator]
@@ -23,20 +23,50 @@ const PRODUCTS: [(&str, &str); 12] = [
     ("wgmma", "f16"), ("wgmma", "bf16"), ("wgmma", "tf32"), ("wgmma", "e4m3"), ("wgmma", "s8"),
 ];
 
-/// A metric of a case, and its best time from reading the scenario to checking its outputs.
-fn measure(case: &Path, overrides: &Overrides, metric: &str) -> Result<(f64, f64), Box<dyn Error>> {
-    let (mut amount, mut best) = (0.0, f64::INFINITY);
-    for _ in 0..RUNS {
-        let start = Instant::now();
-        let outcome =
-            Scenario::load(&Simulator::new(), case, overrides.clone())?.run_on(1)?.remove(0);
-        best = best.min(start.elapsed().as_secs_f64());
-        if outcome.status != Status::Ok {
-            return Err(outcome.error.into());
-        }
-        amount = outcome.number(metric).unwrap_or(0.0);
+/// The first point of a case, and the seconds from reading its scenario to checking its outputs.
+fn run(case: &Path, overrides: Overrides, cores: usize) -> Result<(Outcome, f64), Box<dyn Error>> {
+    let start = Instant::now();
+    let outcome = Scenario::load(&Simulator::new(), case, overrides)?.run_on(cores)?.remove(0);
+    let seconds = start.elapsed().as_secs_f64();
+    if outcome.status != Status::Ok {
+        return Err(outcome.error.into());
     }
-    Ok((amount, best))
+    Ok((outcome, seconds))
+}
+
+fn figure(outcome: &Outcome, metric: &str) -> Result<f64, String> {
+    outcome.number(metric).ok_or_else(|| format!("the case has no `{metric}`"))
+}
+
+/// The quickest of several runs on one core.
+fn best_run(case: &Path, overrides: &Overrides) -> Result<(Outcome, f64), Box<dyn Error>> {
+    let (outcome, mut best) = run(case, overrides.clone(), 1)?;
+    for _ in 1..RUNS {
+        let (_, seconds) = run(case, overrides.clone(), 1)?;
+        best = best.min(seconds);
+    }
+    Ok((outcome, best))
+}
+
+fn measure_cases(folder: &Path, filter: &str) -> Result<(), Box<dyn Error>> {
+    println!("case           instructions  timed ms  M/s  functional ms   M/s  GPGPU-Sim s");
+    for row in csv::Reader::from_path(folder.join("gpgpu_sim.csv"))?.records() {
+        let row = row?;
+        let (name, peer_seconds) = (&row[0], &row[2]);
+        if name.contains(filter) {
+            let case = folder.join(name).with_extension("toml");
+            let (outcome, timed) = best_run(&case, &Overrides::default())?;
+            let instructions = figure(&outcome, "warp_instructions")?;
+            let (_, functional) = best_run(&case, &Overrides::default().functional())?;
+            let [rate, functional_rate] =
+                [timed, functional].map(|seconds| instructions / seconds / 1e6);
+            let [timed, functional] = [timed, functional].map(|seconds| 1e3 * seconds);
+            println!(
+                "{name:14} {instructions:12} {timed:9.1} {rate:4.1} {functional:14.1} {functional_rate:5.1} {peer_seconds:>12}"
+            );
+        }
+    }
+    Ok(())
 }
 
 fn measure_products(case: &Path) -> Result<(), Box<dyn Error>> {
@@ -49,22 +79,13 @@ fn measure_products(case: &Path) -> Result<(), Box<dyn Error>> {
             _ => "a100",
         };
         let overrides = Overrides::default().set("form", form).set("ty", ty).set("gpu", gpu);
-        let (fmas, timed) = measure(case, &overrides, "tensor_fmas")?;
-        let (_, functional) = measure(case, &overrides.functional(), "tensor_fmas")?;
+        let (outcome, timed) = best_run(case, &overrides)?;
+        let fmas = figure(&outcome, "tensor_fmas")?;
+        let (_, functional) = best_run(case, &overrides.functional())?;
         let [timed, functional] = [timed, functional].map(|seconds| fmas / seconds / 1e6);
         println!("{form:6} {ty:5} {gpu:5} {fmas:11} {timed:10.0} {functional:15.0}");
     }
     Ok(())
-}
-
-/// The cycles and instructions of one run, and its time.
-fn run_once(case: &Path, overrides: Overrides, cores: usize) -> Result<[f64; 3], Box<dyn Error>> {
-    let start = Instant::now();
-    let outcome = Scenario::load(&Simulator::new(), case, overrides)?.run_on(cores)?.remove(0);
-    let figures = outcome.number("cycles").zip(outcome.number("warp_instructions"));
-    let (cycles, instructions) =
-        figures.filter(|_| outcome.status == Status::Ok).ok_or(outcome.error)?;
-    Ok([cycles, instructions, start.elapsed().as_secs_f64()])
 }
 
 fn measure_large(folder: &Path) -> Result<(), Box<dyn Error>> {
@@ -77,8 +98,9 @@ fn measure_large(folder: &Path) -> Result<(), Box<dyn Error>> {
         let case = folder.join(&row[0]).with_extension("toml");
         let (key, value) = row[1].split_once('=').ok_or("a size is KEY=VALUE")?;
         let sized = || Overrides::default().set(key, value);
-        let [cycles, instructions, seconds] = run_once(&case, sized(), 1)?;
-        let [.., on_all] = run_once(&case, sized(), cores)?;
+        let (whole, seconds) = run(&case, sized(), 1)?;
+        let instructions = figure(&whole, "warp_instructions")?;
+        let (_, on_all) = run(&case, sized(), cores)?;
         let rate = instructions / seconds / 1e6;
         print!(
             "{:11} {instructions:12} {seconds:8.1} {rate:5.1} {:11.2}x",
@@ -86,8 +108,9 @@ fn measure_large(folder: &Path) -> Result<(), Box<dyn Error>> {
             seconds / on_all
         );
         for sample in [Sample::Skip, Sample::Values] {
-            let [estimate, _, sampled] = run_once(&case, sized().sample(sample), 1)?;
-            print!(" {:6.1}x {:+6.1}%", seconds / sampled, 100.0 * (estimate / cycles - 1.0));
+            let (estimate, sampled) = run(&case, sized().sample(sample), 1)?;
+            let error = figure(&estimate, "cycles")? / figure(&whole, "cycles")? - 1.0;
+            print!(" {:6.1}x {:+6.1}%", seconds / sampled, 100.0 * error);
         }
         println!();
     }
@@ -97,23 +120,7 @@ fn measure_large(folder: &Path) -> Result<(), Box<dyn Error>> {
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/cases");
     let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    println!("case           instructions  timed ms  M/s  functional ms   M/s  GPGPU-Sim s");
-    for row in csv::Reader::from_path(folder.join("gpgpu_sim.csv"))?.records() {
-        let row = row?;
-        let (name, peer_seconds) = (&row[0], &row[2]);
-        if name.contains(&filter) {
-            let case = folder.join(name).with_extension("toml");
-            let (instructions, timed) = measure(&case, &Overrides::default(), "warp_instructions")?;
-            let (_, functional) =
-                measure(&case, &Overrides::default().functional(), "warp_instructions")?;
-            let [rate, functional_rate] =
-                [timed, functional].map(|seconds| instructions / seconds / 1e6);
-            let [timed, functional] = [timed, functional].map(|seconds| 1e3 * seconds);
-            println!(
-                "{name:14} {instructions:12} {timed:9.1} {rate:4.1} {functional:14.1} {functional_rate:5.1} {peer_seconds:>12}"
-            );
-        }
-    }
+    measure_cases(&folder, &filter)?;
     if "tensor".contains(&filter) {
         measure_products(&folder.with_file_name("tensor.toml"))?;
     }

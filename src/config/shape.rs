@@ -19,6 +19,11 @@ impl GpuConfig {
         self.sm_max_threads / self.warp_size
     }
 
+    /// The warps that an SM has room for, which `ideal.occupancy_factor` multiplies.
+    pub(crate) fn warp_slots(&self) -> u32 {
+        self.max_warps() * self.ideal_occupancy_factor
+    }
+
     pub(crate) fn compacts(&self) -> bool {
         self.compaction != "none"
     }
@@ -30,6 +35,11 @@ impl GpuConfig {
 
     pub(crate) fn dram_bytes(&self) -> u64 {
         (self.dram_gib * f64::from(1 << 30)) as u64
+    }
+
+    /// The most that DRAM sustains, in bytes a nanosecond.
+    pub(crate) fn dram_sustained_gbps(&self) -> f64 {
+        self.dram_gbps * self.dram_efficiency
     }
 
     /// The most shared memory that a block can ask for.

@@ -1,13 +1,18 @@
 //! The host's threads that work on one launch.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bevy_ecs::resource::Resource;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 /// As much as the main thread has on most systems, so that `--jobs` and `--threads` change no limit.
 pub const STACK_BYTES: usize = 8 << 20;
+
+/// Locks `mutex` even after a point has panicked: the other points must go on.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// The cores that the running points share.
 #[derive(Debug)]

@@ -105,7 +105,8 @@ impl<T: Part> Loan<'_, T> {
     /// Those of each owner that was wanted, in order of number.
     #[inline]
     pub fn by_owner(&mut self) -> impl Iterator<Item = &mut [T]> {
-        let (each, wanted) = (self.each, self.wanted);
+        let each = self.each;
+        let wanted = self.wanted;
         let is_gathered = !self.memo.homes.is_empty();
         let mut owners = self.all().chunks_mut(each);
         let mut passed = 0;

@@ -16,7 +16,7 @@ use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 
 pub use clock::{Agenda, Clock, Cycle, LONGEST_LAUNCH, NEVER, advance_clock, check_wake_time};
-pub use crew::{Cores, Crew, STACK_BYTES, Threads};
+pub use crew::{Cores, Crew, STACK_BYTES, Threads, locked};
 pub use host_cache::warm_host_cache;
 pub use loan::{Part, PartQuery};
 pub use parts::{PartOf, Parts, Rearrangements, protect, tampering, watch_moves};

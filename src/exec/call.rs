@@ -6,7 +6,6 @@ use super::access::little_endian;
 use super::code::Operation;
 use super::effect::Branching;
 use super::flow::send;
-use super::printf::Record;
 use super::registers::{Input, Place};
 use super::stack_room::Claim;
 use super::warp::Outcome;
@@ -59,11 +58,12 @@ impl Thread {
         self.claim.raise((self.stack.capacity() + calls + saved) as u64)
     }
 
-    /// Copies slots of the frame at `from.0` to those of the frame at `to.0`.
-    fn pass(&mut self, from: (u32, &[Slot]), to: (u32, &[Slot])) {
-        for (source, target) in from.1.iter().zip(to.1) {
-            let (start, bytes) = (from.0 + source.offset, source.bytes.min(target.bytes));
-            let destination = to.0 + target.offset;
+    /// Copies the `sources` of the frame at `from` to the `targets` of the frame at `to`.
+    fn pass(&mut self, from: u32, sources: &[Slot], to: u32, targets: &[Slot]) {
+        for (source, target) in sources.iter().zip(targets) {
+            let start = from + source.offset;
+            let destination = to + target.offset;
+            let bytes = source.bytes.min(target.bytes);
             // If the room has run out, the launch fails at the next call or at its end.
             let _ = self.touch(start.max(destination) + bytes);
             self.stack.copy_within(start as usize..(start + bytes) as usize, destination as usize);
@@ -151,12 +151,13 @@ impl WarpState<'_> {
         code: &Code,
     ) -> Result<(), String> {
         let function = &code.kernel.program.functions[callee];
-        let (signature, call_pc) = (&function.signature, self.control.path.pc);
+        let signature = &function.signature;
+        let call_pc = self.control.path.pc;
         let thread = self.thread(code, lane);
         let (caller_frame, caller_top) = (thread.frame, thread.top);
         thread.frame = thread.grow(signature.frame_bytes.into(), signature.frame_align, code)?;
         thread.calls.push(Activation { call_pc, callee, caller_frame, caller_top });
-        thread.pass((caller_frame, &call.arguments), (thread.frame, &signature.parameters));
+        thread.pass(caller_frame, &call.arguments, thread.frame, &signature.parameters);
         let values =
             registers_to_save(function, code).map(|at| self.registers.get(Input::Reg(at), lane));
         let thread = &mut self.control.threads[lane];
@@ -169,22 +170,23 @@ impl WarpState<'_> {
         lanes: LaneMask,
         cx: &mut Context<'_>,
     ) -> Outcome<Effect> {
-        let (code, effect) = (cx.code, self.departure(lanes, cx));
+        let code = cx.code;
+        let effect = self.departure(lanes, cx);
         for lane in lanes_of(lanes) {
             let Some(activation) = self.thread(code, lane).calls.pop() else {
                 return Err(self.fault(cx, lane, "returns from a function that it did not call"));
             };
-            let (thread, function) = (
-                &mut self.control.threads[lane],
-                &code.kernel.program.functions[activation.callee],
-            );
+            let thread = &mut self.control.threads[lane];
+            let function = &code.kernel.program.functions[activation.callee];
             if let Op::Call(call) = &code.kernel.program.insts[activation.call_pc as usize].op {
-                let results = (thread.frame, &function.signature.results[..]);
-                thread.pass(results, (activation.caller_frame, &call.results));
+                let results = &function.signature.results;
+                thread.pass(thread.frame, results, activation.caller_frame, &call.results);
             }
-            (thread.frame, thread.top) = (activation.caller_frame, activation.caller_top);
+            thread.frame = activation.caller_frame;
+            thread.top = activation.caller_top;
             for place in registers_to_save(function, code).rev() {
-                self.registers.set(place, lane, thread.saved.pop().unwrap_or(0));
+                let value = thread.saved.pop().unwrap_or(0);
+                self.registers.set(place, lane, value);
             }
         }
         self.control.paths.leave(lanes, self.control.path.pc + 1);
@@ -221,7 +223,8 @@ impl WarpState<'_> {
     }
 
     fn slot(&mut self, slot: Option<&Slot>, lane: usize, code: &Code) -> Option<&mut [u8]> {
-        let (slot, thread) = (slot?, self.thread(code, lane));
+        let slot = slot?;
+        let thread = self.thread(code, lane);
         thread.span((thread.frame + slot.offset).into(), slot.bytes.min(8).into())
     }
 
@@ -233,49 +236,5 @@ impl WarpState<'_> {
         if let Some(result) = self.slot(call.results.first(), lane, code) {
             result.copy_from_slice(&value.to_le_bytes()[..result.len()]);
         }
-    }
-
-    fn print(&mut self, call: &Call, lanes: LaneMask, cx: &mut Context<'_>) -> Outcome<Effect> {
-        for lane in lanes_of(lanes) {
-            let [format, arguments] = [0, 1].map(|index| self.argument(call, index, lane, cx.code));
-            let mut returned = u32::MAX;
-            if format != 0 {
-                let record =
-                    Record::capture(format, arguments, &mut |at| self.read_byte(at, lane, cx))?;
-                returned = record.argument_count();
-                cx.device
-                    .whole()
-                    .output
-                    .push(record, u64::from(cx.code.config.printf_buffer_kib) * 1024);
-            }
-            self.give_result(call, returned.into(), lane, cx.code);
-        }
-        self.advance(cx)?;
-        Ok(Effect::Printed)
-    }
-
-    fn failed_assertion(
-        &mut self,
-        call: &Call,
-        lane: usize,
-        cx: &mut Context<'_>,
-    ) -> Outcome<Box<super::Failure>> {
-        let [claim, file, line] = [0, 1, 2].map(|index| self.argument(call, index, lane, cx.code));
-        let (claim, path) = (self.read_text(claim, lane, cx)?, self.read_text(file, lane, cx)?);
-        let file = path.rsplit(['/', '\\']).next().unwrap_or_default();
-        let what = format!("failed the assertion `{claim}` at {file}:{line}");
-        Ok(Box::new(self.fault(cx, lane, &what).because(super::Cause::Assertion)))
-    }
-
-    fn read_text(&mut self, address: u64, lane: usize, cx: &mut Context<'_>) -> Outcome<String> {
-        const LONGEST: u64 = 1024;
-        let mut text = Vec::new();
-        for offset in 0..LONGEST {
-            match self.read_byte(address.wrapping_add(offset), lane, cx)? {
-                0 => break,
-                byte => text.push(if byte.is_ascii_control() { b' ' } else { byte }),
-            }
-        }
-        Ok(String::from_utf8_lossy(&text).into_owned())
     }
 }

@@ -1,10 +1,11 @@
 //! A compiled kernel bound to one launch: its constants are values and its registers are rows.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
+use super::access::little_endian;
 use super::lanes::{Constants, LaneOp};
 use super::registers::{GROUP, Input, Layout, Place};
 use super::stack_room::StackRoom;
@@ -23,6 +24,8 @@ pub struct Compiled {
     pub lowered: Lowered,
     /// For each thread: as given, or else estimated.
     pub registers: u32,
+    /// Whether its blocks may wait for each other, or share the heap, once a launch has asked.
+    pub blocks_interact: OnceLock<bool>,
     /// The divergence state that every warp starts from.
     pub paths: Box<dyn WarpPaths>,
 }
@@ -36,6 +39,10 @@ impl Compiled {
             Some(source) => format!("{ptx} ({source})"),
             None => ptx,
         }
+    }
+
+    pub fn recurses(&self) -> bool {
+        self.program.functions.iter().any(|function| function.recursive)
     }
 
     /// The stack that a thread needs without recursion or `alloca`, at most.
@@ -77,7 +84,6 @@ pub(super) fn coordinates(number: u64, extent: [u32; 3]) -> [u32; 3] {
 }
 
 /// An instruction other than arithmetic, with its operands.
-#[derive(Clone)]
 pub(super) struct Operation {
     pub op: Op,
     pub inputs: SmallVec<[Input; 3]>,
@@ -87,28 +93,27 @@ pub(super) struct Operation {
     pub modifiers: Box<[LaneOp]>,
 }
 
-#[derive(Clone)]
 pub(super) enum Action {
     Arithmetic(LaneOp),
     Nothing,
     Other(Box<Operation>),
 }
 
-#[derive(Clone)]
 pub(super) struct Bound {
     /// The predicate, and a mask that flips it if it is negated.
     pub guard: Option<(u32, u64)>,
     pub action: Action,
 }
 
+/// Its clones share its instructions.
 #[derive(Clone)]
 pub struct Code {
     pub kernel: Arc<Compiled>,
     pub geometry: Geometry,
     pub config: GpuConfig,
-    /// How many launches came before.
+    /// The number of its launch on the device, from 1.
     pub(super) grid_id: u64,
-    pub(super) insts: Vec<Bound>,
+    pub(super) insts: Arc<[Bound]>,
     pub(super) constants: Constants,
     pub(super) layout: Layout,
     /// `%tid` by axis and thread, padded so that any warp can read whole rows.
@@ -227,19 +232,23 @@ impl Binder<'_> {
             (Op::Overhead(_), ..) => Action::Nothing,
             (_, Some(value), [result]) => {
                 let ty = if matches!(result, Place::Wide(_)) { Type::B64 } else { Type::B32 };
-                self.arithmetic(&AluOp::new(AluKind::Mov, ty), &results, &[Input::Value(value)])
+                let op = AluOp::new(AluKind::Mov, ty);
+                let inputs = [Input::Value(value)];
+                Action::Arithmetic(LaneOp::new(&op, &results, &inputs, &mut self.constants))
             }
             (op, ..) => {
-                let (op, modifiers) = (op.clone(), modifiers.into());
-                Action::Other(Box::new(Operation { op, inputs, results, rejoin, modifiers }))
+                let modifiers = modifiers.into();
+                Action::Other(Box::new(Operation {
+                    op: op.clone(),
+                    inputs,
+                    results,
+                    rejoin,
+                    modifiers,
+                }))
             }
         };
         let guard = inst.guard.map(|guard| (guard.pred.index, if guard.negated { !0 } else { 0 }));
         Bound { guard, action }
-    }
-
-    fn arithmetic(&mut self, op: &AluOp, results: &[Place], inputs: &[Input]) -> Action {
-        Action::Arithmetic(LaneOp::new(op, results, inputs, &mut self.constants))
     }
 
     /// The value of a load from a fixed place in the constant bank.
@@ -253,11 +262,7 @@ impl Binder<'_> {
     }
 
     fn bank_value(&self, offset: u32, bytes: u32) -> Option<u64> {
-        self.device
-            .bank
-            .get(offset as usize..)?
-            .get(..bytes as usize)
-            .map(super::access::little_endian)
+        self.device.bank.get(offset as usize..)?.get(..bytes as usize).map(little_endian)
     }
 
     fn input(&self, operand: Operand) -> Input {
@@ -270,9 +275,7 @@ impl Binder<'_> {
             }
             Operand::Const { index, offset, bytes } => {
                 let variable = self.device.bytes(self.variables[index as usize]);
-                Input::Value(super::access::little_endian(
-                    &variable[offset as usize..][..bytes.into()],
-                ))
+                Input::Value(little_endian(&variable[offset as usize..][..bytes.into()]))
             }
             Operand::Variable { index, offset } => Input::Value(
                 Device::address(self.variables[index as usize]).wrapping_add_signed(offset),

@@ -25,13 +25,8 @@ pub fn find_deadlock(
 ) -> Option<Failure> {
     device.journal = Some(Vec::new());
     let budget = budget * u64::from(code.geometry.blocks_per_cluster());
-    let stuck: Option<Vec<Vec<(u64, String)>>> = clusters
-        .map(|cluster| {
-            let (visited, visited_earlier, laps) = Default::default();
-            Trial { code, budget, cycle: LATE, visited, visited_earlier, laps }
-                .run(cluster?, device)
-        })
-        .collect();
+    let stuck: Option<Vec<Vec<(u64, String)>>> =
+        clusters.map(|cluster| Trial::new(code, budget).run(cluster?, device)).collect();
     device.undo();
     device.journal = None;
     let stuck = stuck?;
@@ -57,7 +52,8 @@ impl Steering {
     fn of(visited: &BTreeSet<Pc>, code: &Code) -> Self {
         use Special::{Clock, ClockHigh, GlobalTimer, GlobalTimerHigh};
         let insts = || visited.iter().map(|&pc| &code.kernel.program.insts[pc as usize]);
-        let (mut steering, mut has_clock) = (BTreeSet::<Reg>::new(), false);
+        let mut steering = BTreeSet::<Reg>::new();
+        let mut has_clock = false;
         loop {
             let known = steering.len();
             for inst in insts().rev() {
@@ -104,14 +100,25 @@ struct Trial<'a> {
     budget: u64,
     /// What the clock reads. It stands still.
     cycle: u64,
-    /// The instructions run since the last checkpoint.
+    /// The instructions run since the state that is compared with.
     visited: BTreeSet<Pc>,
     visited_earlier: BTreeSet<Pc>,
     /// By rank, then warp.
     laps: Vec<Vec<Lap>>,
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    fn new(code: &'a Code, budget: u64) -> Self {
+        Self {
+            code,
+            budget,
+            cycle: LATE,
+            visited: BTreeSet::new(),
+            visited_earlier: BTreeSet::new(),
+            laps: Vec::new(),
+        }
+    }
+
     /// If the cluster is stuck, the number and the state of each block that has not exited.
     fn run(
         mut self,
@@ -159,20 +166,21 @@ impl Trial<'_> {
         device: &mut Device,
     ) -> Option<Steering> {
         for rounds in (0..u32::BITS).map(|power| 1u32 << power) {
-            let checkpoint = cluster.clone();
+            let earlier = cluster.clone();
             self.visited_earlier.append(&mut self.visited);
-            self.laps
-                .iter_mut()
-                .flatten()
-                .for_each(|lap| (lap.polls, lap.mbarrier) = (false, None));
-            let (mut analysed, mut steering) = (0, Steering::default());
+            for lap in self.laps.iter_mut().flatten() {
+                lap.polls = false;
+                lap.mbarrier = None;
+            }
+            let mut analysed = 0;
+            let mut steering = Steering::default();
             for _ in 0..rounds {
                 self.round(cluster, device)?;
                 if analysed != self.visited.len() {
-                    (analysed, steering) =
-                        (self.visited.len(), Steering::of(&self.visited, self.code));
+                    analysed = self.visited.len();
+                    steering = Steering::of(&self.visited, self.code);
                 }
-                if steering.sees_no_change(cluster, &checkpoint, self.code) {
+                if steering.sees_no_change(cluster, &earlier, self.code) {
                     let warps = cluster.0.iter().flat_map(|block| &block.warps);
                     let is_timing = |(warp, lap): (&WarpValues, &Lap)| {
                         warp.control.status == Status::Running && !lap.polls
@@ -203,7 +211,9 @@ impl Trial<'_> {
         number: usize,
         device: &mut Device,
     ) -> Option<()> {
-        let (code, cycle, touched) = (self.code, self.cycle, &mut Touched::default());
+        let code = self.code;
+        let cycle = self.cycle;
+        let touched = &mut Touched::default();
         while cluster.0[rank].warps[number].control.status == Status::Running {
             let BlockValues { state: block, warps } = &mut cluster.0[rank];
             let mut warp = warps[number].state();
@@ -224,7 +234,8 @@ impl Trial<'_> {
             let lap = &mut self.laps[rank][number];
             lap.polls |= matches!(op, Op::Load(access) | Op::Atomic(_, access) if access.ordered);
             if let Effect::Waits(waiting) = effect {
-                (lap.polls, lap.mbarrier) = (true, Some((pc, waiting.barrier())));
+                lap.polls = true;
+                lap.mbarrier = Some((pc, waiting.barrier()));
             }
             let is_branch = matches!(op, Op::Branch { .. } | Op::BranchIndexed(_));
             let gave_way = matches!(effect, Effect::Branch(branch) if branch.is_spinning());

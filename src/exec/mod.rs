@@ -2,6 +2,7 @@
 
 mod access;
 mod allocator;
+mod assertion;
 mod barrier;
 mod block;
 mod bulk;
@@ -19,7 +20,7 @@ mod flow;
 mod heap;
 mod lanes;
 mod livelock;
-pub mod matrix;
+mod matrix;
 mod mbarrier;
 mod message;
 mod modifiers;

@@ -15,7 +15,8 @@ pub fn bind(
     constants: &mut Constants,
 ) -> Vec<LaneOp> {
     let bind = |&Modifier { place, change }: &Modifier| {
-        let (place, (op, file)) = (usize::from(place), change.operation());
+        let place = usize::from(place);
+        let (op, file) = change.operation();
         let [own, spare] =
             [place, place + 1].map(|place| layout.place(program.scratch(file, place)));
         let source = std::mem::replace(&mut inputs[place], Input::Reg(own));

@@ -1,8 +1,10 @@
-//! The device's `printf` buffer: circular, and formatted by the host after the kernel.
+//! `printf` in a kernel. Its buffer is circular, and formatted by the host after the launch.
 
 use std::collections::VecDeque;
 
 use super::printf::Record;
+use super::{Context, Effect, LaneMask, Outcome, WarpState, lanes_of};
+use crate::program::Call;
 
 #[derive(Clone, Debug, Default)]
 pub struct Output {
@@ -12,7 +14,7 @@ pub struct Output {
 }
 
 impl Output {
-    pub(super) fn push(&mut self, record: Record, capacity: u64) {
+    fn push(&mut self, record: Record, capacity: u64) {
         self.bytes += record.bytes();
         self.records.push_back(record);
         while self.bytes > capacity
@@ -28,5 +30,28 @@ impl Output {
         let Self { records, lost, .. } = std::mem::take(self);
         records.iter().for_each(|record| record.format_into(text));
         lost
+    }
+}
+
+impl WarpState<'_> {
+    pub(super) fn print(
+        &mut self,
+        call: &Call,
+        lanes: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> Outcome<Effect> {
+        let capacity = u64::from(cx.code.config.printf_buffer_kib) * 1024;
+        for lane in lanes_of(lanes) {
+            let [format, arguments] = [0, 1].map(|index| self.argument(call, index, lane, cx.code));
+            let record =
+                Record::capture(format, arguments, &mut |at| self.read_byte(at, lane, cx))?;
+            let returned = record.as_ref().map_or(u32::MAX, Record::argument_count);
+            if let Some(record) = record {
+                cx.device.whole().output.push(record, capacity);
+            }
+            self.give_result(call, returned.into(), lane, cx.code);
+        }
+        self.advance(cx)?;
+        Ok(Effect::Printed)
     }
 }

@@ -26,8 +26,9 @@ impl RegisterPool {
             |pool: &Self, (party, wanted)| wanted <= pool.spare + pool.held[party as usize];
         while let Some(at) = self.waiting.iter().rposition(|&asking| can_have(self, asking)) {
             let (party, wanted) = self.waiting.remove(at);
-            self.spare =
-                self.spare + std::mem::replace(&mut self.held[party as usize], wanted) - wanted;
+            let held = &mut self.held[party as usize];
+            self.spare = self.spare + *held - wanted;
+            *held = wanted;
             served |= 1 << party;
         }
         served

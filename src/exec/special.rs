@@ -12,7 +12,8 @@ impl WarpState<'_> {
         lanes: LaneMask,
         cx: &Context<'_>,
     ) {
-        let (code, config) = (cx.code, &cx.code.config);
+        let code = cx.code;
+        let config = &cx.code.config;
         let Geometry { grid, cluster, .. } = code.geometry;
         let first = self.first_thread(code) as usize;
         let nanoseconds = || config.nanoseconds_in(cx.cycle) as u64;

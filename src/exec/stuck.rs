@@ -38,7 +38,8 @@ pub fn describe(block: &mut BlockValues, laps: &[Lap], code: &Code) -> String {
 }
 
 fn describe_warp(warp: &WarpState<'_>, lap: Lap, block: &BlockState, code: &Code) -> String {
-    let (control, place) = (&warp.control, |pc| code.kernel.place(pc));
+    let control = &warp.control;
+    let place = |pc| code.kernel.place(pc);
     let is_running = control.status == Status::Running;
     let mut clauses = Vec::new();
     if is_running {

@@ -42,27 +42,20 @@ impl Census {
             Op::Atomic(..) => touched.global != 0,
             _ => true,
         };
-        let (requests, sectors) = match op {
-            _ if touched.global == 0 => return,
-            Op::Load(_) | Op::CopyAsync { .. } => {
-                (&mut counters.global_load_requests, &mut counters.global_load_sectors)
-            }
-            Op::Store(_) => {
-                (&mut counters.global_store_requests, &mut counters.global_store_sectors)
-            }
-            _ => return,
-        };
+        let is_store = matches!(op, Op::Store(_));
+        let is_load = matches!(op, Op::Load(_) | Op::CopyAsync { .. });
+        if touched.global == 0 || !is_load && !is_store {
+            return;
+        }
         self.coalescer.clear();
         self.coalescer.add_lanes(touched, touched.global);
-        if !matches!(op, Op::Store(_)) {
+        if is_load {
             for &LineAccess { line, .. } in &self.coalescer.lines {
                 let (first, last) = self.loaded[pc as usize].unwrap_or((line, line));
                 self.loaded[pc as usize] = Some((first.min(line), last.max(line)));
             }
         }
-        *requests += 1;
-        *sectors +=
-            u64::from(self.coalescer.lines.iter().map(LineAccess::sector_count).sum::<u32>());
+        counters.count_request(is_store, self.coalescer.sector_count());
     }
 
     /// The bytes that lie between the first and the last that some instruction has loaded; `None` if
@@ -70,7 +63,8 @@ impl Census {
     pub fn footprint(&self) -> Option<u64> {
         let mut spans: Vec<_> = self.loaded.iter().flatten().collect();
         spans.sort();
-        let (mut lines, mut end) = (0, 0);
+        let mut lines = 0;
+        let mut end = 0;
         for &(first, last) in spans {
             lines += (u64::from(last) + 1).saturating_sub(end.max(first.into()));
             end = end.max(u64::from(last) + 1);

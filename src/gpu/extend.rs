@@ -16,6 +16,7 @@ use crate::sm::{Compactor, SmStateMakers, WarpScheduler};
 use crate::stats::{CustomMetrics, IssueLog};
 
 /// What a plugin can add to the model. Built-in policies go through the same registry.
+// The methods with bodies have them so that another implementation of this trait still compiles.
 pub trait Extend {
     /// Makes `name` a value of `gpu.scheduler`. Each scheduler of each SM gets an instance.
     fn add_scheduler<S: WarpScheduler + 'static>(
@@ -199,10 +200,7 @@ impl Extend for App {
     }
 
     fn add_metric(&mut self, name: &str) -> &mut Self {
-        self.world_mut()
-            .get_resource_or_init::<CustomMetrics>()
-            .sums
-            .insert(name.into(), (0.0, None));
+        self.world_mut().get_resource_or_init::<CustomMetrics>().declare(name);
         self.world_mut().get_resource_or_init::<IssueLog>().enabled = true;
         self
     }

@@ -1,11 +1,12 @@
 //! How far the running launches have come, for whoever shows progress.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use slab::Slab;
 
 use super::limits::Elapsed;
+use crate::engine::locked;
 use crate::exec::Code;
 use crate::program::plain_name;
 
@@ -37,13 +38,9 @@ pub enum Activity {
 pub struct Gauges(Arc<Mutex<Slab<Reading>>>);
 
 impl Gauges {
-    fn locked(&self) -> MutexGuard<'_, Slab<Reading>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// That of the launch that has run longest.
     pub fn oldest(&self) -> Option<Reading> {
-        self.locked().iter().map(|(_, reading)| reading).min_by_key(|it| it.began).cloned()
+        locked(&self.0).iter().map(|(_, reading)| reading).min_by_key(|it| it.began).cloned()
     }
 }
 
@@ -96,7 +93,7 @@ impl<'a> Gauge<'a> {
         let Elapsed { cycles, instructions, finished_blocks, .. } = self.last;
         let by_blocks = (finished_blocks > 0).then(|| finished_blocks as f64 / self.blocks as f64);
         let by_instructions = self.expected_instructions.map(|all| instructions as f64 / all);
-        let mut readings = gauges.locked();
+        let mut readings = locked(&gauges.0);
         let key = *self.key.get_or_insert_with(|| {
             readings.insert(Reading {
                 kernel: plain_name(&code.kernel.entry.name),
@@ -120,7 +117,7 @@ impl<'a> Gauge<'a> {
 impl Drop for Gauge<'_> {
     fn drop(&mut self) {
         if let Some((gauges, key)) = self.gauges.zip(self.key) {
-            gauges.locked().remove(key);
+            locked(&gauges.0).remove(key);
         }
     }
 }

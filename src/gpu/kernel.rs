@@ -1,16 +1,16 @@
 //! From a module's entry to a program that one GPU can run.
 
-use std::cell::LazyCell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::launch_bounds::{max_registers, registers_for, traded_registers};
-use crate::config::{BlockNeeds, GpuConfig, Limiter, Occupancy, PRESETS};
+use super::refusal::refuse_missing;
+use crate::config::{BlockNeeds, GpuConfig, Limiter, Occupancy};
 use crate::diagnostic::Diagnostic;
 use crate::exec::{Compiled, DivergenceModel, barriers_used};
 use crate::program::{
-    Architecture, Entry, Inst, Lowered, Module, Op, Program, Target, Usage, link, lower,
+    Architecture, Entry, Lowered, Module, Op, Program, Target, Usage, link, lower,
 };
-use crate::sm::{mark_uniform_branches, missing_hardware};
+use crate::sm::mark_uniform_branches;
 
 /// A kernel compiled for one GPU. It is cheap to clone.
 #[derive(Clone)]
@@ -29,7 +29,8 @@ impl Kernel {
         model: &dyn DivergenceModel,
     ) -> Result<Self, Diagnostic> {
         let index = module.find_entry(name)?;
-        let (entry, mut routine) = (module.entries[index].clone(), module.decode(index)?);
+        let entry = module.entries[index].clone();
+        let mut routine = module.decode(index)?;
         refuse_missing(
             module,
             routine.functions.iter().flat_map(|function| function.insts()),
@@ -63,6 +64,7 @@ impl Kernel {
         // Lowering brings in hardware of its own: a division uses the special function unit.
         refuse_missing(module, program.insts.iter(), config)?;
         let compiled = Compiled {
+            blocks_interact: OnceLock::new(),
             module: Arc::clone(module),
             entry,
             paths: model.paths(&program),
@@ -98,9 +100,8 @@ impl Kernel {
 
     /// The most local memory that a thread can come to use.
     pub(crate) fn most_stack_bytes(&self, config: &GpuConfig) -> u64 {
-        let program = self.program();
-        let can_grow = program.functions.iter().any(|function| function.recursive)
-            || program.insts.iter().any(|inst| matches!(inst.op, Op::StackAlloc { .. }));
+        let can_grow = self.compiled.recurses()
+            || self.program().insts.iter().any(|inst| matches!(inst.op, Op::StackAlloc { .. }));
         let growth = if can_grow { u64::from(config.sm_stack_kib) << 10 } else { 0 };
         self.compiled.frame_bytes() + growth
     }
@@ -120,43 +121,4 @@ impl Kernel {
     pub(crate) fn lowered(&self) -> &Lowered {
         &self.compiled.lowered
     }
-}
-
-fn refuse_missing<'a>(
-    module: &Module,
-    insts: impl Iterator<Item = &'a Inst>,
-    config: &GpuConfig,
-) -> Result<(), Diagnostic> {
-    let load = |&(name, _)| Some((name, GpuConfig::load(name, "".as_ref()).ok()?));
-    let presets: LazyCell<Vec<_>, _> = LazyCell::new(|| PRESETS.iter().filter_map(load).collect());
-    let refusal = |inst: &Inst| {
-        let span = || module.source.line_span(inst.origin.ptx_line);
-        let name = || {
-            let mut words = module.source.text()[span()].split_whitespace();
-            words
-                .find(|word| !word.starts_with(['@', '{']))
-                .unwrap_or_default()
-                .trim_end_matches(';')
-        };
-        let error = if let Some(key) = missing_hardware(inst, config) {
-            let able = presets.iter().find(|(_, preset)| missing_hardware(inst, preset).is_none());
-            let example = able.map_or_else(String::new, |(name, _)| format!(", such as `{name}`"));
-            Diagnostic::new(format!("`{}` cannot run, as `gpu.{key}` is 0", name()))
-                .help(format!("set `gpu.{key}` above 0, or choose another GPU{example}"))
-        } else if config.warp_size < 32
-            && matches!(inst.op, Op::Collective(_) | Op::ActiveMask | Op::Matrix(_))
-        {
-            Diagnostic::new(format!(
-                "`{}` spans 32 lanes, but `gpu.warp_size` is {}",
-                name(),
-                config.warp_size
-            ))
-            .help("use a warp size of 32 or 64 for this kernel")
-        } else {
-            return None;
-        };
-        Some((inst.origin.ptx_line, error.at(&module.source, span())))
-    };
-    let by_line: std::collections::BTreeMap<_, _> = insts.filter_map(refusal).collect();
-    Diagnostic::all(by_line.into_values()).map_or(Ok(()), Err)
 }

@@ -2,10 +2,12 @@
 
 use bevy_ecs::resource::Resource;
 
+use super::dispatch::Dispatcher;
 use super::{Failure, FailureKind};
-use crate::engine::{Cycle, LONGEST_LAUNCH};
+use crate::engine::{Clock, Cycle, LONGEST_LAUNCH};
 use crate::exec::{Code, Control, Status};
 use crate::program::plain_name;
+use crate::sm::Progress;
 
 /// Without `max_cycles`, a launch may take this many cycles,
 const DEFAULT_MAX_CYCLES: Cycle = 1_000_000_000;
@@ -13,8 +15,9 @@ const DEFAULT_MAX_CYCLES: Cycle = 1_000_000_000;
 /// lane of an ordered access counts as one more, since it takes the host as long.
 const DEFAULT_MAX_INSTRUCTIONS: u64 = 500_000_000;
 
-/// The instructions or cycles without a finished block after which a deadlock is first looked for.
-const FIRST_SUSPICION: (u64, Cycle) = (2_000_000, 20_000_000);
+/// A deadlock is first looked for after either of these has passed without a finished block.
+const SUSPICIOUS_INSTRUCTIONS: u64 = 2_000_000;
+const SUSPICIOUS_CYCLES: Cycle = 20_000_000;
 /// A search may run this many instructions of each block, a small share of those simulated.
 pub const FIRST_BUDGET: u64 = 40_000;
 
@@ -26,6 +29,18 @@ pub struct Elapsed {
     /// Of the atomics, and the volatile or scoped accesses, to global memory.
     pub ordered_lanes: u64,
     pub finished_blocks: u64,
+}
+
+impl Elapsed {
+    /// Of a timed launch, at the start of the clock's window.
+    pub fn timed(clock: &Clock, progress: &Progress, dispatcher: &Dispatcher) -> Self {
+        Self {
+            cycles: clock.cycles().start,
+            instructions: progress.instructions,
+            ordered_lanes: progress.ordered_lanes,
+            finished_blocks: dispatcher.finished,
+        }
+    }
 }
 
 /// What the limits call for.
@@ -67,8 +82,8 @@ impl Limits {
             return Verdict::TimeOut;
         }
         let cycles = now.cycles.saturating_sub(self.progress.cycles);
-        if instructions < FIRST_SUSPICION.0 * self.patience
-            && cycles < FIRST_SUSPICION.1 * self.patience
+        if instructions < SUSPICIOUS_INSTRUCTIONS * self.patience
+            && cycles < SUSPICIOUS_CYCLES * self.patience
         {
             return Verdict::CarryOn;
         }

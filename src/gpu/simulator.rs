@@ -100,7 +100,7 @@ impl Simulator {
                 dram_schedulers: world.resource::<Registry<_>>().clone(),
                 compactors: world.resource::<Registry<_>>().clone(),
                 order,
-                metrics: world.resource::<CustomMetrics>().sums.keys().cloned().collect(),
+                metrics: world.resource::<CustomMetrics>().names(),
                 keys: KeyTable::new(declared.map_or(&[], |keys| &keys.0)),
             }
         })

@@ -25,14 +25,34 @@ pub struct Budget {
     pub instructions: u64,
 }
 
+/// Every cluster comes once, the last first, and those before any turn are spread evenly.
+struct Order {
+    clusters: u64,
+    stride: u64,
+}
+
+impl Order {
+    fn of(clusters: u64) -> Self {
+        const GOLDEN_SECTION: f64 = 0.618_033_988_75;
+        let near = (clusters as f64 * GOLDEN_SECTION) as u64;
+        let stride = (near..).find(|&stride| are_coprime(stride, clusters)).unwrap_or(1);
+        Self { clusters, stride }
+    }
+
+    fn cluster_at(&self, turn: u64) -> u64 {
+        let from_end = u128::from(turn) * u128::from(self.stride) % u128::from(self.clusters);
+        self.clusters - 1 - from_end as u64
+    }
+}
+
 pub struct Survey {
     /// How many the grid has.
     pub clusters: u64,
-    /// In the order of [`Self::cluster_at`].
+    /// In their [`Order`].
     pub weighed: Vec<Weighed>,
     counters: Counters,
     census: Census,
-    stride: u64,
+    order: Order,
 }
 
 /// A cluster that takes more than this is not waited for.
@@ -40,12 +60,14 @@ const LONGEST_CLUSTER: u64 = 100_000_000;
 
 impl Survey {
     pub fn new(code: &Code) -> Self {
-        const GOLDEN_SECTION: f64 = 0.618_033_988_75;
         let clusters = code.geometry.clusters();
-        let near = (clusters as f64 * GOLDEN_SECTION) as u64;
-        let stride = (near..).find(|&stride| are_coprime(stride, clusters)).unwrap_or(1);
-        let (weighed, counters) = Default::default();
-        Self { clusters, weighed, counters, census: Census::new(code), stride }
+        Self {
+            clusters,
+            weighed: Vec::new(),
+            counters: Counters::default(),
+            census: Census::new(code),
+            order: Order::of(clusters),
+        }
     }
 
     /// About how many instructions a running launch has. It leaves the device as it found it.
@@ -60,22 +82,11 @@ impl Survey {
         device.set_checkpoint();
         let outcome = survey.extend_within(BUDGET, LONGEST_CLUSTER / 10, &code, device);
         device.roll_back();
-        outcome.ok().flatten().map(|()| survey.instructions())
+        matches!(outcome, Ok(true)).then(|| survey.instructions())
     }
 
-    /// Every cluster comes once, the last first, and those before any `turn` are spread evenly.
-    fn cluster_at(&self, turn: u64) -> u64 {
-        let from_end = u128::from(turn) * u128::from(self.stride) % u128::from(self.clusters);
-        self.clusters - 1 - from_end as u64
-    }
-
-    /// Runs more clusters; `None` if one of them does not end alone.
-    pub fn extend(
-        &mut self,
-        budget: Budget,
-        code: &Code,
-        device: &mut Device,
-    ) -> Outcome<Option<()>> {
+    /// Runs more clusters, and says whether each of them ended alone.
+    pub fn extend(&mut self, budget: Budget, code: &Code, device: &mut Device) -> Outcome<bool> {
         self.extend_within(budget, LONGEST_CLUSTER, code, device)
     }
 
@@ -85,26 +96,25 @@ impl Survey {
         longest_cluster: u64,
         code: &Code,
         device: &mut Device,
-    ) -> Outcome<Option<()>> {
+    ) -> Outcome<bool> {
         let turns = self.weighed.len() as u64..budget.clusters.min(self.clusters);
-        let clusters: Vec<u64> = turns.map(|turn| self.cluster_at(turn)).collect();
         let mut runner = Runner::new(code, device, Some(&mut self.census));
         runner.counters = self.counters.clone();
-        for cluster in clusters {
+        for cluster in turns.map(|turn| self.order.cluster_at(turn)) {
             let before = runner.counters.warp_instructions;
             if runner.steps() >= budget.instructions {
                 break;
             }
             let sectors_before = runner.counters.global_sectors();
             let Some(longest) = runner.run_alone(cluster, longest_cluster)? else {
-                return Ok(None);
+                return Ok(false);
             };
             let instructions = (runner.counters.warp_instructions - before) as f64;
             let effort = instructions + (runner.counters.global_sectors() - sectors_before) as f64;
             self.weighed.push(Weighed { cluster, instructions, effort, longest: longest as f64 });
         }
         self.counters = runner.counters;
-        Ok(Some(()))
+        Ok(true)
     }
 
     /// How many of the grid's clusters each that was run stands for.
@@ -160,8 +170,11 @@ impl Survey {
 
 /// Whether any of a launch's clusters can run without the others, and be undone.
 fn has_separate_blocks(code: &Code) -> bool {
-    let conduct = Conduct::of(&code.kernel.program);
-    code.grid_workspace == 0 && !conduct.may_wait() && !conduct.uses_heap()
+    let interact = code.kernel.blocks_interact.get_or_init(|| {
+        let conduct = Conduct::of(&code.kernel.program);
+        conduct.may_wait() || conduct.uses_heap()
+    });
+    code.grid_workspace == 0 && !interact
 }
 
 /// Under compaction, a run for values counts other instructions than a timed one.

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 
 use super::dispatch::{Dispatcher, ROUND_ROBIN};
+use super::figures::{self, figures_at};
 use super::limits::Elapsed;
 use super::watchdog::{arm_watchdog, check_outcome};
 use super::{Failure, Options};
-use crate::config::GpuConfig;
 use crate::engine::{
     Agenda, Clock, Cycle, Halt, LaunchEnd, LaunchStart, Machine, NEVER, Rearrangements, Reset,
     Step, protect, run_startup, watch_moves,
 };
-use crate::memory::{self, DramChannel, L2Slice, Mshrs, Port};
-use crate::sm::{self, Desks, KernelLaunch, LoadStoreUnit, Pipe, Progress, Sm};
-use crate::stats::{Counters, CustomMetrics, IssueLog, Recorder, Recording, Stats, Timed, Unit};
+use crate::memory::{self, Mshrs};
+use crate::sm::{self, KernelLaunch};
+use crate::stats::{CustomMetrics, IssueLog, Recorder, Recording, Stats};
 
 /// Unless a plugin could tell, the SMs are left until a launch says how many it needs.
 pub fn build_hardware(world: &mut World, has_plugins: bool) {
@@ -33,10 +33,6 @@ pub fn build_hardware(world: &mut World, has_plugins: bool) {
     }
 }
 
-/// What was dirty in L2 when the running launch began.
-#[derive(Resource)]
-struct DirtyBefore(u64);
-
 /// `complete` adds the figures that need no timing. If `watch` ends the launch early, the figures
 /// are those so far.
 pub fn run(
@@ -49,15 +45,17 @@ pub fn run(
     world.resource::<Rearrangements>().check()?;
     let entity = start(world, launch, options);
     let (simulated_until, flow) = step_to_the_end(world, watch);
-    let mut outcome = if flow.is_break() {
+    let ending = if flow.is_break() {
         world.resource_mut::<Dispatcher>().last_finish = simulated_until;
         Ok(())
     } else {
         wait_for_mshrs(world);
         check_outcome(world)
+    };
+    let mut outcome = ending.map(|()| final_figures(world));
+    if let Ok(stats) = &mut outcome {
+        complete(stats);
     }
-    .map(|()| final_figures(world));
-    outcome.iter_mut().for_each(complete);
     if let Some(mut launch) = world.get_mut::<KernelLaunch>(entity) {
         launch.figures = outcome.clone().ok();
     }
@@ -89,8 +87,7 @@ fn start(world: &mut World, launch: KernelLaunch, options: &Options) -> Entity {
     });
     world.resource_mut::<IssueLog>().enabled |= recorder.is_some();
     world.insert_resource(Recorder(recorder));
-    let dirty_before = DirtyBefore(memory::dirty_bytes(world));
-    world.insert_resource(dirty_before);
+    figures::start_launch(world);
     world.resource_mut::<CustomMetrics>().reset();
     world.resource_mut::<Agenda>().clear();
     arm_watchdog(world, options.max_cycles);
@@ -131,12 +128,7 @@ fn step_to_the_end(
 
 /// How far the running launch has come, between two steps.
 pub fn elapsed(world: &World) -> Elapsed {
-    Elapsed {
-        cycles: world.resource::<Clock>().cycles().start,
-        instructions: world.resource::<Progress>().instructions,
-        ordered_lanes: world.resource::<Progress>().ordered_lanes,
-        finished_blocks: world.resource::<Dispatcher>().finished,
-    }
+    Elapsed::timed(world.resource(), world.resource(), world.resource())
 }
 
 /// No warp waits for an atomic that returns nothing, or for a store to find an MSHR. The kernel does.
@@ -152,64 +144,4 @@ fn final_figures(world: &mut World) -> Stats {
     let recording =
         world.resource_mut::<Recorder>().0.take().map(|(_, recording)| Arc::new(recording));
     Stats { recording, ..figures_at(ended, world) }
-}
-
-/// Those of the running launch, between two steps.
-pub fn figures_so_far(world: &mut World) -> Stats {
-    figures_at(world.resource::<Clock>().start, world)
-}
-
-fn figures_at(ended: Cycle, world: &mut World) -> Stats {
-    let config = world.resource::<Machine>().config.clone();
-    let mut counters = Counters::default();
-    for (sm, of_sm) in world.query::<(&Sm, &Counters)>().iter(world) {
-        counters.add(of_sm);
-        counters.active_sm_cycles += sm.uncounted_cycles(ended);
-    }
-    memory::add_counters(world, &mut counters);
-    for launch in world.query::<&KernelLaunch>().iter(world) {
-        let lanes_at = world.resource::<Desks>().lanes_at();
-        counters.count_work(&launch.code.kernel.program.insts, &lanes_at);
-    }
-    let cycles = ended - world.resource::<Clock>().launched;
-    let warp_slots = config.max_warps() * config.ideal_occupancy_factor;
-    let dirty_bytes = memory::dirty_bytes(world);
-    let timed = Timed {
-        cycles,
-        time_ns: config.nanoseconds_in(cycles),
-        launch_ns: config.launch_overhead_ns,
-        copy_ns: 0.0,
-        sm_cycles: cycles * u64::from(config.sms),
-        warp_slot_cycles: counters.active_sm_cycles * u64::from(warp_slots),
-        unwritten_bytes: dirty_bytes as i64 - world.resource::<DirtyBefore>().0 as i64,
-        l2_dirty_bytes: Some(dirty_bytes),
-        busy_cycles: Unit::all().map(|unit| busy_cycles(unit, world, &config, &counters)).collect(),
-        ..Timed::default()
-    };
-    Stats { counters, timed, ..Stats::default() }
-}
-
-/// How long a unit's average instance worked.
-fn busy_cycles(unit: Unit, world: &mut World, config: &GpuConfig, counters: &Counters) -> f64 {
-    let total = match unit {
-        Unit::Issue => counters.warp_instructions as f64 / f64::from(config.schedulers()),
-        Unit::Pipe(kind) => {
-            sum(world, |pipe: &Pipe| if pipe.kind() == kind { pipe.busy_cycles() } else { 0.0 })
-        }
-        Unit::LoadStore => sum(world, |lsu: &LoadStoreUnit| lsu.busy().as_cycles()),
-        Unit::Interconnect => sum(world, Port::busy_cycles),
-        Unit::L2 => sum(world, L2Slice::busy_cycles),
-        Unit::Dram => sum(world, DramChannel::busy_cycles),
-    };
-    let instances = match unit {
-        Unit::L2 => config.l2_slices,
-        Unit::Dram => config.dram_channels,
-        _ => config.sms,
-    };
-    total / f64::from(instances)
-}
-
-/// Of times in whole ticks, so it is exact in any order.
-fn sum<T: Component>(world: &mut World, cycles_of: impl Fn(&T) -> f64) -> f64 {
-    world.query::<&T>().iter(world).map(cycles_of).sum()
 }

@@ -48,9 +48,8 @@ struct Occupants<'w, 's> {
 }
 
 impl Occupants<'_, '_> {
-    /// SM by SM.
-    fn parts(&self) -> impl Iterator<Item = &Parts> {
-        self.sms.iter_many(&self.agenda.sms).flatten().map(|(_, parts, _)| parts)
+    fn sms_in_order(&self) -> impl Iterator<Item = (&Sm, &Parts, &LoadStoreUnit)> {
+        self.sms.iter_many(&self.agenda.sms).flatten()
     }
 
     fn warps_of<'a>(
@@ -81,7 +80,7 @@ impl Occupants<'_, '_> {
 
     fn deadlock(&self, launch: &KernelLaunch, device: &mut Device, budget: u64) -> Option<Failure> {
         let code = &launch.code;
-        let sms = || self.sms.iter_many(&self.agenda.sms).flatten();
+        let sms = || self.sms_in_order();
         let ordered = sms().map(|(.., lsu)| lsu.ordered.without_progress(code, device));
         let ordered: Vec<_> = ordered.collect::<Option<_>>()?;
         if sms().any(|(sm, ..)| sm.bulk_copies_in_flight() > 0)
@@ -192,19 +191,18 @@ fn watch(
     mut device: ResMut<DeviceMemory>,
 ) {
     let Ok(launch) = occupants.launches.single() else { return };
-    let finished_blocks = occupants.dispatcher.finished;
-    if finished_blocks == launch.blocks() || halt.0.is_some() {
+    if occupants.dispatcher.finished == launch.blocks() || halt.0.is_some() {
         return;
     }
-    let cycles = clock.cycles().start;
-    let instructions = progress.instructions;
-    let is_held_up =
-        lull.is_too_long(instructions, clock.window) && !occupants.has_accesses_in_flight();
-    let ordered_lanes = progress.ordered_lanes;
-    halt.0 = match limits.judge(Elapsed { cycles, instructions, ordered_lanes, finished_blocks }) {
+    let elapsed = Elapsed::timed(&clock, &progress, &occupants.dispatcher);
+    let has_idled = lull.is_too_long(elapsed.instructions, clock.window);
+    let is_held_up = has_idled && !occupants.has_accesses_in_flight();
+    halt.0 = match limits.judge(elapsed) {
         Verdict::TimeOut => {
-            let warps = occupants.parts().flat_map(|parts| occupants.warps_of(parts));
-            Some(limits.timeout(&launch.code, cycles, warps.map(|(divergence, _)| &divergence.0)))
+            let warps =
+                occupants.sms_in_order().flat_map(|(_, parts, _)| occupants.warps_of(parts));
+            let controls = warps.map(|(divergence, _)| &divergence.0);
+            Some(limits.timeout(&launch.code, elapsed.cycles, controls))
         }
         _ if is_held_up => occupants.standstill(launch, &mut device.0),
         Verdict::Search(budget) if !occupants.more_will_start() => {

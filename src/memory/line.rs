@@ -1,5 +1,7 @@
 //! Lines of 128 bytes, in four sectors.
 
+use crate::engine::Ticks;
+
 pub const LINE_BYTES: u32 = 128;
 pub const SECTOR_BYTES: u32 = 32;
 
@@ -37,9 +39,20 @@ pub(super) fn count_sectors(sectors: u8) -> u32 {
     (0x4332_3221_3221_2110_u64 >> (4 * (sectors % 16))) as u32 % 16
 }
 
+/// How long a sector takes at this bandwidth.
+pub(super) fn sector_time(bytes_a_cycle: f64) -> Ticks {
+    Ticks::in_cycles(f64::from(SECTOR_BYTES) / bytes_a_cycle)
+}
+
+/// A bit for each sector that has all its `words`.
+#[inline]
+pub(super) fn whole_sectors(words: u32) -> u8 {
+    sectors_where(words, |words| words == u8::MAX)
+}
+
 /// A bit for each sector whose eight bits of `words` pass `test`.
 #[inline]
-pub(super) fn sectors_where(words: u32, test: impl Fn(u8) -> bool) -> u8 {
+fn sectors_where(words: u32, test: impl Fn(u8) -> bool) -> u8 {
     let [a, b, c, d] = words.to_le_bytes().map(|sector| u8::from(test(sector)));
     a | b << 1 | c << 2 | d << 3
 }

@@ -3,7 +3,7 @@
 
 use bevy_ecs::prelude::*;
 
-use super::line::{SECTOR_BYTES, count_sectors, sectors_where};
+use super::line::{count_sectors, sector_time, whole_sectors};
 use super::spread::spread;
 use super::{Request, RequestKind, Updates};
 use crate::config::GpuConfig;
@@ -42,7 +42,6 @@ pub struct MemorySystem {
 
 impl MemorySystem {
     pub(super) fn new(config: &GpuConfig) -> Self {
-        let sector_at = |bytes_a_cycle| Ticks::in_cycles(f64::from(SECTOR_BYTES) / bytes_a_cycle);
         Self {
             interleave: config.dram_interleave_lines,
             channels: config.dram_channels,
@@ -56,10 +55,10 @@ impl MemorySystem {
             links: Default::default(),
             round_trip: config.l2_round_trip().into(),
             far_latency: Ticks::at(config.l2_far_latency.into()),
-            slice_sector: sector_at(config.l2_slice_bytes),
-            link_sector: sector_at(config.l2_link_bytes),
+            slice_sector: sector_time(config.l2_slice_bytes),
+            link_sector: sector_time(config.l2_link_bytes),
             partial_sector: Ticks::in_cycles(config.l2_partial_write_interval)
-                .max(sector_at(config.l2_slice_bytes)),
+                .max(sector_time(config.l2_slice_bytes)),
             atomic_interval: Ticks::in_cycles(config.l2_atomic_interval),
             float_atomic_interval: Ticks::in_cycles(
                 config.l2_atomic_interval * config.l2_float_atomic_factor,
@@ -82,7 +81,7 @@ impl MemorySystem {
         match request.kind {
             RequestKind::Read => self.slice_sector * count_sectors(sectors),
             RequestKind::Write => {
-                let whole = sectors_where(request.whole_words, |words| words == u8::MAX);
+                let whole = whole_sectors(request.whole_words);
                 self.slice_sector * count_sectors(whole)
                     + self.partial_sector * count_sectors(sectors & !whole)
             }

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
 use super::Request;
-use super::line::SECTOR_BYTES;
+use super::line::{SECTOR_BYTES, sector_time};
 use crate::config::GpuConfig;
 use crate::engine::{Cycle, NEVER, Server, Ticks, warm_host_cache};
 
@@ -16,28 +16,32 @@ use crate::engine::{Cycle, NEVER, Server, Ticks, warm_host_cache};
 pub(super) struct Reply(u64);
 
 impl Reply {
+    const MSHR_SHIFT: u32 = 3;
+    const ARRIVAL_SHIFT: u32 = Self::MSHR_SHIFT + u16::BITS;
+
     #[inline]
     pub fn new(request: &Request, arrival: Cycle) -> Self {
         let sectors = if request.wants_data { request.sector_count() } else { 0 };
-        Self(arrival << 19 | u64::from(request.mshr) << 3 | u64::from(sectors))
+        let mshr = u64::from(request.mshr);
+        Self(arrival << Self::ARRIVAL_SHIFT | mshr << Self::MSHR_SHIFT | u64::from(sectors))
     }
 
     pub fn arrival(self) -> Cycle {
-        self.0 >> 19
+        self.0 >> Self::ARRIVAL_SHIFT
     }
 
     /// Later by up to `most` cycles, which depend only on `seed` and on this reply.
     pub fn jittered(self, most: u32, seed: u64) -> Self {
         let delay = Pcg32::seed_from_u64(seed ^ self.0).random_range(0..=most);
-        Self(self.0 + (u64::from(delay) << 19))
+        Self(self.0 + (u64::from(delay) << Self::ARRIVAL_SHIFT))
     }
 
     fn mshr(self) -> u16 {
-        (self.0 >> 3) as u16
+        (self.0 >> Self::MSHR_SHIFT) as u16
     }
 
     fn sectors(self) -> u32 {
-        self.0 as u32 & 7
+        self.0 as u32 % (1 << Self::MSHR_SHIFT)
     }
 }
 
@@ -50,8 +54,7 @@ struct Link {
 
 impl Link {
     fn new(bytes_a_cycle: f64) -> Self {
-        let sector = Ticks::in_cycles(f64::from(SECTOR_BYTES) / bytes_a_cycle);
-        Self { server: Server::default(), sector, sectors: 0 }
+        Self { server: Server::default(), sector: sector_time(bytes_a_cycle), sectors: 0 }
     }
 
     fn busy_cycles(&self) -> f64 {
@@ -124,7 +127,8 @@ impl Port {
             return;
         }
         warm_host_cache(&*self.inbox);
-        let (inbox, mut kept) = (&mut self.inbox[..], 0);
+        let inbox = &mut self.inbox[..];
+        let mut kept = 0;
         // Each is moved whether or not it is kept, as a branch would be unpredictable.
         for index in 0..inbox.len() {
             let is_kept = inbox[index].arrival() >= end;

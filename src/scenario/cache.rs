@@ -1,7 +1,9 @@
 //! A small cache that threads share.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
+
+pub use crate::engine::locked;
 
 /// Keeps the values last asked for. Each is made once, however many threads want it.
 pub struct Cache<K, V> {
@@ -30,11 +32,6 @@ impl<K: PartialEq, V: Clone> Cache<K, V> {
         };
         cell.get_or_init(make).clone()
     }
-}
-
-/// Locks `mutex` even after a point has panicked: the other points must go on.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

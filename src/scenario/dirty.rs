@@ -11,7 +11,7 @@ pub fn warning(totals: &Stats, config: &GpuConfig) -> Option<String> {
     let left_behind =
         u64::try_from(totals.timed.unwritten_bytes).ok().filter(|&bytes| bytes > 0)?;
     let bytes = totals.counters.dram_read_bytes + totals.counters.dram_write_bytes + left_behind;
-    let needed_ns = bytes as f64 / (config.dram_gbps * config.dram_efficiency);
+    let needed_ns = bytes as f64 / config.dram_sustained_gbps();
     (needed_ns > FLATTERY * totals.timed.time_ns).then(|| {
         "the kernels leave so much unwritten in L2 (`l2_dirty_bytes`) that they seem faster than \
          DRAM allows; for a sustained rate, use larger buffers or a `warmup` launch"

@@ -15,7 +15,7 @@ fn word_range(first: u64, end: u64) -> u32 {
 }
 
 #[inline]
-fn lines_of(bytes: Range<u64>) -> impl Iterator<Item = LineAccess> {
+pub fn lines_of(bytes: Range<u64>) -> impl Iterator<Item = LineAccess> {
     (bytes.start / LINE..bytes.end.div_ceil(LINE)).map(move |line| {
         let from = bytes.start.saturating_sub(line * LINE);
         let to = (bytes.end - line * LINE).min(LINE);
@@ -88,6 +88,11 @@ impl Coalescer {
             *seen |= bit;
             self.lines.push(new);
         }
+    }
+
+    #[inline]
+    pub fn sector_count(&self) -> u32 {
+        self.lines.iter().map(LineAccess::sector_count).sum()
     }
 
     /// The most different words that any one bank must supply.

@@ -117,7 +117,7 @@ pub fn scoreboard_entry(reg: Reg, storage: [u32; 3]) -> u32 {
 pub fn costs(code: &Code) -> Vec<Cost> {
     let program = &code.kernel.program;
     let entry = |reg| scoreboard_entry(reg, program.storage);
-    let recurses = program.functions.iter().any(|function| function.recursive);
+    let recurses = code.kernel.recurses();
     let has_late_results = code.geometry.blocks_per_cluster() > 1
         || program.insts.iter().filter_map(access_of).any(|at| at.ordered);
     let before = std::iter::once(None).chain(program.insts.iter().map(Some));
@@ -322,11 +322,12 @@ fn hold(inst: &Inst, config: &GpuConfig) -> Ready {
         Op::Fence(Scope::Block) => (Stall::Membar, config.fence_block_latency),
         Op::Fence(Scope::Gpu) => (Stall::Membar, config.fence_gpu_latency),
         Op::Fence(Scope::System) => (Stall::Membar, config.fence_system_latency),
-        Op::AsyncCommit | Op::AsyncWait { .. } | Op::Barrier(_) | Op::Sleep => (Stall::Wait, 1),
+        Op::AsyncCommit | Op::AsyncWait { .. } | Op::Barrier(_) | Op::Sleep | Op::Bulk(_) => {
+            (Stall::Wait, 1)
+        }
         Op::Mbarrier(MbarrierOp::Arrive { .. }, _) => {
             (Stall::Mbarrier, config.mbarrier_release_latency)
         }
-        Op::Bulk(_) => (Stall::Wait, 1),
         _ if inst.class == Class::Control => (Stall::BranchResolving, config.branch_latency),
         _ => (Stall::Wait, 1),
     };

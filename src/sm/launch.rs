@@ -56,8 +56,7 @@ impl KernelLaunch {
         // Recursion has no bound to lay stacks out by; deeper frames alias a neighbour's in the caches.
         const RECURSION_BYTES: u64 = 1024;
         let config = &code.config;
-        let recurses = code.kernel.program.functions.iter().any(|function| function.recursive);
-        let deeper_frames = if recurses { RECURSION_BYTES } else { 0 };
+        let deeper_frames = if code.kernel.recurses() { RECURSION_BYTES } else { 0 };
         let thread_bytes = code.kernel.frame_bytes().next_multiple_of(4) + deeper_frames;
         let costs = costs(&code);
         let divides_both = |&count: &u32| {

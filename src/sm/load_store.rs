@@ -88,7 +88,7 @@ pub struct LoadStoreUnit {
     pub(crate) ordered: OrderedAccesses,
     pub(super) backpressure: Backpressure,
     /// The stall of a global access that finds its queue full: that of what last clogged the unit.
-    pub(super) throttle: Stall,
+    throttle: Stall,
     intake_busy: Ticks,
     pipeline_busy: Ticks,
 }
@@ -153,6 +153,12 @@ impl LoadStoreUnit {
     pub(super) fn lend_banks(&mut self, now: Ticks, duration: Ticks) -> Ticks {
         self.pipeline_busy += duration;
         self.pipeline.reserve(now, duration) + duration
+    }
+
+    #[inline]
+    pub(super) fn run_out_of_mshrs(&mut self, now: Cycle) {
+        self.backpressure.set(true, now);
+        self.throttle = Stall::LgThrottle;
     }
 
     /// What a warp is charged while it cannot send this instruction on its way.

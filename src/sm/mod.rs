@@ -35,7 +35,7 @@ pub use multiprocessor::{Arrival, Sm};
 pub use pipe::Pipe;
 pub use scheduler::{Scheduler, SeatedWarp, WarpEvent, WarpScheduler, Warps};
 pub use spawn::{SmStateMakers, spawn_all, spawn_for};
-pub(crate) use tensor::tensor_rate;
+pub use tensor::tensor_rate;
 pub use throttle::{BlockThrottle, Period};
 pub use warp::{Divergence, Register, Registers, Scoreboard, Stalls, Warp};
 

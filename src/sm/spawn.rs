@@ -37,7 +37,7 @@ impl Extent {
         Self {
             sms: config.sms,
             block_slots: config.sm_max_blocks.min(config.max_warps()) * factor,
-            warp_slots: config.max_warps() * factor,
+            warp_slots: config.warp_slots(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What the tensor cores' instructions cost.
 
-use super::cost::Cost;
+use super::cost::{Cost, Role};
 use super::warp::Ready;
 use crate::arith::dot::{Element, LINE_BYTES, LINES};
 use crate::config::GpuConfig;
@@ -105,13 +105,14 @@ pub fn refine(cost: &mut Cost, inst: &Inst, op: &MatrixOp, config: &GpuConfig) {
         MatrixOp::Wait { pending } => TensorRole::Wait { pending },
         MatrixOp::Meet | MatrixOp::Fence => TensorRole::Nothing,
     };
-    cost.role = super::cost::Role::Tensor(role);
+    cost.role = Role::Tensor(role);
     cost.hold = Ready::new(1, Stall::Wait);
 }
 
 /// A product takes its pipe only once its lanes have met, which its role sees to.
 fn refine_product(cost: &mut Cost, multiply: &Multiply, config: &GpuConfig) -> TensorRole {
-    (cost.duration, cost.latency) = (Ticks::ZERO, Ready::new(1, Stall::Wait));
+    cost.duration = Ticks::ZERO;
+    cost.latency = Ready::new(1, Stall::Wait);
     let fmas = multiply.fmas() as u32;
     let cycles_at = |rate: f64| f64::from(fmas * config.schedulers()) / rate;
     if multiply.is_emulated(config.compute_capability) {

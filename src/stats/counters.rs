@@ -1,11 +1,11 @@
 //! What is counted during a launch, and its sum over launches.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 
-use super::{Recording, Stall, Unit, Work};
+use super::custom::Sums;
+use super::{Recording, Stall, Unit, Waits, Work};
 use crate::program::{Inst, words};
 
 macro_rules! counters {
@@ -22,9 +22,7 @@ macro_rules! counters {
 
         impl Counters {
             pub(crate) fn add(&mut self, other: &Self) {
-                $(self.$field += other.$field;)*
-                self.stalls.iter_mut().zip(other.stalls).for_each(|(sum, more)| *sum += more);
-                self.work.iter_mut().zip(other.work).for_each(|(sum, more)| *sum += more);
+                *self = self.combine(other, |sum, more| sum + more);
             }
 
             pub(crate) fn combine(&self, other: &Self, of: impl Fn(u64, u64) -> u64) -> Self {
@@ -117,20 +115,32 @@ impl Counters {
     }
 
     #[inline(always)]
-    pub(crate) fn count_issue(&mut self, waits: [(Stall, u64); 4]) {
+    pub(crate) fn count_issue(&mut self, waits: Waits) {
         self.stalls[Stall::Selected as usize] += 1;
         self.charge(waits);
         self.warp_instructions += 1;
     }
 
+    /// Counts a global store, or else a global load.
+    #[inline]
+    pub(crate) fn count_request(&mut self, is_store: bool, sectors: u32) {
+        if is_store {
+            self.global_store_requests += 1;
+            self.global_store_sectors += u64::from(sectors);
+        } else {
+            self.global_load_requests += 1;
+            self.global_load_sectors += u64::from(sectors);
+        }
+    }
+
     /// For an instruction that another warp issued, with this one's threads packed in.
-    pub(crate) fn count_following(&mut self, waits: [(Stall, u64); 4]) {
+    pub(crate) fn count_following(&mut self, waits: Waits) {
         self.stalls[Stall::Wait as usize] += 1;
         self.charge(waits);
     }
 
     #[inline(always)]
-    fn charge(&mut self, waits: [(Stall, u64); 4]) {
+    fn charge(&mut self, waits: Waits) {
         for (stall, cycles) in waits {
             self.stalls[stall as usize] += cycles;
         }
@@ -177,8 +187,8 @@ pub struct Stats {
     pub(crate) occupancy: (f64, f64),
     /// The weight of the heaviest launch, and what limited its occupancy.
     pub(crate) limiter: Option<(f64, String)>,
-    /// The numerator and, for a ratio, the denominator of each plugin's metric.
-    pub(crate) custom: BTreeMap<String, (f64, Option<f64>)>,
+    /// The plugins' metrics.
+    pub(crate) custom: Sums,
     /// Of a single launch, when asked for.
     pub(crate) recording: Option<Arc<Recording>>,
 }
@@ -187,7 +197,8 @@ impl Stats {
     /// Adds the figures of another step.
     pub fn add(&mut self, other: &Self) {
         self.counters.add(&other.counters);
-        let (timed, more) = (&mut self.timed, &other.timed);
+        let timed = &mut self.timed;
+        let more = &other.timed;
         timed.cycles += more.cycles;
         timed.time_ns += more.time_ns;
         timed.launch_ns += more.launch_ns;
@@ -209,10 +220,8 @@ impl Stats {
         if other.limiter > self.limiter {
             self.limiter.clone_from(&other.limiter);
         }
-        for (name, &(amount, out_of)) in &other.custom {
-            let sum = self.custom.entry(name.clone()).or_default();
-            sum.0 += amount;
-            sum.1 = out_of.map(|more| sum.1.unwrap_or(0.0) + more).or(sum.1);
+        for (name, &more) in &other.custom {
+            self.custom.entry(name.clone()).or_default().add(more);
         }
         self.recording = None;
     }

@@ -7,14 +7,31 @@ use bevy_ecs::prelude::*;
 use crate::diagnostic::Diagnostic;
 use crate::exec::{Failure, FailureKind};
 
-/// By name, the numerator and, for a ratio, the denominator.
-type Sums = BTreeMap<String, (f64, Option<f64>)>;
+/// What has been added to one metric.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sum {
+    pub amount: f64,
+    /// The denominator, if it is a ratio.
+    pub out_of: Option<f64>,
+}
+
+impl Sum {
+    pub fn add(&mut self, other: Self) {
+        self.amount += other.amount;
+        if let Some(more) = other.out_of {
+            *self.out_of.get_or_insert(0.0) += more;
+        }
+    }
+}
+
+/// By name.
+pub type Sums = BTreeMap<String, Sum>;
 
 /// The metrics that plugins add, for the running launch. Each becomes a column of the results.
 /// Adding to a name that no plugin gave to `add_metric` fails the launch.
 #[derive(Resource, Debug, Default)]
 pub struct CustomMetrics {
-    pub(crate) sums: Sums,
+    sums: Sums,
     /// The first name that was added to but never declared.
     unknown: Option<String>,
 }
@@ -22,29 +39,31 @@ pub struct CustomMetrics {
 impl CustomMetrics {
     /// Adds to a total.
     pub fn add(&mut self, name: &str, amount: f64) {
-        if let Some((sum, _)) = self.sum(name) {
-            *sum += amount;
-        }
+        self.add_to(name, Sum { amount, out_of: None });
     }
 
     /// Adds to both sides of a ratio, which is worked out over all the launches of a point.
     pub fn add_ratio(&mut self, name: &str, amount: f64, out_of: f64) {
-        if let Some((numerator, denominator)) = self.sum(name) {
-            *numerator += amount;
-            *denominator.get_or_insert(0.0) += out_of;
+        self.add_to(name, Sum { amount, out_of: Some(out_of) });
+    }
+
+    fn add_to(&mut self, name: &str, more: Sum) {
+        match self.sums.get_mut(name) {
+            Some(sum) => sum.add(more),
+            None => _ = self.unknown.get_or_insert_with(|| name.into()),
         }
     }
 
-    fn sum(&mut self, name: &str) -> Option<&mut (f64, Option<f64>)> {
-        let sum = self.sums.get_mut(name);
-        if sum.is_none() {
-            self.unknown.get_or_insert_with(|| name.into());
-        }
-        sum
+    pub(crate) fn declare(&mut self, name: &str) {
+        self.sums.insert(name.into(), Sum::default());
+    }
+
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.sums.keys().cloned().collect()
     }
 
     pub(crate) fn reset(&mut self) {
-        self.sums.values_mut().for_each(|sum| *sum = (0.0, None));
+        self.sums.values_mut().for_each(|sum| *sum = Sum::default());
     }
 
     /// The sums, unless an unknown name was added to since this was last asked.

@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 
-use super::Stall;
+use super::{Stall, Waits};
 use crate::engine::Cycle;
 use crate::program::Class;
 
@@ -35,7 +35,7 @@ pub struct IssueEvent {
     /// Whether it was a branch that split the warp.
     pub diverged: bool,
     /// The cycles since the warp last issued, in order of time.
-    pub(crate) waits: [(Stall, Cycle); 4],
+    pub(crate) waits: Waits,
     /// The sectors are of one global load or store, and count in the totals.
     pub(crate) global_request: bool,
 }

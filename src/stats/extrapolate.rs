@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::custom::Sum;
 use super::{Counters, Stats, Unit};
 use crate::config::GpuConfig;
 
@@ -15,7 +16,8 @@ impl Stats {
             counters.global_load_cycles = 0;
         }
         self.counters.add(&counters);
-        let (timed, from, to) = (&mut self.timed, &from.timed, &to.timed);
+        let timed = &mut self.timed;
+        let (from, to) = (&from.timed, &to.timed);
         timed.cycles += more(from.cycles, to.cycles);
         timed.warp_slot_cycles += more(from.warp_slot_cycles, to.warp_slot_cycles);
         timed.unwritten_bytes +=
@@ -59,7 +61,7 @@ impl Stats {
         let factor =
             self.counters.warp_instructions as f64 / part.counters.warp_instructions.max(1) as f64;
         self.custom = part.custom.clone();
-        for (amount, out_of) in self.custom.values_mut() {
+        for Sum { amount, out_of } in self.custom.values_mut() {
             *amount *= factor;
             out_of.iter_mut().for_each(|out_of| *out_of *= factor);
         }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::custom::Sum;
 use super::{Stall, Stats, Unit, Work};
 use crate::engine::PipeKind;
 use crate::expr::Value;
@@ -206,13 +207,12 @@ impl Stats {
     /// A built-in metric, or one that a plugin added; `NotModelled` for any other name.
     pub fn metric(&self, name: &str) -> Figure {
         // A plugin's own name hides a built-in one, so that a metric added later breaks nobody.
-        let metric =
-            match (self.custom.get(name), METRICS.iter().find(|metric| metric.name == name)) {
-                (Some(&(amount, Some(out_of))), _) => return Figure::quotient(amount, out_of),
-                (Some(&(amount, None)), _) => return Figure::Real(amount),
-                (None, Some(metric)) => metric,
-                (None, None) => return Figure::NotModelled,
-            };
+        if let Some(&Sum { amount, out_of }) = self.custom.get(name) {
+            return out_of.map_or(Figure::Real(amount), |out_of| Figure::quotient(amount, out_of));
+        }
+        let Some(metric) = METRICS.iter().find(|metric| metric.name == name) else {
+            return Figure::NotModelled;
+        };
         let stalls = &self.counters.stalls;
         match metric.formula {
             Formula::Always(formula) => formula(self),

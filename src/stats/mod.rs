@@ -18,7 +18,7 @@ pub use custom::CustomMetrics;
 pub use events::{IssueEvent, IssueLog, RetireEvent};
 pub use metrics::{Figure, Metric};
 pub use recording::{InstructionFigures, Record, Recorder, Recording};
-pub use stall::Stall;
+pub use stall::{Stall, Waits};
 pub use unit::Unit;
 pub use work::Work;
 

@@ -1,5 +1,10 @@
 //! Why a resident warp did not issue, under Nsight Compute's names.
 
+use crate::engine::Cycle;
+
+/// The cycles between two issues of a warp, in order of time.
+pub type Waits = [(Stall, Cycle); 4];
+
 macro_rules! stalls {
     ($($variant:ident $name:literal $meaning:literal,)*) => {
         /// What a resident warp did in one cycle.

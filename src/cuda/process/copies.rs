@@ -111,7 +111,7 @@ impl Process {
     /// The time of a kernel that streams so many bytes through DRAM.
     fn on_card_ns(&self, bytes: u64) -> f64 {
         let config = self.gpu.config();
-        config.launch_overhead_ns + bytes as f64 / (config.dram_gbps * config.dram_efficiency)
+        config.launch_overhead_ns + bytes as f64 / config.dram_sustained_gbps()
     }
 
     fn locate(&mut self, end: End, [bytes, rows, slices]: Extent) -> Answer<Place> {

@@ -171,7 +171,8 @@ impl TensorMap {
                 )
             })?;
         }
-        let (row, swizzle) = (self.row_bytes(), self.swizzle_bytes());
+        let row = self.row_bytes();
+        let swizzle = self.swizzle_bytes();
         rule(row.is_multiple_of(16), &|| {
             format!("a row of the box has {row} bytes; it must have a multiple of 16")
         })?;

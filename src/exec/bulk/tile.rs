@@ -133,14 +133,16 @@ impl Tile {
             }
             Self::Tensor { map, corner } => (map, corner),
         };
-        let (mut address, mut rest) = (map.address, number);
+        let mut address = map.address;
+        let mut rest = number;
         for (at, first) in corner.iter().enumerate().skip(1) {
             let index = first + (rest % map.count(at)) as i64 * i64::from(map.steps[at]);
             let index = u64::try_from(index).ok().filter(|&index| index < map.shape[at])?;
             address = address.wrapping_add(index.wrapping_mul(map.stride(at)));
             rest /= map.count(at);
         }
-        let (first, size) = (corner[0].max(0), map.stride(0) as i64);
+        let first = corner[0].max(0);
+        let size = map.stride(0) as i64;
         let end = (corner[0] + i64::from(map.tile[0])).min(map.shape[0] as i64);
         let in_box = |index: i64| {
             (number * map.row_bytes()) as usize + ((index - corner[0]) * size) as usize

@@ -81,7 +81,8 @@ impl WarpState<'_> {
             let input = |place: usize| self.registers.get(operation.inputs[place], lane);
             let address = input(0);
             let (named, offset) = split_address(address);
-            let (window, rank) = (address - address % WINDOW_BYTES, named.unwrap_or(cx.block.rank));
+            let window = address - address % WINDOW_BYTES;
+            let rank = named.unwrap_or(cx.block.rank);
             let result = match op {
                 ClusterOp::MapAddress => {
                     let tag = (input(1) as u32).min(MOST_RANKS - 1) + 1;

@@ -45,7 +45,8 @@ impl ClusterValues {
     /// Delivers `messages`, and their answers.
     pub fn deliver(&mut self, mut messages: VecDeque<Message>, code: &Code) -> Outcome {
         while let Some(message) = messages.pop_front() {
-            let (block, warp) = (&mut self.0[message.to as usize], message.warp as usize);
+            let block = &mut self.0[message.to as usize];
+            let warp = message.warp as usize;
             if let Some(answer) = block.state.receive(code, message)? {
                 answer.land(&mut block.warps[warp].state(), code);
             }

@@ -22,18 +22,19 @@ pub(super) struct Checkpoint {
 }
 
 impl Device {
-    /// Each must be ended by [`Self::roll_back`] or [`Self::drop_checkpoint`], the latest first.
+    /// It must be ended by [`Self::roll_back`] or [`Self::drop_checkpoint`] before another is set.
     pub fn set_checkpoint(&mut self) {
-        self.checkpoints.push(Checkpoint {
+        debug_assert!(self.checkpoint.is_none(), "trials do not nest");
+        self.checkpoint = Some(Box::new(Checkpoint {
             copied: HashMap::default(),
             pages: Vec::new(),
             output: self.output.clone(),
             stray_loads: self.stray_loads.clone(),
-        });
+        }));
     }
 
     pub fn roll_back(&mut self) {
-        let Some(checkpoint) = self.checkpoints.pop() else { return };
+        let Some(checkpoint) = self.checkpoint.take() else { return };
         for (address, old) in checkpoint.pages {
             if let Some((bytes, _)) = self.span(address, old.len() as u64) {
                 bytes.copy_from_slice(&old);
@@ -43,9 +44,9 @@ impl Device {
         self.stray_loads = checkpoint.stray_loads;
     }
 
-    /// Keeps what has happened since, which no earlier checkpoint can then undo.
+    /// Keeps what has happened since.
     pub fn drop_checkpoint(&mut self) {
-        self.checkpoints.pop();
+        self.checkpoint = None;
     }
 
     /// Copies the pages of some bytes that are about to be written.
@@ -54,7 +55,7 @@ impl Device {
         else {
             return;
         };
-        let Some(mut checkpoint) = self.checkpoints.pop() else { return };
+        let Some(mut checkpoint) = self.checkpoint.take() else { return };
         let contents = self.bytes(buffer);
         let all_pages = || FixedBitSet::with_capacity(contents.len().div_ceil(PAGE_BYTES));
         let copied = checkpoint.copied.entry(buffer).or_insert_with(all_pages);
@@ -66,6 +67,6 @@ impl Device {
                 checkpoint.pages.push((buffer.0 + start as u64, page.into()));
             }
         }
-        self.checkpoints.push(checkpoint);
+        self.checkpoint = Some(checkpoint);
     }
 }

@@ -3,6 +3,7 @@
 //! any other address, such as memory that the host shares, is looked up when the shift misses.
 
 mod checkpoint;
+mod journal;
 mod mirror;
 mod pending;
 mod places;
@@ -14,6 +15,7 @@ mod view;
 use std::collections::BTreeMap;
 
 use self::checkpoint::Checkpoint;
+use self::journal::Journal;
 use self::mirror::Mirror;
 pub use self::mirror::{FetchedPage, HostMemory};
 pub use self::pending::PendingStores;
@@ -67,9 +69,10 @@ pub struct Device {
     pub textures: Textures,
     /// `None` until a kernel calls `malloc`.
     pub(super) heap: Option<Box<Allocator>>,
-    /// While a deadlock is looked for: the address and old bytes of everything written.
-    pub(super) journal: Option<Vec<(u64, Vec<u8>)>>,
-    checkpoints: Vec<Checkpoint>,
+    /// While a deadlock is looked for.
+    pub(super) journal: Option<Journal>,
+    /// While blocks run on trial.
+    checkpoint: Option<Box<Checkpoint>>,
 }
 
 impl Buffer {
@@ -247,25 +250,11 @@ impl Device {
     /// Keeps the bytes that are about to be written, if they may have to be put back.
     #[inline]
     pub(super) fn note_write(&mut self, address: u64, length: u64) {
-        if !self.checkpoints.is_empty() {
+        if self.checkpoint.is_some() {
             self.save_pages(address, length);
         }
         if self.journal.is_some() {
-            let old = self.span(address, length).map(|(bytes, _)| (address, bytes.to_vec()));
-            self.journal.get_or_insert_default().extend(old);
+            self.save_bytes(address, length);
         }
-    }
-
-    /// Puts back what is in the journal, and says whether any of it had changed.
-    pub(super) fn undo(&mut self) -> bool {
-        let written = self.journal.as_mut().map(std::mem::take).unwrap_or_default();
-        let mut changed = false;
-        for (address, old) in written.into_iter().rev() {
-            if let Some((bytes, _)) = self.span(address, old.len() as u64) {
-                changed |= *bytes != *old;
-                bytes.copy_from_slice(&old);
-            }
-        }
-        changed
     }
 }

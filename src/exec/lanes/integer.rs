@@ -113,7 +113,8 @@ fn quotient(a: f64, b: f64) -> u32 {
 }
 
 pub fn routine(op: &AluOp) -> Option<Routine> {
-    let (kind, signed) = (op.kind, op.ty.is_signed());
+    let kind = op.kind;
+    let signed = op.ty.is_signed();
     let copies = matches!(kind, Mov | Selp | Pack(_));
     if op.flags != Flags::default() || op.ty.half().is_some() && !copies {
         return None;

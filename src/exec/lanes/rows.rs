@@ -13,7 +13,8 @@ const CONSTANT: u32 = 1 << 31;
 
 /// Each lane's bit. Testing a mask against these vectorises even without per-lane shifts.
 const LANE_BITS: [u32; GROUP] = {
-    let (mut bits, mut lane) = ([0; GROUP], 0);
+    let mut bits = [0; GROUP];
+    let mut lane = 0;
     while lane < GROUP {
         bits[lane] = 1 << lane;
         lane += 1;
@@ -325,7 +326,8 @@ impl Target for bool {
         group: usize,
         mask: u32,
     ) {
-        let (bits, mut outcomes) = (opaque_lane_bits(), 0);
+        let bits = opaque_lane_bits();
+        let mut outcomes = 0;
         for lane in 0..GROUP {
             outcomes |= row[lane] & bits[lane];
         }

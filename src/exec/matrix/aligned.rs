@@ -41,7 +41,8 @@ impl WarpState<'_> {
     #[cold]
     fn come_apart(&mut self, lanes: LaneMask, cx: &Context<'_>) -> Outcome<Option<LaneMask>> {
         self.check_can_gather(lanes, cx)?;
-        let (pc, path) = (self.control.path.pc, self.control.path.lanes);
+        let pc = self.control.path.pc;
+        let path = self.control.path.lanes;
         let group = group_of(lanes.trailing_zeros() as usize);
         let own = lanes & group;
         if own != path {

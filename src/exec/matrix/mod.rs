@@ -40,7 +40,8 @@ impl WarpState<'_> {
     ) -> Outcome<Effect> {
         if *op == MatrixOp::Commit {
             self.check_warpgroup(lanes, cx)?;
-            let (pc, effect) = (self.control.path.pc, self.meet(operation, lanes, cx)?);
+            let pc = self.control.path.pc;
+            let effect = self.meet(operation, lanes, cx)?;
             let arrived =
                 self.control.waits.iter().filter(|wait| wait.pc == pc && wait.has_arrived);
             cx.touched.met = arrived.fold(0, |all, wait| all | wait.lanes);

@@ -13,21 +13,21 @@ const QUAD: usize = 4;
 
 /// The product that `lane` works on, and its place among that one's eight lanes.
 #[inline(always)]
-fn seat(lane: usize) -> (usize, usize) {
+fn product_and_place(lane: usize) -> (usize, usize) {
     (lane / QUAD % QUAD, lane % QUAD + lane / 16 * QUAD)
 }
 
 /// The sum that a register of a lane holds, if that is an f32.
 #[inline(always)]
 fn single(sums: &mut [Sums; QUAD], register: usize, lane: usize) -> &mut u32 {
-    let (product, place) = seat(lane);
+    let (product, place) = product_and_place(lane);
     &mut sums[product][place & 0b101 | register & 0b10][register & 0b101 | place & 0b10]
 }
 
 /// The same of a pair of f16 sums.
 #[inline(always)]
 fn pair(halves: &mut [Tile; QUAD], register: usize, lane: usize) -> &mut u32 {
-    let (product, place) = seat(lane);
+    let (product, place) = product_and_place(lane);
     &mut halves[product][QUAD * place + register % QUAD]
 }
 
@@ -46,7 +46,8 @@ impl WarpState<'_> {
         self.push_quad_factors(b, b_major, group, &mut factors);
         let (a, b) = factors.steps().split_at(QUAD * QUAD);
 
-        let (mut sums, mut halves) = ([[[0; LINES]; LINES]; QUAD], [[0; GROUP]; QUAD]);
+        let mut sums = [[[0; LINES]; LINES]; QUAD];
+        let mut halves = [[0; GROUP]; QUAD];
         for (register, &input) in c.iter().enumerate() {
             let tile = self.registers.tile(input, group);
             match multiply.c {
@@ -83,7 +84,8 @@ impl WarpState<'_> {
         for (register, &input) in inputs[..2].iter().enumerate() {
             let held: [u16; 2 * GROUP] = bytemuck::cast(self.registers.tile(input, group));
             for (at, &bits) in held.iter().enumerate() {
-                let ((product, place), index) = (seat(at / 2), 2 * register + at % 2);
+                let (product, place) = product_and_place(at / 2);
+                let index = 2 * register + at % 2;
                 let (line, k) = match major {
                     Major::K => (place, index),
                     Major::Lines => (place / QUAD * QUAD + index, place % QUAD),

@@ -16,8 +16,7 @@ const LONGEST_STRING: usize = 1 << 16;
 /// One call's format and arguments, with strings copied.
 #[derive(Clone, Debug)]
 pub struct Record {
-    /// `None` for a null pointer.
-    format: Option<Vec<u8>>,
+    format: Vec<u8>,
     arguments: Vec<Argument>,
 }
 
@@ -31,10 +30,10 @@ type Read<'a, E> = &'a mut dyn FnMut(u64) -> Result<u8, E>;
 
 impl Record {
     /// Reads a `vprintf(format, arguments)` call through `read`, which gives the byte at a generic
-    /// address.
-    pub fn capture<E>(format: u64, arguments: u64, read: Read<E>) -> Result<Self, E> {
+    /// address. With a null format there is none, and the call returns -1.
+    pub fn capture<E>(format: u64, arguments: u64, read: Read<E>) -> Result<Option<Self>, E> {
         if format == 0 {
-            return Ok(Self { format: None, arguments: Vec::new() });
+            return Ok(None);
         }
         let format = read_string(format, LONGEST_STRING, read)?;
         let mut list = ArgumentList { start: arguments, offset: 0, taken: Vec::new() };
@@ -43,12 +42,12 @@ impl Record {
                 list.take(&conversion, read)?;
             }
         }
-        Ok(Self { format: Some(format), arguments: list.taken })
+        Ok(Some(Self { format, arguments: list.taken }))
     }
 
-    /// What the call returns: how many arguments it took, or -1 if it had no format.
+    /// What the call returns: how many arguments it took.
     pub fn argument_count(&self) -> u32 {
-        if self.format.is_some() { self.arguments.len() as u32 } else { u32::MAX }
+        self.arguments.len() as u32
     }
 
     /// The room it takes in the device's buffer: its strings, and 8 bytes for each number.
@@ -58,12 +57,12 @@ impl Record {
             Argument::Bits(_) => 8,
             Argument::Text(text) => of_text(text),
         });
-        self.format.iter().map(of_text).chain(arguments).sum()
+        of_text(&self.format) + arguments.sum::<u64>()
     }
 
     pub fn format_into(&self, output: &mut Vec<u8>) {
         let mut arguments = self.arguments.iter();
-        for piece in pieces(self.format.as_deref().unwrap_or_default()) {
+        for piece in pieces(&self.format) {
             match piece {
                 Piece::Literal(text) => output.extend(text),
                 Piece::Conversion(conversion) => render::render(conversion, &mut arguments, output),

@@ -107,7 +107,8 @@ impl Style<'_> {
         if !value.is_finite() {
             return self.number(prefix, if value.is_nan() { "nan" } else { "inf" }.into(), false);
         }
-        let (magnitude, precision) = (value.abs(), self.precision.unwrap_or(6));
+        let magnitude = value.abs();
+        let precision = self.precision.unwrap_or(6);
         let (mut digits, exponent) = match self.conversion.letter.to_ascii_lowercase() {
             b'f' => (format!("{magnitude:.precision$}"), String::new()),
             b'e' => with_decimal_exponent(scientific(magnitude, precision)),
@@ -158,7 +159,8 @@ fn hexadecimal(magnitude: f64, precision: Option<usize>) -> (String, String) {
         (1u64 << (4 * FRACTION_DIGITS.saturating_sub(precision.unwrap_or(usize::MAX)))) as f64;
     let rounded = ((significand as f64 / unit).round_ties_even() * unit) as u64;
     let fraction = format!("{:0FRACTION_DIGITS$x}", rounded % (1 << 52));
-    let (fraction, least_digits) = (fraction.trim_end_matches('0'), precision.unwrap_or(0));
+    let fraction = fraction.trim_end_matches('0');
+    let least_digits = precision.unwrap_or(0);
     let digits = format!("{}.{fraction:0<least_digits$}", rounded >> 52);
     (digits.trim_end_matches('.').to_owned(), format!("p{exponent:+}"))
 }

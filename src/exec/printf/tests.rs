@@ -28,7 +28,8 @@ fn call(format: &str, values: &[Value]) -> Result<Record, u64> {
     }
     let start = memory.len() as u64;
     memory.extend(list);
-    Record::capture(1, start, &mut |address| memory.get(address as usize).copied().ok_or(address))
+    let read = &mut |address: u64| memory.get(address as usize).copied().ok_or(address);
+    Record::capture(1, start, read).map(Option::unwrap)
 }
 
 fn printed(format: &str, values: &[Value]) -> String {
@@ -111,8 +112,8 @@ fn what_is_not_a_conversion_prints_as_written() {
 }
 
 #[test]
-fn a_null_format_returns_minus_one_and_a_stray_pointer_is_the_readers_error() {
-    assert_eq!(Record::capture(0, 0, &mut |_| Err(())).unwrap().argument_count() as i32, -1);
+fn a_null_format_leaves_no_record_and_a_stray_pointer_is_the_readers_error() {
+    assert!(Record::capture(0, 0, &mut |_| Err(())).unwrap().is_none());
     assert_eq!(call("%s", &[Long(5000)]).unwrap_err(), 5000);
 }
 
@@ -121,5 +122,5 @@ fn huge_widths_and_endless_strings_are_cut_short() {
     assert_eq!(printed("%99999999999999999999999d", &[Int(1)]).len(), 4096);
     assert_eq!(printed("%*.*f", &[Int(i32::MIN), Int(i32::MAX), Real(1.0)]).len(), 4098);
     let endless = Record::capture(1, 0, &mut |_| Ok::<_, ()>(b'x')).unwrap();
-    assert_eq!(endless.format.unwrap().len(), LONGEST_STRING);
+    assert_eq!(endless.unwrap().format.len(), LONGEST_STRING);
 }

@@ -64,7 +64,8 @@ impl Image<'_> {
         let straddled = [0, 1, 2].map(|axis| self.texture.straddled(at, axis));
         let mut sums = [-0.0; 4];
         for corner in 0..1 << dimensions {
-            let (mut index, mut weight) = ([0; 3], 1.0);
+            let mut index = [0; 3];
+            let mut weight = 1.0;
             for (axis, &(first, share)) in straddled[..dimensions].iter().enumerate() {
                 let is_second = corner >> axis & 1 == 1;
                 index[axis] = first + i64::from(is_second);
@@ -124,7 +125,8 @@ impl Texture {
         let strides =
             [self.texel_bytes(), self.pitch, self.pitch.saturating_mul(self.shape[1].into())];
         (0..self.dimensions).try_fold(0, |offset, axis| {
-            let (index, size) = (index[axis], i64::from(self.shape[axis]));
+            let index = index[axis];
+            let size = i64::from(self.shape[axis]);
             let inside = match modes[axis] {
                 _ if (0..size).contains(&index) => index,
                 AddressMode::Clamp => index.clamp(0, size - 1),

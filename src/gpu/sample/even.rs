@@ -1,14 +1,13 @@
 //! A grid whose blocks are alike. It is timed from its start until its rates have settled, which can
 //! be long before a block ends. A last wave that is not full has rates of its own.
 
-use super::Trial;
+use super::MANY_WAVES;
 use super::probe::Probe;
+use super::trial::{Trial, on_trial};
 use crate::gpu::Failure;
 use crate::gpu::ready::Ready;
 use crate::gpu::survey::{Survey, Weighed};
 
-/// With more waves than this, the last is taken to be like the others.
-const MANY_WAVES: f64 = 16.0;
 /// How many standard deviations above the mean the fullest SM's share of a last wave is. Fitted to a
 /// tiled matrix product on two cards.
 const CROWDING: f64 = 1.9;
@@ -31,11 +30,13 @@ pub fn time(survey: &Survey, ready: &mut Ready<'_>) -> Result<Trial, Failure> {
     let wave = ready.clusters_in_wave().min(clusters);
     let waves = clusters as f64 / wave as f64;
     let mut head = Probe::new(survey, 0..clusters, ready);
-    let part = head.run(ready)?;
     let config = &ready.code.config.clone();
-    let Some(mut stats) = head.extrapolate(clusters, config) else {
-        return Ok(Trial::RanWhole(part));
+    let time_head = |ready: &mut Ready<'_>| {
+        let part = head.run(ready)?;
+        Ok((part, head.extrapolate(clusters, config)))
     };
+    let (part, whole) = on_trial(ready, time_head, |(_, whole)| whole.is_some())?;
+    let Some(mut stats) = whole else { return Ok(Trial::RanWhole(part)) };
     let mut timed_instructions = part.counters.warp_instructions;
     let last_wave = clusters % wave;
     if waves < MANY_WAVES && last_wave > 0 {
@@ -45,11 +46,8 @@ pub fn time(survey: &Survey, ready: &mut Ready<'_>) -> Result<Trial, Failure> {
         let crowding = crowding * (1.0 - stats.use_of_memory());
         let mut of_last_wave = of_full_wave * waves.fract();
         if crowding < VERY_CROWDED {
-            // The head may have started some of these blocks.
-            ready.device().roll_back();
-            ready.device().set_checkpoint();
             let mut tail = Probe::new(survey, clusters - last_wave..clusters, ready);
-            let part = tail.run(ready)?;
+            let part = on_trial(ready, |ready| tail.run(ready), |_| true)?;
             timed_instructions += part.counters.warp_instructions;
             let mut last = tail.extrapolate(last_wave, config).unwrap_or(part);
             last.timed.launch_ns = 0.0;

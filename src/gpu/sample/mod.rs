@@ -7,12 +7,14 @@ mod mix;
 mod probe;
 mod repeats;
 mod traffic;
+mod trial;
 mod uneven;
 
 use std::fmt;
 
 pub use repeats::Repeats;
 use serde::{Deserialize, Serialize};
+use trial::{Trial, on_trial, stands};
 
 use super::census::Census;
 use super::ready::{Ready, device_of};
@@ -43,6 +45,8 @@ impl fmt::Display for Sample {
 const SMALL: f64 = 3e6;
 /// A sample that has more of the work than this saves too little.
 const LARGEST_SHARE: f64 = 0.5;
+/// From this many waves on, the last is taken to be like the others, and one is a small sample.
+const MANY_WAVES: f64 = 16.0;
 
 /// Counts of threads' operands then still fit 64 bits.
 const MOST_INSTRUCTIONS: f64 = (1u64 << 52) as f64;
@@ -50,15 +54,6 @@ const MOST_INSTRUCTIONS: f64 = (1u64 << 52) as f64;
 const GLANCE: Budget = Budget { clusters: 4, instructions: 4_000_000 };
 /// For a grid whose blocks differ, or may. It takes the host several seconds.
 const THOROUGH: Budget = Budget { clusters: 1 << 21, instructions: 250_000_000 };
-
-/// How timing on trial has ended.
-enum Trial {
-    /// With figures for the whole launch.
-    Extrapolated(Stats),
-    /// The figures never settled, so it ran on to the end of the launch.
-    RanWhole(Stats),
-    NotWorthIt,
-}
 
 impl Sample {
     pub(super) fn run(
@@ -110,11 +105,11 @@ impl Sample {
         if survey.has_run(&ready.code, holds_its_warp) {
             return ready.time_whole();
         }
-        let time = |ready: &mut Ready<'_>| match even::are_even(&survey.weighed) {
+        let trial = match even::are_even(&survey.weighed) {
             true => even::time(survey, ready),
             false => uneven::time(survey, ready),
         };
-        let mut stats = match on_trial(ready, time, |trial| !matches!(trial, Trial::RanWhole(_))) {
+        let mut stats = match trial {
             Ok(Trial::Extrapolated(stats)) => stats,
             Ok(Trial::RanWhole(stats)) => return Ok(stats),
             Err(failure) if stands(&failure) => return Err(failure),
@@ -152,27 +147,6 @@ fn holds_its_warp(op: &Op) -> bool {
     matches!(op, Op::Sleep) || matches!(op, Op::Call(call) if call.callee == Callee::Printf)
 }
 
-/// Whether the whole launch would fail as a part of it has.
-fn stands(failure: &Failure) -> bool {
-    matches!(failure.kind, FailureKind::Fault | FailureKind::Timeout)
-}
-
-/// Does `work`, and then undoes it if `is_undone`, or if it has failed for being only a part.
-fn on_trial<'a, T>(
-    ready: &mut Ready<'a>,
-    work: impl FnOnce(&mut Ready<'a>) -> Result<T, Failure>,
-    is_undone: impl FnOnce(&T) -> bool,
-) -> Result<T, Failure> {
-    ready.device().set_checkpoint();
-    let outcome = work(ready);
-    if outcome.as_ref().map_or_else(|failure| !stands(failure), is_undone) {
-        ready.device().roll_back();
-    } else {
-        ready.device().drop_checkpoint();
-    }
-    outcome
-}
-
 /// Runs the whole launch for its values.
 fn count_all_work(ready: &mut Ready<'_>) -> Result<Counters, Failure> {
     let mut census = Census::new(&ready.code);
@@ -183,13 +157,11 @@ fn count_all_work(ready: &mut Ready<'_>) -> Result<Counters, Failure> {
 
 /// `None` if the launch is small or short, or a cluster of it cannot end alone.
 fn survey(ready: &mut Ready<'_>) -> Result<Option<Survey>, Failure> {
-    let conduct = Conduct::of(ready.kernel.program());
     let mut survey = Survey::new(&ready.code);
     let wave = ready.clusters_in_wave();
     let look = |ready: &mut Ready<'_>| {
         let mut extend = |survey: &mut Survey, budget| {
-            let ended = survey.extend(budget, &ready.code, device_of(ready.world));
-            ended.map(|ended| ended.is_some()).map_err(|failure| *failure)
+            survey.extend(budget, &ready.code, device_of(ready.world)).map_err(|failure| *failure)
         };
         if !extend(&mut survey, GLANCE)? || survey.effort() < SMALL / 10.0 {
             return Ok(false);
@@ -203,6 +175,7 @@ fn survey(ready: &mut Ready<'_>) -> Result<Option<Survey>, Failure> {
             return Ok(false);
         }
         let lanes_at = survey.lanes_at();
+        let conduct = Conduct::of(ready.kernel.program());
         let is_enough = is_even && !conduct.may_hide_work(|pc| lanes_at[pc] != 0);
         Ok((is_enough || extend(&mut survey, THOROUGH)?) && survey.effort() >= SMALL)
     };

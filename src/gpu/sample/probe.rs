@@ -6,9 +6,10 @@ use bevy_ecs::world::World;
 
 use super::mix::Mix;
 use super::traffic::{dram_cycles, hides_write_backs};
-use super::{LARGEST_SHARE, Sample};
+use super::{LARGEST_SHARE, MANY_WAVES, Sample};
 use crate::config::GpuConfig;
 use crate::engine::Agenda;
+use crate::gpu::figures::figures_so_far;
 use crate::gpu::gauge::Activity;
 use crate::gpu::ready::Ready;
 use crate::gpu::survey::Survey;
@@ -27,29 +28,37 @@ const DRIFT_OF_FIRST_WAVE: f64 = 0.06;
 /// A wave of fewer instructions than this is worth seeing whole.
 const SHORT_WAVE: f64 = 2e6;
 
+/// The blocks that an SM holds, and the instructions that it has issued.
+#[derive(Clone, Copy, Default)]
+struct SmWork {
+    blocks: u32,
+    instructions: f64,
+}
+
 /// A moment of a probe.
 struct Mark {
     stats: Stats,
     lanes_at: Vec<u64>,
-    /// By SM, its blocks and its instructions.
-    sms: Vec<(u32, f64)>,
+    /// By number.
+    sms: Vec<SmWork>,
 }
 
 impl Mark {
     fn of(world: &mut World) -> Self {
-        let mut sms = vec![(0, 0.0); world.resource::<Agenda>().sms.len()];
+        let mut sms = vec![SmWork::default(); world.resource::<Agenda>().sms.len()];
         for (sm, counters) in world.query::<(&Sm, &Counters)>().iter(world) {
-            sms[sm.number() as usize] = (sm.resident_blocks(), counters.warp_instructions as f64);
+            let instructions = counters.warp_instructions as f64;
+            sms[sm.number() as usize] = SmWork { blocks: sm.resident_blocks(), instructions };
         }
         let lanes_at = world.resource::<Desks>().lanes_at();
-        Self { stats: timed::figures_so_far(world), lanes_at, sms }
+        Self { stats: figures_so_far(world), lanes_at, sms }
     }
 
     /// How many instructions a block has had, on the SMs that have the most blocks.
     fn pace(&self) -> f64 {
-        let most = self.sms.iter().map(|&(blocks, _)| blocks).max().unwrap_or(0);
-        let fullest = || self.sms.iter().filter(|&&(blocks, _)| blocks == most);
-        let instructions: f64 = fullest().map(|(_, instructions)| instructions).sum();
+        let most = self.sms.iter().map(|sm| sm.blocks).max().unwrap_or(0);
+        let fullest = || self.sms.iter().filter(|sm| sm.blocks == most);
+        let instructions: f64 = fullest().map(|sm| sm.instructions).sum();
         instructions / (fullest().count() as f64 * f64::from(most.max(1)))
     }
 
@@ -76,6 +85,12 @@ impl Mark {
     }
 }
 
+/// When the clusters will have ended, going by the span from the mark `base` to a later one.
+struct Forecast {
+    base: usize,
+    cycles: f64,
+}
+
 pub struct Probe {
     clusters: Range<u64>,
     mix: Mix,
@@ -88,8 +103,8 @@ pub struct Probe {
     /// What DRAM takes over one.
     sector_cycles: f64,
     marks: Vec<Mark>,
-    /// The latest forecasts in a row: the mark that each measures from, and its cycles.
-    forecasts: Vec<(usize, f64)>,
+    /// The latest in a row.
+    forecasts: Vec<Forecast>,
 }
 
 impl Probe {
@@ -146,7 +161,7 @@ impl Probe {
             Some(base) => {
                 let from = &self.marks[base];
                 let left = self.factor(from, &mark, self.of_all()) * mark.cycles_since(from);
-                self.forecasts.push((base, mark.cycles() + left));
+                self.forecasts.push(Forecast { base, cycles: mark.cycles() + left });
             }
             None => self.forecasts.clear(),
         }
@@ -160,7 +175,7 @@ impl Probe {
 
     /// Of the latest forecasts, as a share of the least.
     fn spread(&self) -> f64 {
-        let latest = || self.forecasts.iter().rev().take(AGREEING).map(|&(_, cycles)| cycles);
+        let latest = || self.forecasts.iter().rev().take(AGREEING).map(|it| it.cycles);
         latest().fold(0.0, f64::max) / latest().fold(f64::INFINITY, f64::min) - 1.0
     }
 
@@ -178,21 +193,24 @@ impl Probe {
     /// How much faster the fastest tenth of the SMs has been than the slowest.
     pub fn skew(&self) -> f64 {
         let Some((from, to)) = self.typical_span() else { return 0.0 };
-        let mut rates: Vec<f64> = from.sms.iter().zip(&to.sms).map(|(a, b)| b.1 - a.1).collect();
+        let sms = from.sms.iter().zip(&to.sms);
+        let mut rates: Vec<f64> =
+            sms.map(|(from, to)| to.instructions - from.instructions).collect();
         rates.sort_by(f64::total_cmp);
         let tenth = rates.len() / 10;
         rates[rates.len() - 1 - tenth] / rates[tenth] - 1.0
     }
 
     fn typical_span(&self) -> Option<(&Mark, &Mark)> {
-        let &(base, _) = self.forecasts.last().filter(|_| self.has_settled())?;
+        let &Forecast { base, .. } = self.forecasts.last().filter(|_| self.has_settled())?;
         Some((&self.marks[base], self.marks.last()?))
     }
 
     /// Whether the rest of the launch can be expected to go as it did between two marks.
     fn is_typical(&self, from: &Mark, to: &Mark, config: &GpuConfig) -> bool {
         let span = to.instructions() - from.instructions();
-        let has_short_waves = self.of_wave < SHORT_WAVE && self.of_all() >= 16.0 * self.of_wave;
+        let has_short_waves =
+            self.of_wave < SHORT_WAVE && self.of_all() >= MANY_WAVES * self.of_wave;
         let least = if has_short_waves { 0.5 * self.of_wave } else { 0.0 };
         let is_long_enough = (0.3..=0.7).contains(&(span / to.instructions()))
             && span.min(from.instructions()) >= least;

@@ -11,7 +11,7 @@ pub fn l2_bytes(config: &GpuConfig) -> f64 {
 
 /// How long DRAM takes over `bytes` at its best.
 pub fn dram_cycles(bytes: f64, config: &GpuConfig) -> f64 {
-    config.cycles_in(bytes / (config.dram_gbps * config.dram_efficiency))
+    config.cycles_in(bytes / config.dram_sustained_gbps())
 }
 
 /// Whether time will pass differently once L2 is full, and writes back what these moments left there.

@@ -3,9 +3,11 @@
 
 use std::ops::{ControlFlow, Range};
 
+use super::LARGEST_SHARE;
 use super::traffic::{dram_cycles, hides_write_backs, l2_bytes};
-use super::{LARGEST_SHARE, Trial};
+use super::trial::{Trial, on_trial};
 use crate::gpu::dispatch::Dispatcher;
+use crate::gpu::figures::figures_so_far;
 use crate::gpu::gauge::Activity;
 use crate::gpu::ready::Ready;
 use crate::gpu::survey::{Survey, Weighed};
@@ -33,9 +35,11 @@ impl Profile {
         weighed.sort_by_key(|it| it.cluster);
         let share = survey.weight() / survey.instructions();
         let mut before = vec![0.0];
-        weighed
-            .iter()
-            .for_each(|it| before.push(before[before.len() - 1] + it.instructions * share));
+        let mut sum = 0.0;
+        for it in &weighed {
+            sum += it.instructions * share;
+            before.push(sum);
+        }
         Self { weighed, before }
     }
 
@@ -77,12 +81,15 @@ fn mean(weighed: &[Weighed], of: impl Fn(&Weighed) -> f64) -> f64 {
 struct Course {
     stretches: Vec<Range<u64>>,
     measured: u64,
+    /// Of all instructions, that of the stretches.
+    share: f64,
 }
 
 impl Course {
     fn plan(survey: &Survey, profile: &Profile, ready: &Ready<'_>) -> Option<Self> {
         let config = &ready.code.config;
-        let (life, wave) = (profile.longest_life(), ready.clusters_in_wave() as f64);
+        let life = profile.longest_life();
+        let wave = ready.clusters_in_wave() as f64;
         let bytes = survey.sectors() * f64::from(SECTOR_BYTES);
         let issue_cycles = survey.instructions() / f64::from(config.sms * config.schedulers());
         let filling_l2 = match dram_cycles(bytes, config) > issue_cycles / 2.0 {
@@ -104,7 +111,7 @@ impl Course {
             };
             let share: f64 = stretches.iter().map(|stretch| profile.share_of(stretch)).sum();
             let are_apart = stretches.array_windows().all(|[a, b]| a.end <= b.start);
-            (are_apart && share <= LARGEST_SHARE).then_some(Self { stretches, measured })
+            (are_apart && share <= LARGEST_SHARE).then_some(Self { stretches, measured, share })
         })
     }
 
@@ -115,6 +122,25 @@ impl Course {
             Some(*started)
         });
         ends.flat_map(|end| [end - self.measured, end])
+    }
+
+    /// Gives the figures of all its stretches, and those at each of its marks.
+    fn time(&self, survey: &Survey, ready: &mut Ready<'_>) -> Result<(Stats, Vec<Stats>), Failure> {
+        let mut gauge = ready.gauge(Activity::Sampling);
+        gauge.expected_instructions = Some(self.share * survey.instructions());
+        let clusters = self.marks().last().unwrap_or(0);
+        let mut due = self.marks().peekable();
+        let mut marks = Vec::new();
+        let part = ready.time(&self.stretches, |world, code| {
+            gauge.report(timed::elapsed(world), code);
+            let waiting = world.resource::<Dispatcher>().waiting_blocks();
+            let started = clusters - waiting / u64::from(code.geometry.blocks_per_cluster());
+            while due.next_if(|&due| due <= started).is_some() {
+                marks.push(figures_so_far(world));
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok((part, marks))
     }
 
     /// The share of the untimed work that goes at each stretch's rates. A block in a gap is taken for
@@ -143,21 +169,7 @@ impl Course {
 pub fn time(survey: &Survey, ready: &mut Ready<'_>) -> Result<Trial, Failure> {
     let profile = Profile::new(survey);
     let Some(course) = Course::plan(survey, &profile, ready) else { return Ok(Trial::NotWorthIt) };
-    let mut gauge = ready.gauge(Activity::Sampling);
-    let share: f64 = course.stretches.iter().map(|stretch| profile.share_of(stretch)).sum();
-    gauge.expected_instructions = Some(share * survey.instructions());
-    let clusters = course.marks().last().unwrap_or(0);
-    let mut due = course.marks().peekable();
-    let mut marks = Vec::new();
-    let part = ready.time(&course.stretches, |world, code| {
-        gauge.report(timed::elapsed(world), code);
-        let waiting = world.resource::<Dispatcher>().waiting_blocks();
-        let started = clusters - waiting / u64::from(code.geometry.blocks_per_cluster());
-        while due.next_if(|&due| due <= started).is_some() {
-            marks.push(timed::figures_so_far(world));
-        }
-        ControlFlow::Continue(())
-    })?;
+    let (part, marks) = on_trial(ready, |ready| course.time(survey, ready), |_| true)?;
     let spans = marks.as_chunks::<2>().0;
     let config = &ready.code.config;
     let misleads = |span: &[Stats; 2]| {

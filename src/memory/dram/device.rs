@@ -68,7 +68,7 @@ pub struct Device {
 impl Device {
     pub fn new(config: &GpuConfig, channel: u32) -> Self {
         let ticks = |nanoseconds| Ticks::in_cycles(config.cycles_in(nanoseconds));
-        let gbps = config.dram_gbps * config.dram_efficiency / f64::from(config.dram_channels);
+        let gbps = config.dram_sustained_gbps() / f64::from(config.dram_channels);
         let timing = Timing {
             // Rounded up, so that the peak is never passed.
             sector: ticks(f64::from(SECTOR_BYTES) / gbps) + Ticks::ONE,

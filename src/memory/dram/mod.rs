@@ -119,7 +119,7 @@ impl DramChannel {
     }
 
     /// Books the read of the sectors that a line to be written back holds only in part.
-    pub(super) fn book_completion(&mut self, now: Ticks, address: RowAddress, sectors: u32) {
+    pub(super) fn book_completing_read(&mut self, now: Ticks, address: RowAddress, sectors: u32) {
         self.read_sectors += u64::from(sectors);
         self.reservations.complete(&mut self.device, now, address, sectors);
     }

@@ -121,15 +121,16 @@ impl Mshrs {
         port: &mut Port,
     ) -> u16 {
         let targets = Targets { first: target.unwrap_or(NONE), rest: NONE };
-        let entry = Mshr { line: request.line, sectors, kind: request.kind, targets };
-        let mshr = self.in_use.insert(entry) as u16;
-        if self.waiting.is_empty() && self.credits.cover(&entry) {
-            self.credits.take(&entry);
-            port.send(Request { mshr, ..request });
+        let mshr = Mshr { line: request.line, sectors, kind: request.kind, targets };
+        let number = self.in_use.insert(mshr) as u16;
+        let request = Request { mshr: number, ..request };
+        if self.waiting.is_empty() && self.credits.cover(&mshr) {
+            self.credits.take(&mshr);
+            port.send(request);
         } else {
-            self.waiting.push_back(Request { mshr, ..request });
+            self.waiting.push_back(request);
         }
-        mshr
+        number
     }
 
     /// Sends the waiting lines for which there is now room.

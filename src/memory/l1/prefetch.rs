@@ -59,7 +59,8 @@ impl L1 {
             ..*cause
         };
         let (frame, _) = self.claim(&request, state)?;
-        self.sectors[frame] = [mshrs.send(request, request.sectors, None, port); 4];
+        let mshr = mshrs.send(request, request.sectors, None, port);
+        self.sectors[frame] = [mshr; 4];
         if let Some(prefetching) = &mut self.prefetching {
             prefetching.unused.insert(line);
             prefetching.fetched += 1;

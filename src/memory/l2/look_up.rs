@@ -8,7 +8,7 @@ use bytemuck::Zeroable;
 use super::{Frame, L2Slice, Line, Outstanding};
 use crate::engine::{Halt, Machine, PartQuery, SmState, Ticks, warm_host_cache};
 use crate::memory::interconnect::{Delivery, Traffic};
-use crate::memory::line::{count_sectors, sectors_where};
+use crate::memory::line::{count_sectors, whole_sectors};
 use crate::memory::port::Reply;
 use crate::memory::{
     DramChannel, DramRequest, Lookup, MemorySystem, NoSuchWay, Request, RequestKind,
@@ -171,7 +171,7 @@ impl L2<'_> {
         }
         if request.kind == RequestKind::Write {
             line.written |= request.whole_words;
-            line.valid |= sectors_where(line.written, |words| words == u8::MAX);
+            line.valid |= whole_sectors(line.written);
             return Ok(served);
         }
         let missing = sectors & !line.valid;
@@ -251,12 +251,13 @@ impl L2<'_> {
         let now = Ticks::at(cause.cycle);
         let Some(outstanding) = &mut self.outstanding else {
             if partial != 0 {
-                channel.book_completion(now, row, count_sectors(partial));
+                channel.book_completing_read(now, row, count_sectors(partial));
             }
             return channel.book_write(now, row, count_sectors(held.dirty));
         };
         if partial != 0 {
-            channel.enqueue(DramRequest::read(row, partial, cause), outstanding.start_transfer());
+            let transfer = outstanding.start_transfer();
+            channel.enqueue(DramRequest::read(row, partial, cause), transfer);
         }
         let transfer = outstanding.start_awaited_transfer();
         channel.enqueue(DramRequest::write(row, held.dirty, cause), transfer);

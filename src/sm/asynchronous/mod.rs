@@ -5,7 +5,7 @@ mod tma;
 
 use std::collections::BTreeMap;
 
-pub(super) use tma::{BulkJob, Tma};
+pub(super) use tma::{BulkJob, StoreGroups, Tma};
 
 use crate::engine::{Cycle, NEVER, Server};
 use crate::exec::{LaneMask, Message};

@@ -1,15 +1,22 @@
 //! The unit that makes an SM's bulk copies, one after another, a line at a time.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use slab::Slab;
 
 use crate::config::GpuConfig;
 use crate::engine::{Cycle, NEVER, Ticks};
 use crate::exec::{Message, Transfer};
-use crate::memory::{Client, LINE_BYTES, LineAccess, Request, RequestKind, Updates};
+use crate::memory::{Client, LineAccess, Request, RequestKind, Updates};
 use crate::program::Route;
+use crate::sm::coalesce::lines_of;
+
+/// The numbers of the groups that a bulk store is in.
+#[derive(Clone, Copy)]
+pub struct StoreGroups {
+    pub reads: u32,
+    pub writes: u32,
+}
 
 /// One thread's copy, from its issue until it has landed.
 pub struct BulkJob {
@@ -27,8 +34,8 @@ pub struct BulkJob {
     pub pace: Ticks,
     /// Once it has started, what its replies are known by.
     pub target: Option<u32>,
-    /// Its groups of bulk reads and writes, if it is a store.
-    pub groups: Option<(u32, u32)>,
+    /// If it is a store.
+    pub groups: Option<StoreGroups>,
     /// Whether its warp waits for the queue to have room for it.
     pub holds_warp: bool,
 }
@@ -62,22 +69,6 @@ impl BulkJob {
             holds_warp: false,
         }
     }
-}
-
-fn lines_of(span: Range<u64>) -> impl Iterator<Item = LineAccess> {
-    const LINE: u64 = LINE_BYTES as u64;
-    let words = |first: u64, end: u64| ((1u64 << end) - (1 << first.min(end))) as u32;
-    (span.start / LINE..span.end.div_ceil(LINE)).map(move |line| {
-        let (from, to) =
-            (span.start.saturating_sub(line * LINE), (span.end - line * LINE).min(LINE));
-        let whole_words = words(from.div_ceil(4), to / 4);
-        LineAccess {
-            line: line as u32,
-            words: words(from / 4, to.div_ceil(4)),
-            whole_words,
-            lanes: 1,
-        }
-    })
 }
 
 #[derive(Default)]

@@ -6,27 +6,33 @@ use smallvec::SmallVec;
 use crate::exec::{LaneMask, Path, WarpPaths, Way};
 use crate::program::Pc;
 
+/// Lanes at one instruction, and how many calls deep they are.
+#[derive(Clone, Copy, Debug)]
+pub struct Group {
+    pub frame: u32,
+    pub way: Way,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct AddressOrder {
-    /// Lanes with their depth of calls. The deepest with the lowest address is last, and runs.
-    groups: SmallVec<[(u32, Way); 4]>,
+    /// The deepest with the lowest address is last, and runs.
+    groups: SmallVec<[Group; 4]>,
 }
 
 impl AddressOrder {
-    /// How many calls deep the next lanes to run are, and where.
-    pub fn first(&self) -> Option<(u32, Way)> {
+    /// The next lanes to run.
+    pub fn first(&self) -> Option<Group> {
         self.groups.last().copied()
     }
 
     fn park(&mut self, frame: u32, way: Way) {
-        let runs_later =
-            |(other_frame, other): &(u32, Way)| (*other_frame, way.pc) < (frame, other.pc);
+        let runs_later = |other: &Group| (other.frame, way.pc) < (frame, other.way.pc);
         let at = self.groups.partition_point(runs_later);
         match self.groups.get_mut(at) {
-            Some((other_frame, other)) if (*other_frame, other.pc) == (frame, way.pc) => {
-                other.lanes |= way.lanes
+            Some(other) if (other.frame, other.way.pc) == (frame, way.pc) => {
+                other.way.lanes |= way.lanes
             }
-            _ if way.lanes != 0 => self.groups.insert(at, (frame, way)),
+            _ if way.lanes != 0 => self.groups.insert(at, Group { frame, way }),
             _ => {}
         }
     }
@@ -43,40 +49,39 @@ impl WarpPaths for AddressOrder {
     }
 
     fn branch(&mut self, _pc: Pc, ways: &[Way], _rejoin: Option<Pc>) {
-        if let Some((frame, _)) = self.groups.pop() {
+        if let Some(Group { frame, .. }) = self.groups.pop() {
             ways.iter().for_each(|&way| self.park(frame, way));
         }
     }
 
     fn call(&mut self, ways: &[Way], next: Pc) {
-        let frame = self.first().map_or(0, |(frame, _)| frame);
+        let frame = self.first().map_or(0, |group| group.frame);
         self.reach(next);
         ways.iter().for_each(|&way| self.park(frame + 1, way));
     }
 
     fn leave(&mut self, lanes: LaneMask, next: Pc) {
-        if let Some((frame, way)) = self.groups.pop() {
+        if let Some(Group { frame, way }) = self.groups.pop() {
             self.park(frame, Way::new(next, way.lanes & !lanes));
         }
     }
 
     fn exit(&mut self, lanes: LaneMask, next: Pc) {
         self.leave(lanes, next);
-        self.groups.retain(|(_, way)| {
+        self.groups.retain(|Group { way, .. }| {
             way.lanes &= !lanes;
             way.lanes != 0
         });
     }
 
     fn next_path(&mut self) -> Option<Path> {
-        let (&(frame, way), rest) = self.groups.split_last()?;
-        let until =
-            rest.last().filter(|(other_frame, _)| *other_frame == frame).map(|(_, next)| next.pc);
+        let (&Group { frame, way }, rest) = self.groups.split_last()?;
+        let until = rest.last().filter(|next| next.frame == frame).map(|next| next.way.pc);
         Some(Path::new(way.pc, way.lanes, until))
     }
 
     fn parked(&self) -> Vec<Way> {
-        self.groups.iter().rev().skip(1).map(|&(_, way)| way).collect()
+        self.groups.iter().rev().skip(1).map(|group| group.way).collect()
     }
 
     fn duplicate(&self) -> Box<dyn WarpPaths> {

@@ -24,7 +24,8 @@ pub fn splits(function: &Function, uniform: &Uniformity) -> Vec<Split> {
         })
     };
     let cfg = Cfg::new(function);
-    let (rejoins, loops) = (cfg.rejoins(function), Loops::new(&cfg));
+    let rejoins = cfg.rejoins(function);
+    let loops = Loops::new(&cfg);
     let split = |block| {
         let successors = cfg.successors(block).to_vec();
         let leaves = |header| successors.iter().any(|&next| !loops.contains(header, next));

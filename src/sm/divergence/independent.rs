@@ -91,7 +91,8 @@ impl PathTree {
     fn release_waiting(&mut self) -> bool {
         let waits = |&index: &usize| !self.is_leaf(index) && self.waiting_at(index) != 0;
         let Some(index) = (0..self.nodes.len()).rfind(waits) else { return false };
-        let (node, lanes) = (self.nodes[index], self.waiting_at(index));
+        let node = self.nodes[index];
+        let lanes = self.waiting_at(index);
         self.nodes[index].path.lanes &= !lanes;
         self.add(self.subtree_end(index), &[Way::new(node.path.pc, lanes)], node);
         true

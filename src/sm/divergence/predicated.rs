@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::address_order::AddressOrder;
+use super::address_order::{AddressOrder, Group};
 use crate::exec::{DivergenceModel, LaneMask, Path, WarpPaths, Way};
 use crate::program::analysis::{Cfg, lay_out_forward};
 use crate::program::{Class, Function, Pc, Program};
@@ -37,7 +37,8 @@ impl DivergenceModel for Predicated {
         Box::new(Sweep {
             lanes: AddressOrder::default(),
             map: Arc::new(map),
-            cursor: (0, 0),
+            frame: 0,
+            cursor: 0,
             idle: false,
         })
     }
@@ -56,14 +57,15 @@ struct Sweep {
     lanes: AddressOrder,
     map: Arc<CodeMap>,
     /// The depth of calls and the instruction that the warp has come to.
-    cursor: (u32, Pc),
+    frame: u32,
+    cursor: Pc,
     idle: bool,
 }
 
 impl Sweep {
     /// Moves the cursor to `next`, and passes the event on if any lane took part in it.
     fn step(&mut self, next: Pc, event: impl FnOnce(&mut AddressOrder)) {
-        self.cursor.1 = next;
+        self.cursor = next;
         if !self.idle {
             event(&mut self.lanes);
         }
@@ -73,7 +75,8 @@ impl Sweep {
 impl WarpPaths for Sweep {
     fn start(&mut self, lanes: LaneMask) {
         self.lanes.start(lanes);
-        self.cursor = (0, 0);
+        self.frame = 0;
+        self.cursor = 0;
     }
 
     fn reach(&mut self, pc: Pc) {
@@ -97,12 +100,13 @@ impl WarpPaths for Sweep {
     }
 
     fn next_path(&mut self) -> Option<Path> {
-        let ((frame, goal), (cursor_frame, mut pc)) = (self.lanes.first()?, self.cursor);
+        let Group { frame, way: goal } = self.lanes.first()?;
+        let mut pc = self.cursor;
         while let Some(&end) = self.map.loops.get(&pc).filter(|&&end| end <= goal.pc) {
             pc = end;
         }
-        self.idle = frame == cursor_frame && pc < goal.pc && !self.map.functions.contains(&goal.pc);
-        self.cursor.0 = frame;
+        self.idle = frame == self.frame && pc < goal.pc && !self.map.functions.contains(&goal.pc);
+        self.frame = frame;
         if !self.idle {
             return self.lanes.next_path();
         }
@@ -112,7 +116,7 @@ impl WarpPaths for Sweep {
 
     fn parked(&self) -> Vec<Way> {
         let first = self.lanes.first().filter(|_| self.idle);
-        first.map(|(_, way)| way).into_iter().chain(self.lanes.parked()).collect()
+        first.map(|group| group.way).into_iter().chain(self.lanes.parked()).collect()
     }
 
     fn duplicate(&self) -> Box<dyn WarpPaths> {

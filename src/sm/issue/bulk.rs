@@ -7,7 +7,7 @@ use crate::exec::{Outcome, Transfer};
 use crate::memory::Request;
 use crate::program::Route;
 use crate::sm::KernelLaunch;
-use crate::sm::asynchronous::BulkJob;
+use crate::sm::asynchronous::{BulkJob, StoreGroups};
 use crate::sm::load_store::PendingAccess;
 use crate::sm::warp::{Ready, Series};
 use crate::stats::Stall;
@@ -18,32 +18,33 @@ const BURST_CYCLES: Cycle = 8;
 /// Queues the copies of one instruction, whose lanes issue them in turn.
 pub fn queue_copies(
     transfers: Vec<Transfer>,
-    &LsuInstruction { slot, pc, now, launch, .. }: &LsuInstruction<'_>,
+    instruction: &LsuInstruction<'_>,
     residents: &mut Residents<'_>,
     datapath: &mut Datapath<'_>,
 ) {
+    let LsuInstruction { slot, now, launch, .. } = *instruction;
     let config = &launch.code.config;
-    let (block, sm) = (residents.slots.warps[slot].block, residents.sm.number as u16);
+    let mut sender = instruction.sender(now, residents);
     let copies = residents.slots.scoreboards[slot].copies.get_or_insert_default();
     let tma = &mut residents.sm.asynchronous().tma;
-    let mut cycle = now;
     for transfer in transfers {
-        let sender = Request { cycle, block, pc, sm, slot: slot as u16, ..Request::default() };
         let mut job = BulkJob::new(transfer, sender, config);
         if job.route == Route::Store {
-            let mut join = |series| copies.of(series).start(now, true);
-            job.groups = Some((join(Series::BulkReads), join(Series::BulkWrites)));
+            let reads = copies.of(Series::BulkReads).start(now, true);
+            let writes = copies.of(Series::BulkWrites).start(now, true);
+            job.groups = Some(StoreGroups { reads, writes });
         }
         copies.bulk_in_flight += 1;
         datapath.pipes[PipeKind::Tma as usize].count(job.duration);
-        tma.queue.push_back(tma.jobs.insert(job));
-        cycle += Cycle::from(config.tma_issue_latency);
+        let number = tma.jobs.insert(job);
+        tma.queue.push_back(number);
+        sender.cycle += Cycle::from(config.tma_issue_latency);
     }
     if let Some(&last) = tma.queue.back().filter(|_| tma.queue.len() > config.tma_queue as usize) {
         tma.jobs[last].holds_warp = true;
         copies.is_held = true;
     }
-    residents.slots.stalls[slot].held = Ready::new(cycle, Stall::TmaThrottle);
+    residents.slots.stalls[slot].held = Ready::new(sender.cycle, Stall::TmaThrottle);
 }
 
 /// Sends the lines that are due.
@@ -89,14 +90,13 @@ pub fn feed_tma(
             tma.free += job.pace;
         }
         if mshrs.are_full() {
-            lsu.backpressure.set(true, now);
-            lsu.throttle = Stall::LgThrottle;
+            lsu.run_out_of_mshrs(now);
             tma.lacks_mshr = !job.lines.is_empty();
         }
         if job.lines.is_empty() {
-            let sent = tma.free.max(tma.job_ends).cycle();
             tma.free = tma.free.max(tma.job_ends);
-            end_job(number, (now, sent.max(port.drained())), launch, residents, ledger)?;
+            let sent = tma.free.cycle().max(port.drained());
+            end_job(number, sent, now, launch, residents, ledger)?;
         }
     }
     Ok(())
@@ -105,7 +105,8 @@ pub fn feed_tma(
 /// The unit has asked for all of its first job's lines, which have left the SM by `sent`.
 fn end_job(
     number: usize,
-    (now, sent): (Cycle, Cycle),
+    sent: Cycle,
+    now: Cycle,
     launch: &KernelLaunch,
     residents: &mut Residents<'_>,
     ledger: &mut Ledger<'_>,
@@ -120,21 +121,22 @@ fn end_job(
         residents.release_held(slot, ready, now, launch, ledger)?;
     }
     let slot = usize::from(request.slot);
-    if let Some((reads, _)) = groups {
+    if let Some(StoreGroups { reads, .. }) = groups {
         let copies = residents.slots.scoreboards[slot].copies.get_or_insert_default();
         copies.of(Series::BulkReads).land(reads, sent);
-        residents.stir(slot, (now, Stall::Mbarrier), launch, ledger)?;
+        residents.stir(slot, Stall::Mbarrier, now, launch, ledger)?;
     }
     match target {
         Some(_) => Ok(()),
-        None => land_copy(number, (now, sent), launch, residents, ledger),
+        None => land_copy(number, sent, now, launch, residents, ledger),
     }
 }
 
 /// All of a job's lines are in the SM, or in L2, at `answered`.
 pub fn land_copy(
     number: usize,
-    (now, answered): (Cycle, Cycle),
+    answered: Cycle,
+    now: Cycle,
     launch: &KernelLaunch,
     residents: &mut Residents<'_>,
     ledger: &mut Ledger<'_>,
@@ -157,8 +159,8 @@ pub fn land_copy(
     }
     let copies = residents.slots.scoreboards[slot].copies.get_or_insert_default();
     copies.bulk_in_flight -= 1;
-    if let Some((_, writes)) = job.groups {
+    if let Some(StoreGroups { writes, .. }) = job.groups {
         copies.of(Series::BulkWrites).land(writes, landed);
     }
-    residents.stir(slot, (now, Stall::Mbarrier), launch, ledger)
+    residents.stir(slot, Stall::Mbarrier, now, launch, ledger)
 }

@@ -35,7 +35,7 @@ pub fn complete_loads(
                     l1.invalidate();
                 }
                 if cost.pipe == PipeKind::Tma {
-                    land_copy(access.copy_group as usize, (now, now), launch, residents, ledger)?;
+                    land_copy(access.copy_group as usize, now, now, launch, residents, ledger)?;
                     continue;
                 }
                 complete(&access, now, launch, residents, ledger)?;

@@ -44,7 +44,9 @@ impl Desks {
         log.issued.clear();
         log.retired.clear();
         for number in self.0.len()..threads {
-            let mut lanes_at = Vec::with_capacity(launch.costs.len() + align_of::<Desk>() / 8);
+            // The spare room keeps the next thread's counts off its last line of the host's cache.
+            let spare = align_of::<Desk>() / size_of::<u64>();
+            let mut lanes_at = Vec::with_capacity(launch.costs.len() + spare);
             lanes_at.resize(launch.costs.len(), 0);
             self.0.push(Desk { number, lanes_at, ..Desk::default() });
         }

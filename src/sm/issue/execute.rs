@@ -172,7 +172,7 @@ pub fn execute_in_full(
         (Effect::Printed, _) => *held = after(code.config.printf_latency_ns, Stall::Misc),
         (Effect::UsedHeap, _) => *held = after(code.config.heap_latency_ns, Stall::Misc),
         (_, Role::Tensor(role)) => {
-            time_tensor(role, (effect, executed), &access, residents, datapath, ledger)?
+            time_tensor(role, executed, &access, residents, datapath, ledger)
         }
         (Effect::Memory, _) if cost.is_texture => {
             time_texture(&access, residents, datapath, ledger)?
@@ -193,7 +193,7 @@ pub fn execute_in_full(
         }
         (Effect::Matched { keys }, _) => time_match(keys as u32, &access, residents, datapath.lsu),
         (_, Role::Mbarrier) if executed != 0 => {
-            time_mbarrier((effect, executed), &access, residents, datapath.lsu)?
+            time_mbarrier(effect, executed, &access, residents, datapath.lsu)?
         }
         (_, Role::Mbarrier) => *held = Ready::new(now + 1, Stall::Wait),
         (_, Role::CommitCopies) => {

@@ -46,11 +46,10 @@ pub fn time_l1_access(
     coalescer.clear();
     coalescer.add_lanes(touched, touched.global);
     let global_lines = coalescer.lines.len();
-    count_request(cost.role, &coalescer.lines, ledger);
+    count_request(cost.role, coalescer.sector_count(), ledger);
     if touched.local != 0 {
         // Every slot has its local memory, whether or not this launch fills it.
-        let slots_per_sm = config.max_warps() * config.ideal_occupancy_factor;
-        let warp = u64::from(residents.sm.number * slots_per_sm) + slot as u64;
+        let warp = u64::from(residents.sm.number * config.warp_slots()) + slot as u64;
         coalescer.add_local(touched, warp * launch.local_bytes, config.warp_size);
     }
     let least_passes = match cost.role {
@@ -96,14 +95,7 @@ pub fn time_lines(
 
     let mut replies = 0;
     if !config.ideal_memory {
-        let sender = Request {
-            cycle: looked_up,
-            block: residents.slots.warps[slot].block,
-            pc,
-            sm: residents.sm.number as u16,
-            slot: slot as u16,
-            ..Request::default()
-        };
+        let sender = access.sender(looked_up, residents);
         let state = &mut residents.state;
         replies = send_lines(access, sender, coalesced, state, datapath, ledger.counters)
             .map_err(blame)?;
@@ -141,36 +133,20 @@ pub fn time_lines(
         tell_cache_events(now, residents, datapath).map_err(blame)?;
     }
     if datapath.mshrs.are_full() {
-        datapath.lsu.backpressure.set(true, now);
-        datapath.lsu.throttle = Stall::LgThrottle;
+        datapath.lsu.run_out_of_mshrs(now);
     }
     Ok(())
 }
 
 #[inline]
-fn count_request(
-    role: Role,
-    global_lines: &[LineAccess],
-    Ledger { counters, log, .. }: &mut Ledger<'_>,
-) {
-    let sectors: u32 = global_lines.iter().map(LineAccess::sector_count).sum();
-    let totals = match role {
-        _ if sectors == 0 => None,
-        Role::Load(_) | Role::Copy(_) => {
-            Some((&mut counters.global_load_requests, &mut counters.global_load_sectors))
-        }
-        Role::Store => {
-            Some((&mut counters.global_store_requests, &mut counters.global_store_sectors))
-        }
-        _ => None,
-    };
+fn count_request(role: Role, sectors: u32, Ledger { counters, log, .. }: &mut Ledger<'_>) {
+    let is_request = sectors != 0 && matches!(role, Role::Load(_) | Role::Copy(_) | Role::Store);
     if let Some(event) = log.issued.last_mut() {
         event.sectors = sectors;
-        event.global_request = totals.is_some();
+        event.global_request = is_request;
     }
-    if let Some((requests, total_sectors)) = totals {
-        *requests += 1;
-        *total_sectors += u64::from(sectors);
+    if is_request {
+        counters.count_request(matches!(role, Role::Store), sectors);
     }
 }
 

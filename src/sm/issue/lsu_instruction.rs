@@ -2,7 +2,7 @@
 
 use super::borrows::Residents;
 use crate::engine::{Cycle, PipeKind, Ticks};
-use crate::memory::LINE_BYTES;
+use crate::memory::{LINE_BYTES, Request};
 use crate::program::Pc;
 use crate::sm::cost::Cost;
 use crate::sm::warp::Ready;
@@ -34,6 +34,19 @@ impl LsuInstruction<'_> {
         let passage = lsu.enter(self.cost, scheduler, self.now, duration);
         residents.schedulers[scheduler].close(PipeKind::LoadStore, self.now, passage.reopens);
         passage.last_pass
+    }
+
+    /// What its requests of `cycle` have in common.
+    #[inline(always)]
+    pub fn sender(&self, cycle: Cycle, residents: &Residents<'_>) -> Request {
+        Request {
+            cycle,
+            block: residents.slots.warps[self.slot].block,
+            pc: self.pc,
+            sm: residents.sm.number as u16,
+            slot: self.slot as u16,
+            ..Request::default()
+        }
     }
 
     #[inline]

@@ -11,7 +11,8 @@ use crate::sm::{KernelLaunch, LoadStoreUnit};
 use crate::stats::Stall;
 
 pub fn time_mbarrier(
-    (effect, lanes): (Effect, LaneMask),
+    effect: Effect,
+    lanes: LaneMask,
     instruction: &LsuInstruction<'_>,
     residents: &mut Residents<'_>,
     lsu: &mut LoadStoreUnit,
@@ -70,6 +71,6 @@ impl Residents<'_> {
         // Without it, the warp's arithmetic takes the quick way again.
         copies.take_if(|copies| copies.is_idle());
         self.slots.stalls[slot].held = ready;
-        self.stir(slot, (now, ready.stall()), launch, ledger)
+        self.stir(slot, ready.stall(), now, launch, ledger)
     }
 }

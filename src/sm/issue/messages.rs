@@ -20,11 +20,12 @@ impl Residents<'_> {
         arrival: Cycle,
         ledger: &mut Ledger<'_>,
     ) {
-        let (block, sm) = (&self.blocks[block_slot as usize], self.sm.number);
+        let block = &self.blocks[block_slot as usize];
+        let sm = self.sm.number;
         let alone = Home { block: block.state.number, sm, slot: block_slot };
         let to = block.cluster.as_ref().map_or(alone, |homes| homes[message.to as usize]);
-        let envelope =
-            Envelope { postmark: self.sm.asynchronous().stamp(sm, arrival), to, message };
+        let postmark = self.sm.asynchronous().stamp(sm, arrival);
+        let envelope = Envelope { postmark, to, message };
         if to.sm == sm {
             self.sm.asynchronous().accept(envelope);
         } else {
@@ -61,7 +62,8 @@ impl Residents<'_> {
     pub fn stir(
         &mut self,
         slot: usize,
-        (now, stall): (Cycle, Stall),
+        stall: Stall,
+        now: Cycle,
         launch: &KernelLaunch,
         ledger: &mut Ledger<'_>,
     ) -> Outcome {
@@ -174,5 +176,5 @@ fn land(
         Ready::new(now + Cycle::from(launch.code.config.shared_latency), Stall::LongScoreboard);
     let cost = &launch.costs[answer.pc as usize];
     residents.slots.scoreboards[slot].take_replies(cost, answer.lanes(), ready);
-    residents.stir(slot, (now, Stall::LongScoreboard), launch, ledger)
+    residents.stir(slot, Stall::LongScoreboard, now, launch, ledger)
 }

@@ -156,6 +156,7 @@ fn run_awake_sms(
     let window = Window { end: clock.end, launched: clock.launched, launch };
     if turns.len() > 1 {
         run_side_by_side(&mut turns, window, crew, threads, desks, &mut device.0);
+        // What an SM did before it paused must stay ahead of what it does at the first desk.
         desks.hand_in(log, progress);
     }
     let outcome = turns.iter_mut().zip(&*awake).try_for_each(|(turn, &sm)| {

@@ -4,24 +4,24 @@ use super::access::{time_matrix_rows, time_shuffle};
 use super::borrows::{Datapath, Ledger, Residents};
 use super::lsu_instruction::LsuInstruction;
 use crate::engine::{Cycle, PipeKind, Ticks};
-use crate::exec::{Effect, LaneMask, Outcome};
+use crate::exec::LaneMask;
 use crate::sm::tensor::{LANES, TensorRole};
 use crate::sm::warp::Ready;
 use crate::stats::Stall;
 
 pub fn time_tensor(
     role: TensorRole,
-    (_, executed): (Effect, LaneMask),
+    executed: LaneMask,
     instruction: &LsuInstruction<'_>,
     residents: &mut Residents<'_>,
     datapath: &mut Datapath<'_>,
     ledger: &mut Ledger<'_>,
-) -> Outcome {
+) {
     let LsuInstruction { slot, now, cost, launch, .. } = *instruction;
     let config = &launch.code.config;
     let groups = datapath.scratch.touched.met.count_ones().div_ceil(LANES);
     if executed == 0 || groups == 0 {
-        return Ok(());
+        return;
     }
     let scheduler = residents.slots.warps[slot].scheduler();
     let products = &mut residents.slots.scoreboards[slot].products;
@@ -52,5 +52,4 @@ pub fn time_tensor(
         TensorRole::Transpose => time_shuffle(instruction, residents, datapath.lsu),
         TensorRole::Nothing => {}
     }
-    Ok(())
 }

@@ -5,7 +5,6 @@ use super::l1_access::{Coalesced, time_lines};
 use super::lsu_instruction::LsuInstruction;
 use crate::engine::Cycle;
 use crate::exec::Outcome;
-use crate::memory::LineAccess;
 
 pub fn time_texture(
     fetch: &LsuInstruction<'_>,
@@ -14,8 +13,8 @@ pub fn time_texture(
     ledger: &mut Ledger<'_>,
 ) -> Outcome {
     let config = &fetch.launch.code.config;
-    let (footprint, coalescer) =
-        (&datapath.scratch.touched.footprint, &mut datapath.scratch.coalescer);
+    let footprint = &datapath.scratch.touched.footprint;
+    let coalescer = &mut datapath.scratch.coalescer;
     coalescer.clear();
     for &address in &footprint.texels {
         // Lanes may read different textures, and a texel is aligned to its own size.
@@ -23,7 +22,7 @@ pub fn time_texture(
         coalescer.add(address, bytes, 0);
     }
     if let Some(event) = ledger.log.issued.last_mut() {
-        event.sectors = coalescer.lines.iter().map(LineAccess::sector_count).sum();
+        event.sectors = coalescer.sector_count();
     }
     let lines = Coalesced {
         lanes: footprint.lanes,

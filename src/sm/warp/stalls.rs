@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 
 use crate::engine::{Cycle, Part};
-use crate::stats::Stall;
+use crate::stats::{Stall, Waits};
 
 /// A cycle, and the stall of waiting for it. Packed, so that one `max` finds the last of several.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,9 +47,6 @@ pub enum Awaiting {
     Barrier,
     Drain,
 }
-
-/// The cycles between two issues of a warp, in order of time.
-type Waits = [(Stall, Cycle); 4];
 
 /// What a warp has waited for since it last issued.
 #[derive(Component, Debug)]

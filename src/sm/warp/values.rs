@@ -30,7 +30,8 @@ impl Register {
     }
 }
 
-/// A warp's registers. Values change at issue, or for an ordered access with its reply; its `Scoreboard` says when the hardware has them.
+/// A warp's registers. Values change at issue, or for an ordered access with its reply; its
+/// `Scoreboard` says when the hardware has them.
 #[derive(Component)]
 #[repr(align(64))]
 pub struct Registers(pub(crate) exec::Registers);
