@@ -1,6 +1,7 @@
 //! `warpsim exec`. Most programs here are plain C that makes CUDA's calls by hand, and need no nvcc.
 
 mod errors;
+mod large;
 mod memory;
 mod processes;
 mod results;
@@ -103,6 +104,10 @@ fn rows(path: &Path) -> Vec<Row> {
 
 fn column<'a>(rows: &'a [Row], name: &str) -> Vec<&'a str> {
     rows.iter().map(|row| row[name].as_str()).collect()
+}
+
+fn number(row: &Row, name: &str) -> f64 {
+    row[name].parse().unwrap()
 }
 
 impl Ran {

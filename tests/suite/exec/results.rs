@@ -2,16 +2,12 @@
 
 use std::fs;
 
-use super::{Bench, Row, column, rows, warpsim};
+use super::{Bench, column, number, rows, warpsim};
 use crate::support::fixture;
 
 const THREE_LAUNCHES: &str = r#"int *data = allocate(1024);
     launch(&add, 1024, data, 0), launch(&say, 1, 0, 0), launch(&add, 512, data, 512);
     printf("%d\n", first_of(data));"#;
-
-fn number(row: &Row, name: &str) -> f64 {
-    row[name].parse().unwrap()
-}
 
 #[test]
 fn a_program_takes_the_cycles_of_the_same_scenario_and_gives_the_same_bytes_again() {
