@@ -1,6 +1,7 @@
 //! Joins results with measurements of a real GPU.
 
 mod columns;
+mod matcher;
 mod nsight;
 mod number;
 mod picture;
@@ -10,11 +11,10 @@ mod sheet;
 mod tests;
 mod unit;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use columns::Join;
-use number::{number, volume};
+use columns::{Join, Pair};
+use matcher::Matcher;
 use readings::Readings;
 use sheet::{Header, Row, Sheet};
 
@@ -51,19 +51,6 @@ pub struct Errors {
     pub bias: f64,
 }
 
-/// The measurements at one combination of axis values.
-struct Samples<'a> {
-    rows: Vec<&'a Row>,
-    simulated: bool,
-}
-
-/// How a setting is spelt for matching: numbers and flags to 12 digits, and text in lower case.
-fn spelling(number: Option<f64>, text: &str) -> String {
-    let text = text.to_lowercase();
-    let number = number.or_else(|| text.parse::<bool>().ok().map(f64::from));
-    number.map_or(text, |number| format!("{:.11e}", number + 0.0))
-}
-
 impl Comparison {
     /// Repeated measurements are averaged, and those at another value of a constant are left out.
     /// An axis that was not measured gives a row for each value.
@@ -88,119 +75,51 @@ impl Comparison {
         let Join { keys, metrics, constants: fixed, warnings: twice } =
             Join::new(results, constants, &sheet, pairings)
                 .map_err(|e| at_line(e, sheet.header_line))?;
+        warnings.extend(twice.into_iter().map(|warning| at_line(warning, sheet.header_line)));
         let used: Vec<usize> =
-            keys.iter().chain(&metrics).chain(&fixed).map(|&(_, at)| at).collect();
+            keys.iter().chain(&metrics).chain(&fixed).map(|pair| pair.theirs).collect();
         let (mark, doubt) =
             decimal_mark.map_or_else(|| sheet.decimal_mark(&used), |mark| (mark, None));
-
-        warnings.extend(twice.into_iter().map(|warning| at_line(warning, sheet.header_line)));
-        let read = |&(metric, at): &(usize, usize)| {
-            Readings::new(measured, &sheet, at, &results.columns[metric], mark)
+        let read = |metric: &Pair| {
+            Readings::new(measured, &sheet, metric.theirs, &results.columns[metric.ours], mark)
         };
         let readings: Vec<Readings> = metrics.iter().map(read).collect::<Result<_, _>>()?;
         warnings.extend(readings.iter().filter_map(|readings| readings.warning.clone()));
 
-        // `like` is a value that the scenario gives the same setting.
-        let measured_at = |row: &Row, at, like: Option<&Value>| {
-            let volume = || like?.real().and(volume(row.cell(at)));
-            spelling(number(row.cell(at), mark).or_else(volume), row.cell(at))
-        };
-        let simulated_at = |value: &Value| spelling(value.real(), &value.to_string());
-        let some_rows = |rows: Vec<&Row>, what: &str| {
-            let error =
-                Diagnostic::new(format!("{} of {} rows {what}", rows.len(), sheet.rows.len()));
-            rows.iter().map(|row| row.line).min().map(|line| at_line(error, line))
-        };
-
-        let (mut usable, unusable): (Vec<&Row>, Vec<&Row>) = sheet
-            .rows
-            .iter()
-            .partition(|row| readings.iter().any(|readings| readings.of(row).is_some()));
-        for (&(_, at), readings) in metrics.iter().zip(&readings) {
-            let unread = |row: &&Row| !row.cell(at).is_empty() && readings.of(row).is_none();
-            let what = format!("have no number under `{}`", sheet.columns[at].header);
-            warnings.extend(some_rows(usable.iter().copied().filter(unread).collect(), &what));
+        let matcher =
+            Matcher { results, status, source: measured, sheet: &sheet, keys: &keys, mark };
+        let has_reading = |row: &&Row| readings.iter().any(|readings| readings.of(row).is_some());
+        let (mut usable, unusable): (Vec<&Row>, Vec<&Row>) =
+            sheet.rows.iter().partition(has_reading);
+        for (metric, readings) in metrics.iter().zip(&readings) {
+            warnings.extend(matcher.unread_cells(&usable, metric.theirs, readings));
         }
         let mut foreign = Vec::new();
-        for &(constant, at) in &fixed {
-            let (name, value) = &constants[constant];
-            let differs = |row: &mut &Row| {
-                !row.cell(at).is_empty() && measured_at(row, at, Some(value)) != simulated_at(value)
-            };
-            let why = format!("are left out, as the scenario's `{name}` is {value}");
-            let help = format!(
-                "sweep or --set `{name}` to compare them; if `{}` means something else, rename it",
-                sheet.columns[at].header
-            );
-            let others = usable.extract_if(.., differs).collect();
-            foreign.extend(some_rows(others, &why).map(|warning| warning.help(help)));
+        for pair in &fixed {
+            foreign.extend(matcher.keep_rows_at(&constants[pair.ours], pair.theirs, &mut usable));
         }
         if usable.is_empty()
             && let Some(error) = Diagnostic::all(foreign.drain(..))
         {
             return Err(error);
         }
-        let mut samples: BTreeMap<Vec<String>, Samples<'_>> = BTreeMap::new();
-        let first = results.rows.first();
-        for row in usable {
-            let key =
-                keys.iter().map(|&(axis, at)| measured_at(row, at, first.map(|it| &it[axis])));
-            let empty = Samples { rows: vec![], simulated: false };
-            samples.entry(key.collect()).or_insert(empty).rows.push(row);
-        }
+        let mut groups = matcher.group(usable);
         let mut rows = Vec::new();
-        for (&(metric, _), readings) in metrics.iter().zip(&readings) {
-            for point in results.rows.iter().filter(|point| point[status] == "ok".into()) {
-                let key = keys.iter().map(|&(axis, _)| simulated_at(&point[axis]));
-                let Some(samples) = samples.get_mut(&key.collect::<Vec<_>>()) else { continue };
-                let values: Vec<f64> =
-                    samples.rows.iter().filter_map(|row| readings.of(row)).collect();
-                let Some(model) = point[metric].real().filter(|_| !values.is_empty()) else {
-                    continue;
-                };
-                samples.simulated = true;
-                let mean = values.iter().sum::<f64>() / values.len() as f64;
-                let error = if mean == 0.0 {
-                    Value::Missing
-                } else {
-                    (100.0 * (model - mean) / mean.abs()).into()
-                };
-                let figures =
-                    [results.columns[metric].as_str().into(), model.into(), mean.into(), error];
-                rows.push([&point[..status], &figures].concat());
-            }
+        for (metric, readings) in metrics.iter().zip(&readings) {
+            rows.extend(matcher.compare(metric.ours, readings, &mut groups));
         }
 
-        let rows_of = |keep: fn(&Samples<'_>) -> bool| {
-            samples.values().filter(|s| keep(s)).flat_map(|s| &s.rows).copied().collect()
-        };
-        let unmatched =
-            some_rows(rows_of(|s| !s.simulated), "match no `ok` point with that metric");
-        let unusable = some_rows(unusable, "have no measured number");
+        let unmatched = matcher.unmatched(&groups);
+        let unusable = matcher.warn_of(&unusable, "have no measured number");
         if rows.is_empty() {
             let empty = || at_line(Diagnostic::new("there are no measurements"), sheet.header_line);
             let error = unmatched.or(unusable).unwrap_or_else(empty);
             return Err(error.help("measure the points that the scenario sweeps"));
         }
-        let unkeyed =
-            (1..status).filter(|&axis| keys.iter().all(|key| ![0, axis].contains(&key.0)));
-        let varying = unkeyed.filter(|&axis| rows.iter().any(|row| row[axis] != rows[0][axis]));
-        let unkeyed = varying.map(|axis| {
-            let axis = &results.columns[axis];
-            Diagnostic::new(format!(
-                "every value of `{axis}` is compared with the same measurement"
-            ))
-            .help(format!("if a column holds it, pass --column '{axis}=HEADER'"))
-        });
-        let averaged = some_rows(
-            rows_of(|s| s.simulated && s.rows.len() > 1),
-            "share a point with another, and are averaged",
-        )
-        .map(|warning| warning.help("if a column tells them apart, pass --column 'NAME=HEADER'"));
-        let simulated = samples.values().filter(|samples| samples.simulated);
-        let mixed = nsight::mixed_kernels(&sheet, simulated.map(|samples| &samples.rows[..]));
-        warnings.extend([doubt, unusable, unmatched, averaged, mixed].into_iter().flatten());
-        warnings.extend(foreign.into_iter().chain(unkeyed));
+        warnings.extend([doubt, unusable, unmatched].into_iter().flatten());
+        warnings.extend(matcher.averaged(&groups));
+        warnings.extend(foreign);
+        warnings.extend(matcher.unmeasured_axes(&rows));
         let columns = [&results.columns[..status], &FIGURES.map(String::from)].concat();
         Ok(Self { table: Table { columns, rows }, warnings })
     }

@@ -119,7 +119,8 @@ pub fn mixed_kernels<'a>(
 
 /// The long form has a row for each metric of each launch; this makes the metrics columns.
 fn pivoted(long: &Sheet) -> Option<Sheet> {
-    let (name, value) = (long.position(NAME)?, long.position(VALUE)?);
+    let name = long.position(NAME)?;
+    let value = long.position(VALUE)?;
     let optional = [SECTION, ITEM, UNIT].map(|header| long.position(header));
     let [section, item, unit] = optional.map(|at| at.unwrap_or(usize::MAX));
     let describes_launch = |&at: &usize| {

@@ -24,7 +24,8 @@ impl Readings {
     ) -> Result<Self, Diagnostic> {
         const NAME_THE_UNIT: &str =
             "to have it converted, end the metric's name in its unit, as in `time_us`";
-        let (header, wanted) = (&sheet.columns[column].header, Unit::of_metric(metric));
+        let header = &sheet.columns[column].header;
+        let wanted = Unit::of_metric(metric);
         let mut by_line = BTreeMap::new();
         let mut trusted: Option<&str> = None;
         for row in &sheet.rows {

@@ -135,11 +135,14 @@ impl Sheet {
         };
         // An export quotes every cell, so another line is the program's output, unless it fits.
         let is_export = source.text()[offset..].starts_with(nsight::HEADER_START);
-        let (mut rows, mut units, mut follows_header) = (Vec::new(), Rc::default(), false);
+        let mut rows = Vec::new();
+        let mut units = Rc::default();
+        let mut follows_header = false;
         for row in all {
             let line = &source.text()[source.line_span(row.line)];
             if row.cells == headers {
-                (units, follows_header) = (Rc::default(), true);
+                units = Rc::default();
+                follows_header = true;
             } else if line.starts_with(nsight::HEADER_START) {
                 let help = "export the same metrics each time, or leave out `--page raw`";
                 return refuse(&row, "this header differs from the first", help);
