@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use super::terminal::counted;
 use super::{Outcome, REFUSED, options, terminal};
 use crate::diagnostic::Diagnostic;
 use crate::gpu::{Kernel, Simulator};
 use crate::program::{Entry, demangled};
-use crate::scenario::{Overrides, Shard, Variant};
+use crate::scenario::{Overrides, Shard, Variant, has_extension};
 
 /// List a file's kernels, with their parameters and resources, and every line that cannot run
 #[derive(clap::Args)]
@@ -34,9 +35,6 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
-    let has_extension = |file: &PathBuf, wanted| {
-        file.extension().is_some_and(|own| own.eq_ignore_ascii_case(wanted))
-    };
     if args.files.iter().all(|file| has_extension(file, "toml")) {
         return check_scenarios(args, simulator);
     }
@@ -105,10 +103,6 @@ fn check_scenarios(args: &Args, simulator: &Simulator) -> Outcome {
         all_ok &= super::run::dry_run(&scenario, path, Shard::WHOLE)?;
     }
     Ok(if all_ok { ExitCode::SUCCESS } else { ExitCode::from(REFUSED) })
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn row(label: &str, value: impl std::fmt::Display) -> String {

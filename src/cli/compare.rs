@@ -11,7 +11,7 @@ use super::{Outcome, terminal};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::gpu::Simulator;
 use crate::report::{Comparison, Errors, Pairing, Table, file_stem};
-use crate::scenario;
+use crate::scenario::{self, RESULTS, has_extension};
 
 const MOST_ROWS_SHOWN: usize = 60;
 
@@ -52,16 +52,15 @@ fn pairing(text: &str) -> Result<Pairing, Infallible> {
 
 impl Args {
     fn scenario(&self) -> Option<&Path> {
-        let extension = self.results.extension()?;
-        extension.eq_ignore_ascii_case("toml").then_some(&self.results)
+        has_extension(&self.results, "toml").then_some(&self.results)
     }
 
     fn results_file(&self) -> PathBuf {
         let given = &self.results;
         if self.scenario().is_some() {
-            self.out.folder(given).0.join("results.csv")
+            self.out.folder(given).0.join(RESULTS)
         } else if given.is_dir() {
-            given.join("results.csv")
+            given.join(RESULTS)
         } else {
             given.clone()
         }
@@ -79,7 +78,8 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     let folder = file.parent().unwrap_or(&file);
     scenario::changed_since(simulator, args.scenario(), folder).iter().for_each(terminal::warn);
     let mark = args.decimal_mark.as_ref().and_then(|mark| mark.chars().next());
-    let (constants, measured) = (scenario::constants_beside(&file), Source::read(&args.measured)?);
+    let constants = scenario::constants_beside(&file);
+    let measured = Source::read(&args.measured)?;
     let comparison = Comparison::new(&results, &constants, &measured, &args.column, mark)?;
     comparison.warnings.iter().for_each(terminal::warn);
     terminal::print(format!("{}\n", comparison.table.to_terminal(MOST_ROWS_SHOWN)))?;

@@ -67,7 +67,8 @@ fn list_keys(declarations: &[Declaration]) -> String {
     table.load_style(presets::NOTHING);
     table.set_header(["plugin key", "unit", "values", "default", "meaning"]);
     for Declaration { key, default } in declarations {
-        let (values, default) = (key.domain.to_string(), default.to_string());
+        let values = key.domain.to_string();
+        let default = default.to_string();
         table.add_row([key.name, key.unit, &values, &default, key.meaning]);
     }
     table.trim_fmt()

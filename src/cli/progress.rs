@@ -5,12 +5,12 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::terminal;
 use crate::diagnostic::inert;
 use crate::gpu::{Activity, Gauges, Reading};
-use crate::report::duration;
+use crate::report::{duration, grouped};
 use crate::scenario::{Progress, Status};
 
 const TICK: Duration = Duration::from_millis(200);
@@ -116,8 +116,7 @@ fn describe_launch(launch: &Reading, elapsed: Duration) -> String {
         (Some(left), _) => format!("{left} left"),
         (None, _) => format!("{} so far", HumanDuration(elapsed)),
     };
-    let blocks =
-        format!("{}/{} blocks", HumanCount(launch.finished_blocks), HumanCount(launch.blocks));
+    let blocks = format!("{}/{} blocks", grouped(launch.finished_blocks), grouped(launch.blocks));
     let simulated = duration(launch.simulated_ns);
     match activity {
         Activity::Timing => format!("{blocks}, {simulated} simulated, {left}, in `{kernel}`"),
@@ -165,13 +164,39 @@ impl Painter {
         }
     }
 
+    fn is_sweep(&self) -> bool {
+        self.points.all > 1
+    }
+
     fn paint(&mut self) {
         let elapsed = self.began.elapsed();
-        let is_sweep = self.points.all > 1;
         // In a sweep, short launches would only flicker.
-        let launch = self.gauges.oldest().filter(|it| !is_sweep || it.began.elapsed() >= SETTLED);
+        let is_shown = |launch: &Reading| !self.is_sweep() || launch.began.elapsed() >= SETTLED;
+        let launch = self.gauges.oldest().filter(is_shown);
+        if let Some(launch) = &launch {
+            self.advise_once(launch);
+        }
+        if let Some(bar) = &self.bar {
+            let share = match self.is_sweep() {
+                true => self.points.ended as f64 / self.points.all as f64,
+                false => launch.as_ref().and_then(|it| it.share_done).unwrap_or(0.0),
+            };
+            bar.set_position((1000.0 * share) as u64);
+            bar.set_message(match self.describe(launch.as_ref(), elapsed) {
+                Some(text) => inert(&text).to_string(),
+                None => format!("{} so far", HumanDuration(elapsed)),
+            });
+        } else if elapsed >= self.next_line
+            && let Some(text) = self.describe(launch.as_ref(), elapsed)
+        {
+            self.next_line = elapsed + elapsed.min(LONGEST_WAIT);
+            terminal::note(format_args!("warpsim: {text}"));
+        }
+    }
+
+    fn advise_once(&mut self, launch: &Reading) {
         if !self.has_advised
-            && let Some(advice) = launch.as_ref().and_then(|it| advice(it, it.began.elapsed()))
+            && let Some(advice) = advice(launch, launch.began.elapsed())
         {
             self.has_advised = true;
             match &self.bar {
@@ -179,20 +204,12 @@ impl Painter {
                 None => terminal::note(advice),
             }
         }
-        let of_launch = launch.as_ref().map(|it| describe_launch(it, it.began.elapsed()));
-        let parts = is_sweep.then(|| self.points.describe(elapsed)).into_iter().chain(of_launch);
-        let text = parts.collect::<Vec<_>>().join("; ");
-        if let Some(bar) = &self.bar {
-            let share = match is_sweep {
-                true => self.points.ended as f64 / self.points.all as f64,
-                false => launch.and_then(|it| it.share_done).unwrap_or(0.0),
-            };
-            bar.set_position((1000.0 * share) as u64);
-            let waiting = || format!("{} so far", HumanDuration(elapsed));
-            bar.set_message(if text.is_empty() { waiting() } else { inert(&text).to_string() });
-        } else if elapsed >= self.next_line && !text.is_empty() {
-            self.next_line = elapsed + elapsed.min(LONGEST_WAIT);
-            terminal::note(format_args!("warpsim: {text}"));
-        }
+    }
+
+    /// `None` if there is neither a sweep nor a launch to tell of.
+    fn describe(&self, launch: Option<&Reading>, elapsed: Duration) -> Option<String> {
+        let of_points = self.is_sweep().then(|| self.points.describe(elapsed));
+        let of_launch = launch.map(|it| describe_launch(it, it.began.elapsed()));
+        of_points.into_iter().chain(of_launch).reduce(|first, second| format!("{first}; {second}"))
     }
 }

@@ -91,13 +91,17 @@ fn run_in_shell(script: &str) -> io::Result<Output> {
 /// Both jobs run in the working directory, so that relative paths mean what they do here.
 fn script(args: &Args, shards: usize) -> Result<String, Diagnostic> {
     let lost = |error| Diagnostic::new(format!("cannot find this program or its folder: {error}"));
-    let (program, here) = (env::current_exe().map_err(lost)?, env::current_dir().map_err(lost)?);
+    let program = env::current_exe().map_err(lost)?;
+    let here = env::current_dir().map_err(lost)?;
     let logs = here.join(args.out.folder(&args.scenario).0).join("slurm");
-    let (program, here, logs) = (quote(text(&program)?)?, quote(text(&here)?)?, text(&logs)?);
+    let program = quote(text(&program)?)?;
+    let here = quote(text(&here)?)?;
+    let logs = text(&logs)?;
     let mut shared = args.sets.overrides(args.functional, &args.sampling).arguments();
     shared.extend([format!("--out={}", text(&args.out.root)?), "--".into()]);
     shared.push(text(&args.scenario)?.to_owned());
-    let (shared, sbatch) = (quote_all(&shared)?, quote_all(&args.sbatch)?);
+    let shared = quote_all(&shared)?;
+    let sbatch = quote_all(&args.sbatch)?;
     let name = args.scenario.file_stem().unwrap_or_default().to_string_lossy();
     let job = |name: &str, log: &str| {
         // Slurm fills in % patterns, also in the folders of the log's path.
@@ -112,7 +116,8 @@ fn script(args: &Args, shards: usize) -> Result<String, Diagnostic> {
          --jobs=\"${{SLURM_CPUS_PER_TASK:-${{SLURM_CPUS_ON_NODE:-1}}}}\" {resume} {shared}"
     ))?;
     let whole = quote(&format!("exec {program} merge{no_plots} {shared}"))?;
-    let (logs, last) = (quote(logs)?, shards - 1);
+    let logs = quote(logs)?;
+    let last = shards - 1;
     // The merge waits with `afterany`: a failed point fails its task, and must still be reported.
     // Given several clusters, sbatch picks one and answers `JOB;CLUSTER`; the merge follows it there.
     Ok(format!(

@@ -38,3 +38,8 @@ fn to_stderr(line: &str) {
     // There is nowhere left to report that stderr cannot be written.
     let _ = writeln!(anstream::stderr().lock(), "{line}");
 }
+
+/// "1 point", "2 points".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -5,7 +5,7 @@ use crate::diagnostic::Diagnostic;
 use crate::scenario::{Folder, Scenario, Shard, Tally};
 
 pub fn points(count: usize) -> String {
-    format!("{count} point{}", if count == 1 { "" } else { "s" })
+    terminal::counted(count, "point")
 }
 
 /// Returns whether every point is ok and all was written.

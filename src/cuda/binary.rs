@@ -67,7 +67,8 @@ pub fn check(path: &Path, given: &Path) -> Result<(), Diagnostic> {
 fn needed_libraries<'a>(
     file: &ElfFile64<'a, Endianness, &'a ReadCache<File>>,
 ) -> Option<Vec<String>> {
-    let (sections, endian) = (file.elf_section_table(), file.endian());
+    let sections = file.elf_section_table();
+    let endian = file.endian();
     let (entries, strings) = sections.dynamic(endian, file.data()).ok()??;
     let strings = sections.strings(endian, file.data(), strings).ok()?;
     let needed = entries.iter().filter(|entry| entry.tag(endian) == DT_NEEDED);

@@ -114,7 +114,8 @@ impl Program {
     ) -> Result<Session, Diagnostic> {
         let Self { path, settings, selection, out, capture, .. } = self;
         let stem = path.file_stem().unwrap_or_default();
-        let (name, folder) = (stem.to_string_lossy().into_owned(), out.join(stem));
+        let name = stem.to_string_lossy().into_owned();
+        let folder = out.join(stem);
         let ledger = Ledger::create(&folder, simulator.metric_names())?;
         let Settings { gpu, keys, options, .. } = &settings;
         let capture = capture.map(|into| Capture::create(&into, &name, gpu, keys, options));

@@ -51,21 +51,21 @@ impl Supervisor {
         let program = Pid::from_child(&command.spawn()?);
         let mut ending = loop {
             match self.signals.recv() {
-                Ok(SIGCHLD) => match reap(program).0 {
+                Ok(SIGCHLD) => match reap(program).status {
                     Some(status) => break ended(status),
                     None => continue,
                 },
                 signal => break self.stop(program, signal.unwrap_or(SIGTERM)),
             }
         };
-        if !self.wait(GRACE, || !reap(program).1 || self.strays().is_empty()) {
+        if !self.wait(GRACE, || !reap(program).are_any_left || self.strays().is_empty()) {
             ending.killed = self.kill_strays();
         }
         Ok(ending)
     }
 
     fn stop(&self, program: Pid, signal: i32) -> Ending {
-        let has_ended = || reap(program).0.is_some();
+        let has_ended = || reap(program).status.is_some();
         if !self.wait(BEFORE_PASSING_ON, has_ended) {
             _ = process::kill_process(
                 program,
@@ -108,14 +108,20 @@ fn kill(child: Pid) -> bool {
         && process::waitpid(Some(child), WaitOptions::empty()).is_ok()
 }
 
-/// Collects the children that have ended. Gives the status of `program` if it is one, and whether any are left.
-fn reap(program: Pid) -> (Option<WaitStatus>, bool) {
+struct Reaped {
+    /// Of the program, if it is among them.
+    status: Option<WaitStatus>,
+    are_any_left: bool,
+}
+
+/// Collects the children that have ended.
+fn reap(program: Pid) -> Reaped {
     let mut found = None;
     loop {
         match process::wait(WaitOptions::NOHANG) {
             Ok(Some((pid, status))) if pid == program => found = Some(status),
             Ok(Some(_)) => {}
-            rest => return (found, rest.is_ok()),
+            rest => return Reaped { status: found, are_any_left: rest.is_ok() },
         }
     }
 }

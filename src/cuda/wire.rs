@@ -159,7 +159,8 @@ impl Host {
     /// The bytes at each address, in few round trips.
     pub fn read_each(&self, pieces: &[(u64, usize)]) -> Answer<Vec<Vec<u8>>> {
         pieces.iter().try_for_each(|&(address, length)| usable(address, length).map(drop))?;
-        let (mut streams, mut read) = (self.streams(), Vec::new());
+        let mut streams = self.streams();
+        let mut read = Vec::new();
         for batch in pieces.chunks(MOST_UNANSWERED) {
             for &(address, length) in batch {
                 streams.command(Operation::Read, &[address, length as u64])?;

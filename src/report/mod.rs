@@ -14,7 +14,7 @@ pub use csv_file::{CsvReader, CsvWriter, column_name};
 pub use explain::{
     KernelProfile, PAGE_EVENTS, Profile, Speedups, Summary, WhatIf, lines_table, page, write_trace,
 };
-pub use number::duration;
+pub use number::{duration, grouped};
 pub use plot::{
     Limits, Picture, PlotKind, PlotSpec, Print, Reference, UNMOVED, file_stem, plot, split_move,
 };

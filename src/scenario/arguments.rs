@@ -1,6 +1,6 @@
 //! Turns a step's expressions into a launch, with the bytes of each parameter.
 
-use super::format::{Argument, Formula, LaunchStep};
+use super::format::{Argument, Formula, LaunchStep, optional_count};
 use super::point::Point;
 use super::views::Views;
 use crate::arith::Type;
@@ -79,13 +79,12 @@ pub fn launch(
         }
         Ok::<_, Diagnostic>(sizes)
     };
-    let optional = |formula: &Option<Formula>| formula.as_ref().map(|f| f.count(scope)).transpose();
     let mut launch = Launch::new(dimensions(&step.grid)?, dimensions(&step.block)?);
     launch.cluster = step.cluster.as_deref().map(dimensions).transpose()?;
     launch.cooperative = step.cooperative;
     launch.functional = step.functional;
-    launch.shared_bytes = optional(&step.shared_bytes)?.unwrap_or(0);
-    launch.max_blocks_per_sm = optional(&step.max_blocks_per_sm)?.map(saturate);
+    launch.shared_bytes = optional_count(&step.shared_bytes, scope)?.unwrap_or(0);
+    launch.max_blocks_per_sm = optional_count(&step.max_blocks_per_sm, scope)?.map(saturate);
     for (argument, parameter) in step.args.iter().zip(&entry.parameters) {
         launch.arguments.push(Encoder { point, scope }.parameter(argument, parameter)?);
     }
@@ -113,6 +112,11 @@ fn describe(parameter: &Parameter) -> String {
     }
 }
 
+struct Field {
+    bytes: Vec<u8>,
+    alignment: usize,
+}
+
 struct Encoder<'a> {
     point: &'a Point<'a>,
     scope: &'a dyn Scope,
@@ -123,14 +127,15 @@ impl Encoder<'_> {
         let wanted = parameter.bytes as usize;
         let mut bytes = match (argument, parameter.ty) {
             (Argument::Untyped(formula), Some(ty)) => self.scalar(formula, ty)?,
-            _ => self.field(argument)?.0,
+            _ => self.field(argument)?.bytes,
         };
         // `alignas` can pad a struct beyond what its fields ask for.
         if parameter.ty.is_none() && bytes.len().next_multiple_of(16) >= wanted {
             bytes.resize(wanted.max(bytes.len()), 0);
         }
         if bytes.len() != wanted {
-            let (given, wanted) = (bytes.len(), describe(parameter));
+            let given = bytes.len();
+            let wanted = describe(parameter);
             let error = argument.place().error(format!("{given} bytes are passed for {wanted}"));
             return Err(error.help("fields are laid out as in C, each aligned to its size"));
         }
@@ -158,13 +163,13 @@ impl Encoder<'_> {
         encode(element, &value).map_err(|error| formula.place.locate(error))
     }
 
-    /// The bytes of a field and its alignment.
-    fn field(&self, argument: &Argument) -> Result<(Vec<u8>, usize), Diagnostic> {
+    fn field(&self, argument: &Argument) -> Result<Field, Diagnostic> {
         let Self { point, scope } = *self;
         if let Argument::Untyped(formula) = argument
             && let Some(map) = point.workload.tensor_map(formula)
         {
-            return Ok((Views { point, scope }.tensor_map(map)?, Tiling::MAP_ALIGN));
+            let bytes = Views { point, scope }.tensor_map(map)?;
+            return Ok(Field { bytes, alignment: Tiling::MAP_ALIGN });
         }
         let mut bytes = Vec::new();
         match argument {
@@ -172,24 +177,26 @@ impl Encoder<'_> {
                 let error = formula.place.error("a field that is no pointer needs its type");
                 Err(error.help(format!("for example: {{ u32 = \"{}\" }}", formula.expr.text())))
             }
-            Argument::Untyped(pointer) => Ok((self.scalar(pointer, Type::U64)?, POINTER_BYTES)),
+            Argument::Untyped(pointer) => {
+                Ok(Field { bytes: self.scalar(pointer, Type::U64)?, alignment: POINTER_BYTES })
+            }
             Argument::Typed(element, values, _) => {
                 for formula in values {
                     let value = formula.expr.evaluate(self.scope)?;
                     bytes.extend(encode(*element, &value).map_err(|e| formula.place.locate(e))?);
                 }
-                Ok((bytes, element.bytes()))
+                Ok(Field { bytes, alignment: element.bytes() })
             }
             Argument::Struct(fields, _) => {
                 let mut widest = 1;
                 for field in fields {
-                    let (value, alignment) = self.field(field)?;
+                    let Field { bytes: value, alignment } = self.field(field)?;
                     bytes.resize(bytes.len().next_multiple_of(alignment), 0);
                     bytes.extend(value);
                     widest = widest.max(alignment);
                 }
                 bytes.resize(bytes.len().next_multiple_of(widest), 0);
-                Ok((bytes, widest))
+                Ok(Field { bytes, alignment: widest })
             }
         }
     }

@@ -32,7 +32,8 @@ static MEMORY: LazyLock<Memory> = LazyLock::new(|| {
 /// The tightest limit on this process's control groups, which is how Slurm and containers set one.
 fn group_limit(system: &mut System) -> Option<u64> {
     let own = sysinfo::get_current_pid().ok()?;
-    let (only, nothing) = (ProcessesToUpdate::Some(&[own]), ProcessRefreshKind::nothing());
+    let only = ProcessesToUpdate::Some(&[own]);
+    let nothing = ProcessRefreshKind::nothing();
     system.refresh_processes_specifics(only, false, nothing.without_tasks());
     Some(system.process(own)?.cgroup_limits()?.total_memory)
 }
@@ -78,7 +79,10 @@ pub struct Budget {
 }
 
 /// Gives its memory back when dropped.
-pub struct Lease<'a>(&'a Budget, u64);
+pub struct Lease<'a> {
+    budget: &'a Budget,
+    bytes: u64,
+}
 
 impl Budget {
     pub fn for_jobs(jobs: usize) -> Self {
@@ -95,14 +99,14 @@ impl Budget {
         let waited =
             self.freed.wait_while(locked(&self.in_use), |used| bytes > self.capacity - *used);
         *waited.unwrap_or_else(PoisonError::into_inner) += bytes;
-        Lease(self, bytes)
+        Lease { budget: self, bytes }
     }
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        *locked(&self.0.in_use) -= self.1;
-        self.0.freed.notify_all();
+        *locked(&self.budget.in_use) -= self.bytes;
+        self.budget.freed.notify_all();
     }
 }
 

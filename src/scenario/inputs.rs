@@ -18,6 +18,11 @@ pub type GpuKeys = BTreeMap<String, BTreeMap<String, String>>;
 
 type Loaded = Result<Arc<GpuConfig>, Diagnostic>;
 
+/// In any letter case.
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(wanted))
+}
+
 #[derive(Default)]
 pub struct Inputs {
     /// Scenarios, GPU files, kernels and the user's headers.

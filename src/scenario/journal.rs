@@ -37,9 +37,12 @@ pub struct Header {
 
 impl Header {
     pub fn of(scenario: &Scenario) -> Self {
-        let (build, overrides) = (scenario.build.clone(), scenario.overrides.clone());
-        let sweep = Some(scenario.document.digest.to_string());
-        Self { build, overrides, points: scenario.len(), sweep }
+        Self {
+            build: scenario.build.clone(),
+            overrides: scenario.overrides.clone(),
+            points: scenario.len(),
+            sweep: Some(scenario.document.digest.to_string()),
+        }
     }
 }
 
@@ -88,20 +91,22 @@ impl Archive {
     /// Indexes the records of `path`, and returns its runs in order. Of two records with one key,
     /// the later is found.
     pub fn scan(&mut self, path: &Path) -> io::Result<Vec<Run>> {
-        let (file, mut reader) = (self.add(path), BufReader::new(File::open(path)?));
-        let (mut line, mut offset) = (Vec::new(), 0);
+        let file = self.add(path);
+        let mut reader = BufReader::new(File::open(path)?);
+        let mut line = Vec::new();
+        let mut offset = 0;
         // `None` for a run whose header this build cannot read.
         let mut runs: Vec<Option<Run>> = Vec::new();
         while reader.read_until(b'\n', &mut line)? > 0 {
             match (parse(&line), runs.last_mut().and_then(Option::as_mut)) {
-                (Some((HEADER, json)), _) => {
+                (Some(Line { key: HEADER, json }), _) => {
                     let run = |header| Run { header, records: Vec::new(), manifest: None };
                     runs.push(serde_json::from_str(json).ok().map(run));
                 }
-                (Some((MANIFEST, json)), Some(run)) => {
+                (Some(Line { key: MANIFEST, json }), Some(run)) => {
                     run.manifest = serde_json::from_str(json).ok()
                 }
-                (Some((key, _)), run) => {
+                (Some(Line { key, .. }), run) => {
                     self.index.insert(key.to_le_bytes(), Location { file, offset });
                     run.into_iter().for_each(|run| run.records.push(Location { file, offset }));
                 }
@@ -123,12 +128,12 @@ impl Archive {
     }
 
     pub fn read(&self, location: Location) -> io::Result<Record> {
-        Ok(serde_json::from_str(intact(&self.line(location)?)?.1)?)
+        Ok(serde_json::from_str(intact(&self.line(location)?)?.json)?)
     }
 
     /// The key at `location`, as one of [`Manifest::keys`].
     pub fn key(&self, location: Location) -> io::Result<String> {
-        Ok(format!("{:x}", intact(&self.line(location)?)?.0))
+        Ok(format!("{:x}", intact(&self.line(location)?)?.key))
     }
 
     /// Opens the file each time, as a sweep may have more shards than a process has descriptors.
@@ -156,9 +161,16 @@ pub struct Journal {
 impl Journal {
     pub fn open(path: &Path, header: &Header, archive: &mut Archive) -> io::Result<Self> {
         let file = File::options().append(true).create(true).open(path)?;
-        let (end, id, synced) = (file.metadata()?.len(), archive.add(path), Instant::now());
-        let (header, manifest) = (format(HEADER, header)?, Vec::new());
-        let mut journal = Self { path: path.into(), file, id, header, manifest, end, synced };
+        let end = file.metadata()?.len();
+        let mut journal = Self {
+            path: path.into(),
+            file,
+            id: archive.add(path),
+            header: format(HEADER, header)?,
+            manifest: Vec::new(),
+            end,
+            synced: Instant::now(),
+        };
         // The newline closes a line that an earlier run left unfinished.
         let separator = if end > 0 { "\n" } else { "" };
         journal.write(&[separator.as_bytes(), &journal.header].concat())?;
@@ -210,15 +222,20 @@ fn format(key: u128, content: &impl Serialize) -> io::Result<Vec<u8>> {
     Ok(format!("{} {body}\n", checksum(&body)).into_bytes())
 }
 
-fn parse(line: &[u8]) -> Option<(u128, &str)> {
+struct Line<'a> {
+    key: u128,
+    json: &'a str,
+}
+
+fn parse(line: &[u8]) -> Option<Line<'_>> {
     let line = str::from_utf8(line).ok()?.strip_suffix('\n')?;
     let (sum, body) = line.trim_end_matches('\r').split_once(' ')?;
     let (key, json) = body.split_once(' ').filter(|_| sum == checksum(body))?;
-    Some((u128::from_str_radix(key, 16).ok()?, json))
+    Some(Line { key: u128::from_str_radix(key, 16).ok()?, json })
 }
 
 /// Parses a line that was whole when it was indexed.
-fn intact(line: &[u8]) -> io::Result<(u128, &str)> {
+fn intact(line: &[u8]) -> io::Result<Line<'_>> {
     parse(line).ok_or_else(|| io::Error::other("the journal has changed"))
 }
 

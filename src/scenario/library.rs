@@ -73,7 +73,8 @@ impl Scenario {
     }
 
     fn run_through_journal(&self, workforce: &Workforce) -> io::Result<Vec<Outcome>> {
-        let (file, mut archive) = (tempfile::NamedTempFile::new()?, Archive::default());
+        let file = tempfile::NamedTempFile::new()?;
+        let mut archive = Archive::default();
         let journal = Mutex::new(Journal::open(file.path(), &Header::of(self), &mut archive)?);
         let runner = Runner {
             scenario: self,
@@ -83,7 +84,7 @@ impl Scenario {
             journal: &journal,
             progress: &|_| (),
         };
-        let (locations, _) = runner.run(workforce)?;
+        let locations = runner.run(workforce)?.locations;
         let columns: Vec<String> =
             self.columns.all().iter().map(|name| column_name(name)).collect();
         let sheet = whole_sheet(self, &archive, &locations)?;

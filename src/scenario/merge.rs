@@ -33,8 +33,8 @@ impl Shards {
             files.into_iter().filter_map(|path| Some((Shard::of_file(&path)?, path))).collect();
         files.sort_by_cached_key(|(_, path)| path.metadata().and_then(|m| m.modified()).ok());
         let Some(&(Shard { count, .. }, _)) = files.last() else { return Ok(None) };
-        let (archive, found, others) = Default::default();
-        let mut shards = Self { archive, count, found, others };
+        let mut shards =
+            Self { archive: Archive::default(), count, found: BTreeMap::new(), others: Vec::new() };
         for (shard, path) in files {
             if shard.count == count {
                 let runs = shards.archive.scan(&path).map_err(|e| unreadable(&path, &e))?;
@@ -159,7 +159,8 @@ impl Shards {
     fn run_of(&self, shard: Shard, scenario: &Scenario) -> Result<&Run, String> {
         let runs = self.found.get(&shard.index);
         let run = runs.and_then(|runs| last_with(&scenario.overrides, runs)).ok_or("is missing")?;
-        let (Header { build, overrides, points, sweep }, own) = (&run.header, Header::of(scenario));
+        let Header { build, overrides, points, sweep } = &run.header;
+        let own = Header::of(scenario);
         if *build != own.build {
             Err("is mismatched: another build of the simulator ran it".into())
         } else if *overrides != own.overrides {

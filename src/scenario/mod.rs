@@ -7,6 +7,7 @@
 
 mod arguments;
 mod cache;
+mod circles;
 mod digest;
 mod dirty;
 mod emptiness;
@@ -14,6 +15,7 @@ mod execute;
 mod first_release;
 mod format;
 mod host;
+mod hypercube;
 mod inputs;
 mod job;
 mod journal;
@@ -30,7 +32,6 @@ mod record;
 mod rehearsal;
 mod results;
 mod runner;
-mod sample;
 mod saves;
 mod selection;
 mod session;
@@ -38,6 +39,7 @@ mod settings;
 mod shapes;
 mod shard;
 mod skipped;
+mod slips;
 mod spills;
 mod symbols;
 mod versions;
@@ -54,6 +56,7 @@ use serde::{Deserialize, Serialize};
 pub use self::cache::locked;
 use self::format::{Definition, Document};
 pub use self::format::{gpu_schema, scenario_schema};
+pub use self::inputs::has_extension;
 use self::inputs::{GpuKeys, Inputs};
 use self::job::Job;
 pub use self::job::MAX_STEPS;
@@ -65,7 +68,7 @@ use self::point::Point;
 pub use self::profile::Profiled;
 pub use self::record::Status;
 use self::results::Columns;
-pub use self::results::{Drawn, Tally, changed_since, constants_beside};
+pub use self::results::{Drawn, RESULTS, Tally, changed_since, constants_beside};
 pub use self::runner::Progress;
 use self::selection::Selection;
 pub use self::session::{Earlier, Folder, Session};
@@ -211,10 +214,7 @@ impl Scenario {
         saves::check(&scenario)?;
         scenario.warnings = preflight::check(&scenario, used)?;
         scenario.warnings.extend(shortfall);
-        scenario.warnings.extend(names::idle_comparisons(&scenario.document));
-        scenario.warnings.extend(preflight::idle_tolerances(&scenario.document));
-        scenario.warnings.extend(preflight::dropped_keys(&scenario.document));
-        scenario.warnings.extend(views::idle_address_modes(&scenario.document));
+        scenario.warnings.extend(slips::warnings(&scenario.document));
         Ok(scenario)
     }
 
@@ -294,7 +294,7 @@ pub fn redraw(simulator: &Simulator, path: &Path, folder: &Folder) -> Result<Dra
         let error = document.place.error("this scenario has no plots");
         return Err(error.help("add a [[plot]] with `x` and `y`"));
     }
-    let results = folder.0.join(results::RESULTS);
+    let results = folder.0.join(RESULTS);
     results.metadata().map_err(|error| {
         unreadable(&results, &error).help("run or merge the scenario first, with the same --out")
     })?;

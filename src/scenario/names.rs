@@ -1,17 +1,15 @@
 //! Checks every name that a scenario uses, before any point is evaluated.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::circles;
 use super::format::{
-    Action, Argument, Buffer, Contents, Document, Formula, GPU, PARETO, Place, Report, SEED, Step,
-    Text, Workload, hint_at_inner_quotes,
+    Action, Argument, Buffer, Contents, Document, Formula, GPU, PARETO, Report, SEED, Step, Text,
+    Workload, hint_at_inner_quotes,
 };
 use super::point::POINT;
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Name, NoNames, Role};
-
-/// The longest chain of names in which each is defined by the next.
-const MAX_DEPTH: usize = 100;
 
 /// The name of a loop's count of finished passes.
 pub const ITER: &str = "iter";
@@ -35,39 +33,9 @@ pub fn check(document: &Document, built_in: &[String]) -> Result<BTreeSet<String
     for workload in &all {
         names.workloads = std::slice::from_ref(workload);
         names.check_workload(workload)?;
-        check_circles(document, workload)?;
+        circles::check(document, workload)?;
     }
     Ok(names.used)
-}
-
-/// Warns of each `axis == 'text'` with text that the axis never has, as it makes an assertion
-/// hold for no reason.
-pub fn idle_comparisons(document: &Document) -> Vec<Diagnostic> {
-    let study = &document.study;
-    let filters = document.plots.iter().filter_map(|plot| plot.filter.as_ref());
-    let mut warnings = Vec::new();
-    for Formula { expr, .. } in study.formulas().chain(&study.filter).chain(filters) {
-        for used in expr.names() {
-            // An axis of one value may have lost the others to `--set`.
-            let mut axes = document.sweep.axes.iter().filter(|axis| axis.len() > 1);
-            let Some(axis) = axes.find(|axis| axis.name.text == used.name) else { continue };
-            let values = || (0..axis.len()).map(|index| axis.shown(index).to_string());
-            if let Some(text) = compared_text(&expr.text()[used.span.end..])
-                && values().all(|value| value != text)
-            {
-                let warning = Diagnostic::new(format!("`{}` is never '{text}'", used.name));
-                warnings.push(expr.place(warning.suggest(text, values()), used.span));
-            }
-        }
-    }
-    warnings
-}
-
-/// The text in `== 'text'` or `!= 'text'`, if `rest` starts so.
-fn compared_text(rest: &str) -> Option<&str> {
-    let rest = rest.trim_start().strip_prefix(['=', '!'])?.strip_prefix('=')?.trim_start();
-    let quote = rest.chars().next().filter(|first| matches!(first, '\'' | '"'))?;
-    rest[1..].split(quote).next()
 }
 
 struct Names<'a> {
@@ -196,12 +164,15 @@ impl Names<'_> {
                 fill.counts().try_for_each(|count| self.count(count, device(in_loop)))?;
                 self.contents(&fill.contents, in_loop)
             }
-            Action::Allocate(_) | Action::Free(_) => Ok(()),
             Action::Loop { body, until } => {
                 until.iter().try_for_each(|until| self.formula(until, device(true)))?;
                 body.iter().try_for_each(|step| self.step(step, true))
             }
-            Action::Copy(_) | Action::Swap(..) | Action::Flush => Ok(()),
+            Action::Copy(_)
+            | Action::Allocate(_)
+            | Action::Free(_)
+            | Action::Swap(..)
+            | Action::Flush => Ok(()),
         }
     }
 
@@ -337,87 +308,4 @@ fn check_fill_order(workload: &Workload, buffer: &Buffer) -> Result<(), Diagnost
     let Some(used) = expr.gathered().into_iter().find(is_later) else { return Ok(()) };
     let error = Diagnostic::new(format!("`{}` is not filled yet when `{own}` is", used.name));
     Err(expr.place(error.help("an `init` can read the buffers that stand above it"), used.span))
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Symbol<'a> {
-    Value(&'a str),
-    Length(&'a str),
-    Metric(&'a str),
-}
-
-/// What each name may be computed from, at any point.
-type Uses<'a> = BTreeMap<Symbol<'a>, Vec<(Symbol<'a>, &'a Place)>>;
-
-fn check_circles(document: &Document, workload: &Workload) -> Result<(), Diagnostic> {
-    let study = &document.study;
-    let definitions = document.shared_definitions().chain(&workload.definitions);
-    let values = definitions.filter_map(|(name, own)| Some((Symbol::Value(name), own.formula()?)));
-    let buffers = workload.buffers.iter();
-    let lengths =
-        buffers.filter_map(|own| Some((Symbol::Length(&own.name.text), own.len.as_ref()?)));
-    let metrics =
-        study.metrics.iter().map(|(name, own)| (Symbol::Metric(&name.text), &own.formula));
-    let mut uses = Uses::new();
-    for (symbol, formula) in values.chain(lengths).chain(metrics) {
-        for used in formula.expr.names() {
-            let target = match (symbol, used.role) {
-                (_, Role::Length | Role::Element) => Symbol::Length(used.name),
-                // In its own definition, a GPU key is the preset's and a metric the one it hides.
-                (Symbol::Value(own), _) if own == used.name && own.starts_with("gpu.") => continue,
-                (Symbol::Metric(own), _)
-                    if own != used.name && study.metric_index(used.name).is_some() =>
-                {
-                    Symbol::Metric(used.name)
-                }
-                _ => Symbol::Value(used.name),
-            };
-            uses.entry(symbol).or_default().push((target, &formula.place));
-        }
-    }
-    for buffer in &workload.buffers {
-        for file in buffer.init.iter().filter_map(Contents::file) {
-            let targets = file.placeholders().map(|name| (Symbol::Value(name), &file.place));
-            uses.entry(Symbol::Length(&buffer.name.text)).or_default().extend(targets);
-        }
-    }
-    let mut depths = BTreeMap::new();
-    uses.keys().try_for_each(|&symbol| depth(&uses, &mut vec![symbol], &mut depths).map(|_| ()))
-}
-
-/// The longest chain from the last symbol of `path`.
-fn depth<'a>(
-    uses: &Uses<'a>,
-    path: &mut Vec<Symbol<'a>>,
-    depths: &mut BTreeMap<Symbol<'a>, usize>,
-) -> Result<usize, Diagnostic> {
-    let symbol = path[path.len() - 1];
-    if let Some(&known) = depths.get(&symbol) {
-        return Ok(known);
-    }
-    let mut longest = 0;
-    for &(target, place) in uses.get(&symbol).into_iter().flatten() {
-        if let Some(start) = path.iter().position(|&earlier| earlier == target) {
-            let circle: Vec<String> = path[start..].iter().chain([&target]).map(spell).collect();
-            let message = format!("`{}` is defined by itself: {}", circle[0], circle.join(" -> "));
-            return Err(place.error(message).help("give one of them a number"));
-        }
-        if path.len() <= MAX_DEPTH {
-            path.push(target);
-            longest = longest.max(1 + depth(uses, path, depths)?);
-            path.pop();
-        }
-        if path.len().max(longest) > MAX_DEPTH {
-            return Err(place.error(format!("names are defined more than {MAX_DEPTH} deep here")));
-        }
-    }
-    depths.insert(symbol, longest);
-    Ok(longest)
-}
-
-fn spell(symbol: &Symbol<'_>) -> String {
-    match *symbol {
-        Symbol::Value(name) | Symbol::Metric(name) => name.to_owned(),
-        Symbol::Length(buffer) => format!("len({buffer})"),
-    }
 }

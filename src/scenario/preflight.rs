@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Scenario;
-use super::format::{Document, GPU, MAX_CYCLES, SEED, Step, Text, Workload};
+use super::format::{GPU, MAX_CYCLES, SEED, Step, Text, Workload};
 use super::job::{Input, Job, Problem};
 use super::point::{Point, setting};
 use crate::config::{Domain, GpuConfig};
@@ -55,28 +55,6 @@ pub fn check(
     let views = views.filter(|name| !used.contains(&name.text)).map(|own| (&own.text, &own.place));
     let unused = unused.map(|(name, own)| (name, &own.place)).chain(views);
     Ok(unused.map(|(name, place)| place.error(format!("nothing uses `{name}`"))).collect())
-}
-
-/// Warns of each tolerance with nothing to apply to, as the buffer looks checked and is not.
-pub fn idle_tolerances(document: &Document) -> impl Iterator<Item = Diagnostic> {
-    let buffers = document.workloads.values().flat_map(|workload| &workload.buffers);
-    buffers.filter(|buffer| buffer.expect.is_none()).filter_map(|buffer| {
-        let tolerance = buffer.rtol.as_ref().or(buffer.atol.as_ref())?;
-        let message = format!("`{}` has a tolerance, but is not checked", buffer.name.text);
-        Some(tolerance.place.error(message).help("add `expect` or `expect_file`"))
-    })
-}
-
-/// Warns of each key that a workload needs and its study does not set, as a study has its own GPU.
-pub fn dropped_keys(document: &Document) -> impl Iterator<Item = Diagnostic> {
-    document.workloads.values().flat_map(move |workload| {
-        let dropped =
-            workload.needed_keys.iter().filter(|key| !document.defines(workload, &key.text));
-        dropped.map(|key| {
-            let error = key.place.error(format!("the study runs this without its `{}`", key.text));
-            error.help("a study ignores a workload's [set]; copy this line into its own")
-        })
-    })
 }
 
 /// A GPU or a policy that does not exist is a misspelling, even if only some points name it.

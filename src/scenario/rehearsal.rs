@@ -36,11 +36,13 @@ impl Rehearsal<'_> {
                 .try_for_each(|own| self.contents(index, own, self.compiled.buffers[index].len))?;
             self.point.tolerance(buffer)?;
         }
-        let (workload, views) = (self.point.workload, Views { point: self.point, scope: self });
+        let workload = self.point.workload;
+        let views = Views { point: self.point, scope: self };
         workload.tensor_maps.values().try_for_each(|map| views.tensor_map(map).map(drop))?;
         let mut handles = Textures::default();
         for view in workload.textures.values() {
-            let (texture, buffer) = (views.texture(view)?, &workload.buffers[view.view.buffer]);
+            let texture = views.texture(view)?;
+            let buffer = &workload.buffers[view.view.buffer];
             if !buffer.is_late || buffer.mapping.is_some() {
                 views.check_handle(view, handles.handle_of(texture))?;
             } else if let Some(handle) = &view.handle {
@@ -107,8 +109,8 @@ impl Scope for Rehearsal<'_> {
     fn value(&self, name: &str) -> Result<Value, Diagnostic> {
         match self.point.workload.buffer_index(name) {
             Some(index) => {
-                let (mapping, made_up) =
-                    (self.compiled.buffers[index].mapping, Self::ADDRESS * (1 + index as u64));
+                let mapping = self.compiled.buffers[index].mapping;
+                let made_up = Self::ADDRESS * (1 + index as u64);
                 Ok(mapping.map_or(made_up, |mapping| mapping.address).into())
             }
             None if self.point.workload.textures.contains_key(name) => Ok(Self::HANDLE.into()),

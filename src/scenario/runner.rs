@@ -25,6 +25,13 @@ pub struct Progress {
     pub reused: bool,
 }
 
+pub struct Settled {
+    /// Where each point's record is; `None` for those of other shards.
+    pub locations: Vec<Option<Location>>,
+    /// How many an earlier run left.
+    pub reused: usize,
+}
+
 pub struct Runner<'a> {
     pub scenario: &'a Scenario,
     pub shard: Shard,
@@ -36,15 +43,16 @@ pub struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// Where each point's record is, and how many an earlier run left.
-    pub fn run(&self, workforce: &Workforce) -> io::Result<(Vec<Option<Location>>, usize)> {
+    pub fn run(&self, workforce: &Workforce) -> io::Result<Settled> {
         // A scenario that ran before this one may have saved its data since it was loaded.
         self.scenario.inputs.data.forget();
         let count = self.shard.len(self.scenario.len());
         let shift = workforce.shift(count, &self.scenario.simulator);
         let locations = Mutex::new(vec![None; self.scenario.len()]);
-        let (next, reused) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        let (stopped, error) = (AtomicBool::new(false), Mutex::new(None));
+        let next = AtomicUsize::new(0);
+        let reused = AtomicUsize::new(0);
+        let stopped = AtomicBool::new(false);
+        let error = Mutex::new(None);
         let work = || {
             while let position = next.fetch_add(1, Ordering::Relaxed)
                 && position < count
@@ -74,7 +82,7 @@ impl Runner<'_> {
             work();
         });
         let locations = std::mem::take(&mut *locked(&locations));
-        locked(&error).take().map_or(Ok((locations, reused.into_inner())), Err)
+        locked(&error).take().map_or(Ok(Settled { locations, reused: reused.into_inner() }), Err)
     }
 
     fn settle(&self, number: usize, shift: &Shift) -> io::Result<(Location, Progress)> {

@@ -28,7 +28,8 @@ pub fn check(scenario: &Scenario) -> Result<(), Diagnostic> {
             else {
                 continue;
             };
-            let (file, shown) = (resolved(&path), path.display());
+            let file = resolved(&path);
+            let shown = path.display();
             if read.contains(&file) {
                 let message =
                     format!("this would replace a file that the scenario reads: `{shown}`");

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::format::{Document, Formula, MAX_POINTS, Sweep};
+use super::hypercube::{Indices, Product};
 use super::point::Point;
-use super::sample::{Indices, Product};
 use super::{Scenario, execute};
 use crate::diagnostic::Diagnostic;
 

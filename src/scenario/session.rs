@@ -9,7 +9,7 @@ use std::time::Instant;
 use super::journal::{Archive, Header, Journal, Location, Manifest};
 use super::merge::Shards;
 use super::results::{self, Provenance, Sheet, Tally};
-use super::runner::{Progress, Runner};
+use super::runner::{Progress, Runner, Settled};
 use super::shard::Shard;
 use super::{Scenario, Workforce};
 use crate::diagnostic::{Diagnostic, unreadable, unwritable};
@@ -157,7 +157,7 @@ impl<'s> Session<'s> {
             journal: &journal,
             progress,
         };
-        let (locations, reused) = runner.run(workforce).map_err(failed)?;
+        let Settled { locations, reused } = runner.run(workforce).map_err(failed)?;
         let provenance = Provenance { seconds: started.elapsed().as_secs_f64(), reused };
         let mut journal = journal.into_inner().unwrap_or_else(PoisonError::into_inner);
         let tally = match shard {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::format::{Buffer, Fill, Formula, Text};
+use super::format::{Buffer, Fill, Text, optional_count};
 use super::job::{Input, Job, Problem};
 use super::kernels::Variant;
 use super::point::Point;
@@ -43,9 +43,10 @@ impl Shape {
         point: &Point<'_>,
         scope: &dyn Scope,
     ) -> Result<Range<u64>, Diagnostic> {
-        let count = |own: &Option<Formula>| own.as_ref().map(|own| own.count(scope)).transpose();
-        let (offset, len) = (count(&fill.offset)?, count(&fill.len)?);
-        let (start, each) = (offset.unwrap_or(0), self.element.bytes() as u64);
+        let offset = optional_count(&fill.offset, scope)?;
+        let len = optional_count(&fill.len, scope)?;
+        let start = offset.unwrap_or(0);
+        let each = self.element.bytes() as u64;
         let name = &point.workload.buffers[fill.buffer].name.text;
         if !start.is_multiple_of(each) {
             let error = Diagnostic::new(format!("byte {start} is inside an element of `{name}`"));
@@ -83,7 +84,8 @@ pub fn card_bytes(shapes: &[Shape]) -> u64 {
 }
 
 pub fn of_buffers(job: &Job<'_>) -> Result<Vec<Shape>, Problem> {
-    let (mut launched, mut seen) = (Vec::new(), HashSet::new());
+    let mut launched = Vec::new();
+    let mut seen = HashSet::new();
     for (step, variant) in &job.launches {
         let files = paths(&job.point, &step.files)?;
         if seen.insert((files.clone(), variant.digest)) {
@@ -98,7 +100,8 @@ fn paths(point: &Point<'_>, files: &[Text]) -> Result<Vec<PathBuf>, Diagnostic> 
 }
 
 fn shape(point: &Point<'_>, buffer: &Buffer, launched: &[Launched<'_>]) -> Result<Shape, Problem> {
-    let (element, len) = (point.element(buffer)?, point.len(buffer)?);
+    let element = point.element(buffer)?;
+    let len = point.len(buffer)?;
     let variables = variables(point, buffer, launched).map_err(Input::Buffers.blame())?;
     let sizes = variables.iter().map(|(module, index)| module.variables[*index].bytes);
     let room = sizes.min().map(|bytes| bytes / element.bytes() as u64);
@@ -146,7 +149,8 @@ fn variables(
     launched: &[Launched<'_>],
 ) -> Result<Vec<(Arc<Module>, usize)>, Diagnostic> {
     let Some(symbol) = &buffer.symbol else { return Ok(Vec::new()) };
-    let (name, wanted) = (point.expand(symbol)?, paths(point, &buffer.symbol_files)?);
+    let name = point.expand(symbol)?;
+    let wanted = paths(point, &buffer.symbol_files)?;
     let mut error = match buffer.symbol_files.first() {
         Some(file) => (file.place.error("no step that runs has this `file`"))
             .help("write it as the step that launches the kernel does"),

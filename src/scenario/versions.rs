@@ -26,7 +26,8 @@ impl Stamp {
         if !metadata.is_file() {
             return Err(Diagnostic::new(format!("`{}` is not a regular file", path.display())));
         }
-        let (bytes, modified) = (metadata.len(), metadata.modified().ok());
+        let bytes = metadata.len();
+        let modified = metadata.modified().ok();
         Ok(Self { bytes, modified, changed: change_time(&metadata) })
     }
 }

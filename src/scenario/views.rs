@@ -1,6 +1,6 @@
 //! The tensor maps and textures of a point.
 
-use super::format::{Document, Formula, MapView, TextureView, View};
+use super::format::{Formula, MapView, TextureView, View, count, optional_count};
 use super::point::Point;
 use crate::arith::Type;
 use crate::data::Element;
@@ -41,7 +41,7 @@ impl Views<'_> {
             strides: optional(&map.strides)?,
             tile: self.counts(&map.tile)?,
             steps: optional(&map.element_strides)?,
-            swizzle_bytes: map.swizzle.as_ref().map_or(Ok(0), |own| own.count(self.scope))?,
+            swizzle_bytes: optional_count(&map.swizzle, self.scope)?.unwrap_or(0),
             fills_with_nan: map.fills_with_nan,
         };
         tiling.encode(address, bytes).map(Vec::from).map_err(|limit| {
@@ -55,9 +55,9 @@ impl Views<'_> {
     pub fn texture(&self, texture: &TextureView) -> Result<Texture, Diagnostic> {
         let Viewed { address, bytes, element } = self.viewed(&texture.view)?;
         let shape = self.counts(&texture.view.shape)?;
-        let channels = texture.channels.as_ref().map_or(Ok(1), |own| own.count(self.scope))?;
-        let offset = texture.offset.as_ref().map_or(Ok(0), |own| own.count(self.scope))?;
-        let pitch = texture.pitch.as_ref().map(|own| own.count(self.scope)).transpose()?;
+        let channels = optional_count(&texture.channels, self.scope)?.unwrap_or(1);
+        let offset = optional_count(&texture.offset, self.scope)?.unwrap_or(0);
+        let pitch = optional_count(&texture.pitch, self.scope)?;
         let Some(rest) = bytes.checked_sub(offset) else {
             let limit = format!("its offset is {offset}, but its buffer has {bytes} bytes");
             return Err(refusal("texture", &texture.view, &limit).help("lower `offset`"));
@@ -94,23 +94,14 @@ impl Views<'_> {
 
     fn viewed(&self, view: &View) -> Result<Viewed, Diagnostic> {
         let buffer = &self.point.workload.buffers[view.buffer];
-        let (name, own) = (&buffer.name.text, self.point.element(buffer)?);
+        let name = &buffer.name.text;
+        let own = self.point.element(buffer)?;
         Ok(Viewed {
-            address: super::format::count(&self.scope.value(name)?)?,
+            address: count(&self.scope.value(name)?)?,
             bytes: self.bytes_of(view.buffer)?,
             element: view.element.unwrap_or(ptx_type(own)),
         })
     }
-}
-
-/// Warns of each texture whose address mode does not do what it says.
-pub fn idle_address_modes(document: &Document) -> impl Iterator<Item = Diagnostic> {
-    let textures = document.workloads.values().flat_map(|workload| workload.textures.values());
-    textures.filter(|own| own.sampler.modes() != own.sampler.address).map(|own| {
-        let name = &own.view.name;
-        let message = format!("`{}` clamps, as its coordinates are not normalized", name.text);
-        name.place.error(message).help("`wrap` and `mirror` need `normalized = true`")
-    })
 }
 
 fn refusal(noun: &str, view: &View, limit: &str) -> Diagnostic {

@@ -1,8 +1,13 @@
 //! Divides the host's cores between points and the launches within them. It changes no result.
 
+use std::sync::LazyLock;
+
 use super::host::Budget;
 use crate::engine::{Cores, Threads};
 use crate::gpu::{Gauges, Options, Simulator};
+
+/// Asked once, as the answer takes several reads of the control group's files.
+static HOST_CORES: LazyLock<usize> = LazyLock::new(Cores::of_host);
 
 /// What was asked for.
 #[derive(Default)]
@@ -24,7 +29,7 @@ pub struct Shift {
 impl Workforce {
     /// For `points` that take turns.
     pub fn shift(&self, points: usize, simulator: &Simulator) -> Shift {
-        let by_default = || Cores::of_host() / self.threads.unwrap_or(1);
+        let by_default = || *HOST_CORES / self.threads.unwrap_or(1);
         self.shift_of_all(self.jobs.unwrap_or_else(by_default).clamp(1, points.max(1)), simulator)
     }
 
@@ -36,7 +41,7 @@ impl Workforce {
             _ if simulator.has_plugins() => Threads::Fixed(1),
             (None, Some(1)) => Threads::Fixed(1),
             (None, allowed) => {
-                let cores = Cores::of_host().min(allowed.unwrap_or(usize::MAX));
+                let cores = allowed.unwrap_or(usize::MAX).min(*HOST_CORES);
                 Threads::ShareOf(Cores::shared_by(jobs, cores))
             }
         };

@@ -144,11 +144,18 @@ pub struct Direction {
 }
 
 impl Direction {
-    const INFERRED: u32 = 4;
+    pub const TO_DEVICE: Self = Self { to_device: true, from_device: false };
+    pub const TO_HOST: Self = Self { to_device: false, from_device: true };
+    pub const ON_DEVICE: Self = Self { to_device: true, from_device: true };
+    /// The addresses alone tell.
+    pub const INFERRED: Self = Self { to_device: false, from_device: false };
 
     pub fn of(kind: u32) -> Answer<Self> {
         match kind {
-            0..=Self::INFERRED => Ok(Self { to_device: kind & 1 != 0, from_device: kind & 2 != 0 }),
+            0 | 4 => Ok(Self::INFERRED),
+            1 => Ok(Self::TO_DEVICE),
+            2 => Ok(Self::TO_HOST),
+            3 => Ok(Self::ON_DEVICE),
             _ => Err(Error::InvalidDirection),
         }
     }

@@ -11,10 +11,10 @@ pub fn add(calls: &mut Calls) {
     use Needs::Context;
     calls.add(Context, "cudaMemcpy cudaMemcpyAsync", copy);
     calls.add(Context, "cudaMemcpyPeer cudaMemcpyPeerAsync", copy_peer);
-    calls.add(Context, "cuMemcpy cuMemcpyAsync", copy_of_kind(4));
-    calls.add(Context, "cuMemcpyHtoD cuMemcpyHtoDAsync", copy_of_kind(1));
-    calls.add(Context, "cuMemcpyDtoH cuMemcpyDtoHAsync", copy_of_kind(2));
-    calls.add(Context, "cuMemcpyDtoD cuMemcpyDtoDAsync", copy_of_kind(3));
+    calls.add(Context, "cuMemcpy cuMemcpyAsync", copy_in(Direction::INFERRED));
+    calls.add(Context, "cuMemcpyHtoD cuMemcpyHtoDAsync", copy_in(Direction::TO_DEVICE));
+    calls.add(Context, "cuMemcpyDtoH cuMemcpyDtoHAsync", copy_in(Direction::TO_HOST));
+    calls.add(Context, "cuMemcpyDtoD cuMemcpyDtoDAsync", copy_in(Direction::ON_DEVICE));
     calls.add(Context, "cudaMemcpy2D cudaMemcpy2DAsync", copy_rows);
     calls.add(Context, "cuMemcpy2D cuMemcpy2DUnaligned cuMemcpy2DAsync", copy_described_rows);
     calls.add(Context, "cuMemcpy3D cuMemcpy3DAsync", copy_described_slices);
@@ -44,8 +44,8 @@ fn copy(
     process.copy(to, from, [bytes, 1, 1])
 }
 
-fn copy_of_kind(kind: u32) -> impl Fn(&mut Process, [u64; 3], Order) -> Answer + Copy {
-    move |process, what, order| copy(process, what, Direction::of(kind)?, order)
+fn copy_in(direction: Direction) -> impl Fn(&mut Process, [u64; 3], Order) -> Answer + Copy {
+    move |process, what, order| copy(process, what, direction, order)
 }
 
 fn copy_peer(
@@ -74,10 +74,13 @@ fn copy_rows(
 
 /// An end of a copy as the driver describes it: a `CUmemorytype` with padding, and an address of each type.
 fn described([memory_type, host, device]: [u64; 3], pitch: u64, slice_rows: u64) -> Answer<End> {
+    const HOST: u32 = 1;
+    const DEVICE: u32 = 2;
+    const UNIFIED: u32 = 4;
     let (address, is_said_on_device) = match memory_type as u32 {
-        1 => (host, false),
-        2 => (device, true),
-        4 => (device, false),
+        HOST => (host, false),
+        DEVICE => (device, true),
+        UNIFIED => (device, false),
         _ => return Err(Error::InvalidValue),
     };
     Ok(End { address, pitch, slice_rows, is_said_on_device })

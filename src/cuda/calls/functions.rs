@@ -99,7 +99,8 @@ fn block_sizes(process: &Process) -> impl Iterator<Item = u32> + use<> {
 
 fn attribute(process: &mut Process, handle: u64, attribute: u32) -> Answer<i64> {
     let kernel = process.kernel(handle)?;
-    let (entry, config) = (kernel.entry(), process.gpu.config());
+    let entry = kernel.entry();
+    let config = process.gpu.config();
     let constants = kernel.module().variables.iter().filter(|own| own.const_offset.is_some());
     Ok(match attribute {
         MAX_THREADS => {

@@ -85,7 +85,9 @@ fn arguments(process: &Process, list: u64, extra: u64) -> Answer<Arguments> {
     if list != 0 || extra == 0 {
         return Ok(Arguments::Listed(list));
     }
-    let (host, mut address, mut bytes) = (&process.host, 0, 0);
+    let host = &process.host;
+    let mut address = 0;
+    let mut bytes = 0;
     for entry in (extra..).step_by(16) {
         match host.read(entry)? {
             0 => break,

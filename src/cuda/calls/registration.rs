@@ -13,7 +13,7 @@ pub fn add(calls: &mut Calls) {
     calls.add(Needs::Nothing, "__cudaRegisterTexture", texture);
     calls.add(Needs::Nothing, "__cudaRegisterFatBinaryEnd __cudaRegisterSurface", accept);
     calls.add(Needs::Nothing, "__cudaInitModule", init_module);
-    calls.add(Needs::Nothing, "__cudaUnregisterFatBinary", unregister);
+    calls.add(Needs::Nothing, "__cudaUnregisterFatBinary", Process::unload_module);
 }
 
 /// Whether a forked child inherits what the call did.
@@ -67,8 +67,4 @@ fn init_module(process: &mut Process, module: u64) -> Answer {
     process.load_variables(module)?;
     process.call.reply = Some(Reply::Value(1));
     Ok(())
-}
-
-fn unregister(process: &mut Process, module: u64) -> Answer {
-    process.unload_module(module)
 }

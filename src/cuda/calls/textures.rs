@@ -8,6 +8,11 @@ use crate::cuda::error::{Answer, Error};
 use crate::cuda::process::{Format, Process, Reading, Reference, Texels};
 use crate::exec::Tiling;
 
+/// Of `cudaResourceType`.
+const ARRAY: u32 = 0;
+const LINEAR: u32 = 2;
+const PITCHED: u32 = 3;
+
 pub fn add(calls: &mut Calls) {
     use Needs::Context;
     calls.add(Context, "cudaCreateTextureObject", create);
@@ -69,15 +74,16 @@ fn create(
     let Description { address_modes, filter, read_mode, srgb, border, normalized } = description;
     let texels = match kind {
         _ if view != 0 || srgb != 0 || border != [0.0; 4] => None,
-        0 => Some(process.array(memory)?.texels()),
-        2 => Some(linear(memory, format, sizes[0])?),
-        3 => Some(pitched(memory, format, sizes)),
+        ARRAY => Some(process.array(memory)?.texels()),
+        LINEAR => Some(linear(memory, format, sizes[0])?),
+        PITCHED => Some(pitched(memory, format, sizes)),
         _ => None,
     };
     let texels = texels.ok_or_else(|| {
         process.refuse(Error::NotSupported, "supports no mipmaps, views, sRGB or coloured borders")
     })?;
-    let (is_normalized, reads_fractions) = (normalized != 0, read_mode != 0);
+    let is_normalized = normalized != 0;
+    let reads_fractions = read_mode != 0;
     let reading = Reading { address_modes, filter, is_normalized, reads_fractions };
     let handle = process.create_texture(&texels, reading)?;
     out.set(process, handle)
@@ -142,7 +148,8 @@ fn encode_tiled(
     let (element, swizzle_bytes) = known.ok_or_else(|| {
         process.refuse(Error::NotSupported, "supports no interleaving, packed types or atomicity")
     })?;
-    let (host, rank) = (&process.host, usize::from(rank.min(8) as u8));
+    let host = &process.host;
+    let rank = rank.min(8) as usize;
     let narrow = |list| -> Answer<Vec<u64>> {
         Ok(host.read_list::<u32>(list, rank)?.into_iter().map(u64::from).collect())
     };

@@ -11,7 +11,8 @@ pub fn argument(parameter: &Parameter, bytes: &[u8], buffers: &Buffers) -> Strin
     let Some(ty) = parameter.ty.filter(|_| matches!(bytes.len(), 1 | 2 | 4 | 8)) else {
         return fields(bytes, buffers);
     };
-    let (bits, width) = (bits(bytes), 8 * bytes.len());
+    let bits = bits(bytes);
+    let width = 8 * bytes.len();
     let readable = match ty {
         Type::F32 => real(shortest(f32::from_bits(bits as u32))),
         Type::F64 => real(f64::from_bits(bits)),
@@ -52,7 +53,8 @@ fn fields(bytes: &[u8], buffers: &Buffers) -> String {
         let words = text::list(bytes.chunks(word).map(bits));
         (!bytes.is_empty()).then(|| format!("{{ u{} = {words} }}", 8 * word))
     };
-    let (mut fields, mut done) = (Vec::new(), 0);
+    let mut fields = Vec::new();
+    let mut done = 0;
     let can_have_pointers = bytes.len().is_multiple_of(POINTER_BYTES);
     for start in (0..bytes.len()).step_by(POINTER_BYTES).filter(|_| can_have_pointers) {
         if let Some(pointer) = pointer(&bytes[start..][..POINTER_BYTES], buffers) {

@@ -72,7 +72,8 @@ impl Buffers {
         let Some(buffer) = self.live.get_mut(&Device::address(id)) else { return };
         // The prefix keeps it clear of built-in names, and of a study's params.
         buffer.name = self.variable_names.like(&format!("v_{}", buffer.given_name));
-        (buffer.variable, buffer.bytes) = (Some(variable), bytes);
+        buffer.variable = Some(variable);
+        buffer.bytes = bytes;
     }
 
     pub fn write(&mut self, id: BufferId, part: Range<usize>) {
@@ -97,12 +98,14 @@ impl Buffers {
         folder: &mut Folder,
         draft: &mut Draft,
     ) -> Result<(), Diagnostic> {
-        let (mut allocated, mut fills) = (Vec::new(), Vec::new());
+        let mut allocated = Vec::new();
+        let mut fills = Vec::new();
         for address in std::mem::take(&mut self.changed).into_values() {
             let Some(buffer) = self.live.get_mut(&address) else { continue };
             let is_new = !std::mem::replace(&mut buffer.is_defined, true);
-            let (bytes, mut written) = (gpu.bytes(buffer.id), std::mem::take(&mut buffer.written));
-            if is_new && buffer.variable.is_some_and(|(module, _)| !is_launched(module)) {
+            let bytes = gpu.bytes(buffer.id);
+            let mut written = std::mem::take(&mut buffer.written);
+            if is_new && buffer.variable.is_some_and(|own| !is_launched(own.module)) {
                 written.push(0..buffer.bytes as usize);
             }
             let mut definition = is_new.then(|| buffer.definition());

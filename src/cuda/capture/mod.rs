@@ -22,7 +22,7 @@ use std::sync::Arc;
 use self::buffers::Buffers;
 use self::folder::Folder;
 use self::heading::Heading;
-use self::modules::{ModuleId, Modules};
+use self::modules::{ModuleId, Modules, VariableId};
 use self::script::{Draft, Script};
 use self::textures::Textures;
 use crate::config::Setting;
@@ -143,11 +143,8 @@ impl Capture {
             Event::Loaded { module, variables } => {
                 let loaded = self.modules.load(module);
                 for (index, &buffer) in variables.iter().enumerate() {
-                    self.buffers.make_variable(
-                        buffer,
-                        (loaded, index),
-                        module.variables[index].bytes,
-                    );
+                    let variable = VariableId { module: loaded, index };
+                    self.buffers.make_variable(buffer, variable, module.variables[index].bytes);
                 }
             }
             Event::Written { buffer, offset, bytes } => {

@@ -17,8 +17,12 @@ use crate::program::{Module, plain_name};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ModuleId(usize);
 
-/// By its index in its module.
-pub type VariableId = (ModuleId, usize);
+#[derive(Clone, Copy)]
+pub struct VariableId {
+    pub module: ModuleId,
+    /// Among the module's variables.
+    pub index: usize,
+}
 
 struct Loaded {
     module: Arc<Module>,
@@ -41,7 +45,8 @@ pub struct Modules {
 
 impl Modules {
     pub fn load(&mut self, module: &Arc<Module>) -> ModuleId {
-        let (id, module) = (ModuleId(self.loaded.len()), Arc::clone(module));
+        let id = ModuleId(self.loaded.len());
+        let module = Arc::clone(module);
         self.latest.insert(Arc::as_ptr(&module).addr(), id);
         self.loaded.push(Loaded { module, file: None, kernels: HashMap::new(), has_run: false });
         id
@@ -53,7 +58,8 @@ impl Modules {
         kernel: &Kernel,
         folder: &mut Folder,
     ) -> Result<(ModuleId, Keys), Diagnostic> {
-        let (module, mangled) = (kernel.module(), &kernel.entry().name);
+        let module = kernel.module();
+        let mangled = &kernel.entry().name;
         let known = self.latest.get(&Arc::as_ptr(module).addr()).copied();
         let id = known.unwrap_or_else(|| self.load(module));
         let file = self.loaded[id.0].file.clone().map_or_else(|| self.write(module, folder), Ok)?;
@@ -72,20 +78,21 @@ impl Modules {
         self.loaded[id.0].has_run
     }
 
-    pub fn variable_name(&self, (id, index): VariableId) -> &str {
-        &self.loaded[id.0].module.variables[index].name
+    pub fn variable_name(&self, variable: VariableId) -> &str {
+        &self.loaded[variable.module.0].module.variables[variable.index].name
     }
 
     /// The keys that make a buffer this variable. If its module has not run, it is plain memory.
     pub fn symbol(&self, variable: VariableId) -> Keys {
-        let loaded = &self.loaded[variable.0.0];
+        let loaded = &self.loaded[variable.module.0];
         let Some(file) = loaded.file.clone().filter(|_| loaded.has_run) else { return Keys::new() };
         vec![("symbol", quoted(self.variable_name(variable))), ("symbol_file", file)]
     }
 
     fn write(&mut self, module: &Module, folder: &mut Folder) -> Result<String, Diagnostic> {
         check(module)?;
-        let (source, digest) = (&module.source, Sha256::digest(module.source.text()).into());
+        let source = &module.source;
+        let digest = Sha256::digest(module.source.text()).into();
         if let Some(file) = self.stateless.get(&digest) {
             return Ok(file.clone());
         }

@@ -106,7 +106,9 @@ impl Script {
         if let Some((_, repeat)) = repeated {
             *repeat += 1;
         }
-        (self.executed, self.bytes, self.launches) = (executed, bytes, self.launches + 1);
+        self.executed = executed;
+        self.bytes = bytes;
+        self.launches += 1;
         self.buffers.extend(draft.buffers);
         self.textures.extend(draft.textures);
         self.steps.extend(draft.steps.into_iter().map(|step| (step, 1)));

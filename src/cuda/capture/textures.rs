@@ -73,7 +73,8 @@ impl Textures {
     /// is a `wrap` that clamps, and written so it would draw a warning.
     fn spelling(&mut self, texture: Texture) -> Sampler {
         use AddressMode::*;
-        let (own, modes) = (texture.sampler, [Clamp, Wrap, Mirror, Border]);
+        let own = texture.sampler;
+        let modes = [Clamp, Wrap, Mirror, Border];
         let all = modes
             .into_iter()
             .flat_map(|z| modes.into_iter().flat_map(move |y| modes.map(|x| [x, y, z])));

@@ -54,7 +54,8 @@ pub fn read(bytes: &[u8]) -> Result<Cubin, Damaged> {
 
 /// A zero ends each line, and the linker puts its files one after another.
 fn units(section: &[u8]) -> Vec<String> {
-    let (mut units, mut has_version) = (vec![String::new()], false);
+    let mut units = vec![String::new()];
+    let mut has_version = false;
     for line in String::from_utf8_lossy(section).split('\0') {
         if line.starts_with(".version") && std::mem::replace(&mut has_version, true) {
             units.push(String::new());

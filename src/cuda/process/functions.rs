@@ -64,7 +64,8 @@ impl Process {
     fn compile(&self, code: &Arc<Code>, name: &str) -> Result<Ready, Refusal> {
         let compile = || {
             let usage = code.compiled.get(name).map(|&own| usage(code, name, own)).transpose()?;
-            let (simulator, config) = (&self.session.simulator, self.gpu.config());
+            let simulator = &self.session.simulator;
+            let config = self.gpu.config();
             let kernel = simulator.compile_as_reported(&code.module, name, config, None, usage)?;
             Ok(Ready { kernel, usage })
         };

@@ -45,7 +45,7 @@ pub struct Allocation {
     pub kind: Kind,
     pub owner: Owner,
     pub context: Option<u64>,
-    /// Of pinned or registered memory, as the program gave them.
+    /// Of pinned memory, as the program gave them.
     pub flags: u32,
     /// Counted from 1.
     pub number: u64,

@@ -100,7 +100,8 @@ impl Process {
 
     pub(super) fn code(&mut self, handle: u64) -> Answer<Result<Arc<Code>, Refusal>> {
         let Entry { address, code, .. } = self.entry(handle)?;
-        let (address, known) = (*address, code.clone());
+        let address = *address;
+        let known = code.clone();
         let code = match known {
             Some(code) => code,
             None => self.parse(&image::fetch(&self.host, address)?),

@@ -153,7 +153,8 @@ impl Process {
         let own = references.filter(|(_, reference)| reference.symbol.module == module);
         for twin in own.map(|(&twin, _)| twin).collect::<Vec<_>>() {
             let Reference { symbol, reads_fractions, bound } = &self.textures.references[&twin];
-            let (symbol, reads_fractions) = (symbol.clone(), *reads_fractions);
+            let symbol = symbol.clone();
+            let reads_fractions = *reads_fractions;
             // One that this kernel does not use may be left bound to memory that has been freed.
             let bound = bound.clone().filter(|texels| self.memory.find(texels.address).is_some());
             let Ok(variable) = self.variable(&symbol) else { continue };

@@ -1,17 +1,10 @@
 //! Figures and names as they appear in sentences.
 
+pub use crate::report::number::grouped;
 use crate::report::number::rounded;
 
 pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "<1%".into() } else { format!("{:.0}%", 100.0 * share) }
-}
-
-/// With commas between thousands.
-pub fn grouped(count: u64) -> String {
-    match count / 1000 {
-        0 => count.to_string(),
-        thousands => format!("{},{:03}", grouped(thousands), count % 1000),
-    }
 }
 
 /// A count and its noun: "1 block", "2,000 blocks".

@@ -171,7 +171,8 @@ fn value_columns(
 
 impl Data {
     pub fn gather(table: &Table, spec: &PlotSpec) -> Result<Self, Diagnostic> {
-        let (x, ys) = (table.column(&spec.x)?, value_columns(table, spec)?);
+        let x = table.column(&spec.x)?;
+        let ys = value_columns(table, spec)?;
         let is_scatter = spec.kind == PlotKind::Scatter;
         let log_x = spec.log_x && (is_scatter || spec.kind == PlotKind::Line);
         let drawable = |row: &&Vec<Value>| {
@@ -193,8 +194,8 @@ impl Data {
             false => (&spec.series[..], spec.facet.clone()),
         };
         let xs = Groups::new(table, &rows, std::slice::from_ref(&spec.x))?;
-        let (groups, facets) =
-            (Groups::new(table, &rows, series)?, Groups::new(table, &rows, &facet)?);
+        let groups = Groups::new(table, &rows, series)?;
+        let facets = Groups::new(table, &rows, &facet)?;
         if spec.kind != PlotKind::Heatmap {
             refuse_above(MAX_SERIES, groups.known.len() * ys.len(), "series")?;
         }

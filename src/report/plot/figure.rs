@@ -54,7 +54,8 @@ impl Figure<'_> {
     /// Wider for many bars or cells, and smaller for each of many panels.
     fn panel_size(&self) -> Point {
         let Self { data, spec, .. } = self;
-        let (xs, series) = (data.xs.len() as f64, data.series.len() as f64);
+        let xs = data.xs.len() as f64;
+        let series = data.series.len() as f64;
         let (width, height, widest) = match self.columns {
             1 => (500.0, 310.0, 1000.0),
             2 => (340.0, 230.0, 560.0),
@@ -188,7 +189,8 @@ impl Figure<'_> {
         positions: &[f64],
     ) {
         let Self { data, spec, .. } = self;
-        let (panel, Scales { across, upward, values }) = (&data.panels[index], scales);
+        let panel = &data.panels[index];
+        let Scales { across, upward, values } = scales;
         let frame = Frame { area, x: &across.axis, positions, values };
         let is_tornado = spec.kind == PlotKind::Tornado;
         let is_annotated = is_tornado || spec.kind == PlotKind::Scatter;

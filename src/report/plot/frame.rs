@@ -62,7 +62,8 @@ impl Frame<'_> {
         }
         let room = if upward { self.area.height() } else { self.area.width() } - GAP;
         let text = NOTE.shorten(&line.text, room);
-        let (length, aside) = (NOTE.width(&text), 0.7 * NOTE.size);
+        let length = NOTE.width(&text);
+        let aside = 0.7 * NOTE.size;
         let (segment, label) = if upward {
             let x = self.x(line.value);
             let beside = if x - 2.0 * aside < left { x + aside } else { x - aside };

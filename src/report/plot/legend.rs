@@ -72,7 +72,8 @@ impl Legend {
             let first = self.entries.iter().take_while(|entry| entry.sample.is_none()).count();
             self.entries[first..].reverse();
         }
-        let (mut right, mut y) = (left, top + KEY.size / 2.0);
+        let mut right = left;
+        let mut y = top + KEY.size / 2.0;
         for (at, entry) in self.entries.iter().enumerate() {
             if at > 0 && entry.sample.is_none() && self.entries[at - 1].sample.is_some() {
                 y += GAP;
@@ -165,6 +166,6 @@ pub fn colour_bar(scene: &mut Scene, data: &Data, axis: &Axis, bar: Area) -> Poi
         scene.text(label, (bar.right + GAP, y), KEY);
     }
     let x = bar.right + 2.0 * GAP + widest(&axis.ticks) + LINE / 2.0;
-    scene.text(&TITLE.shorten(&data.y_title, bar.bottom - bar.top), (x, bar.centre().1), TITLE);
+    scene.text(&TITLE.shorten(&data.y_title, bar.height()), (x, bar.centre().1), TITLE);
     (x + LINE / 2.0, bar.bottom)
 }

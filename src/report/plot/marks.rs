@@ -99,8 +99,9 @@ pub fn stacks(scene: &mut Scene, data: &Data, panel: &Panel, frame: &Frame<'_>) 
 }
 
 pub fn cells(scene: &mut Scene, data: &Data, panel: &Panel, frame: &Frame<'_>) {
-    let (area, rows) = (frame.area, data.series.len() as f64);
-    let size = ((area.right - area.left) / data.xs.len() as f64, (area.bottom - area.top) / rows);
+    let area = frame.area;
+    let rows = data.series.len() as f64;
+    let size = (area.width() / data.xs.len() as f64, area.height() / rows);
     let fits = |spot: &Spot| NOTE.width(&compact(spot.value, 3)) + 4.0 <= size.0;
     let labelled = size.1 >= 14.0 && panel.spots.values().all(fits);
     for (&(row, x), spot) in &panel.spots {

@@ -88,7 +88,8 @@ fn across(data: &Data, spec: &PlotSpec, width: f64) -> Across {
 /// A scale for each panel: the same for all, unless that would flatten some of them.
 fn value_axes(data: &Data, spec: &PlotSpec, rankings: &[Ranking]) -> Vec<Axis> {
     const MOST_SHARED_RATIO: f64 = 5.0;
-    let (kind, log) = (spec.kind, spec.log_y);
+    let kind = spec.kind;
+    let log = spec.log_y;
     let reach = |panel| {
         let (least, most) = marks::reach(data, panel, kind, log);
         // A line's text goes above it, clear of the data that lie just under a peak.

@@ -98,14 +98,16 @@ impl Ranking {
 
     pub fn draw(&self, scene: &mut Scene, frame: &Frame<'_>, print: &Print) {
         print.references.iter().for_each(|line| _ = frame.reference(scene, line, true));
-        let (area, middle) = (frame.area, frame.x(self.baseline));
+        let area = frame.area;
+        let middle = frame.x(self.baseline);
         let slot = area.height() / self.keys.len() as f64;
         let thickness = slot * BAR_SHARE / self.most_moves() as f64;
         for (rank, key) in self.keys.iter().enumerate() {
             let centre = area.top + (rank as f64 + 0.5) * slot;
             let first = centre - thickness * key.moves.len() as f64 / 2.0;
             for (at, (text, spot)) in key.moves.iter().enumerate() {
-                let (end, top) = (frame.x(spot.value), first + at as f64 * thickness);
+                let end = frame.x(spot.value);
+                let top = first + at as f64 * thickness;
                 let bar = Area::new((end.min(middle), top), ((end - middle).abs(), thickness));
                 let colour = palette::series(at);
                 Pen { colour, hatch: print.patterns.then_some(at), ..Pen::default() }

@@ -38,9 +38,7 @@ pub enum Contents {
 impl Contents {
     pub fn read(node: &Node) -> Result<Self, Diagnostic> {
         Ok(match &node.kind {
-            Kind::List(items) => {
-                Self::List(items.iter().map(Node::formula).collect::<Result<_, _>>()?)
-            }
+            Kind::List(_) => Self::List(node.formulas()?),
             _ => Self::Formula(node.formula()?),
         })
     }

@@ -58,13 +58,13 @@ impl LaunchStep {
             grid: read_dimensions(node.required("grid", &STEP)?)?,
             block: read_dimensions(node.required("block", &STEP)?)?,
             cluster: node.optional("cluster", read_dimensions)?,
-            cooperative: node.optional("cooperative", Node::flag)?.unwrap_or(false),
+            cooperative: node.is_on("cooperative")?,
             args: read_arguments(args.map_or(&[], Node::items))?,
             args_place: args.unwrap_or(node).place.clone(),
             shared_bytes: node.optional("shared_bytes", Node::formula)?,
             registers: node.optional("registers", Node::formula)?,
             ptxas: node.optional("ptxas", Report::read)?,
-            functional: node.optional("functional", Node::flag)?.unwrap_or(false),
+            functional: node.is_on("functional")?,
             max_blocks_per_sm: node.optional("max_blocks_per_sm", Node::formula)?,
             defines: defines
                 .map(|(name, value)| {
@@ -119,7 +119,7 @@ fn read_dimensions(node: &Node) -> Result<Vec<Formula>, Diagnostic> {
     if !(1..=3).contains(&node.items().len()) {
         return Err(node.place.error("expected one value, [x, y] or [x, y, z]"));
     }
-    node.items().iter().map(Node::formula).collect()
+    node.formulas()
 }
 
 /// A list of options, or one string that is split as a shell would split it.

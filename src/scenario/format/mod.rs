@@ -28,7 +28,7 @@ use definition::{Definitions, flatten, read_override};
 pub use keys::FORMAT;
 pub use launch::{Argument, LaunchStep, Report, hint_at_inner_quotes};
 use node::Node;
-pub use node::{Formula, Place, Text, count};
+pub use node::{Formula, Place, Text, count, optional_count};
 pub use plot::{Plot, names_column};
 pub use schema::{gpu_schema, scenario_schema};
 pub use sort::{GPU, MAX_CYCLES, SEED, WORKLOAD};

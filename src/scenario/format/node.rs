@@ -170,6 +170,11 @@ impl Node {
         Ok(Formula { expr, place: self.place.clone(), is_real })
     }
 
+    /// One formula, or a list of them.
+    pub fn formulas(&self) -> Result<Vec<Formula>, Diagnostic> {
+        self.items().iter().map(Self::formula).collect()
+    }
+
     /// The items of a list; anything else stands for a list of one.
     pub fn items(&self) -> &[Self] {
         match &self.kind {
@@ -202,6 +207,11 @@ impl Node {
         read: impl FnOnce(&Self) -> Result<T, Diagnostic>,
     ) -> Result<Option<T>, Diagnostic> {
         self.get(key).map(read).transpose()
+    }
+
+    /// The flag under `key`; off if there is no such key.
+    pub fn is_on(&self, key: &str) -> Result<bool, Diagnostic> {
+        self.get(key).map_or(Ok(false), Self::flag)
     }
 
     /// The value under `key`; the error for its absence says what the key is for.
@@ -296,8 +306,8 @@ pub struct Formula {
 impl Formula {
     /// Whether a number in it is written with a point, as `2.0` is.
     pub fn has_real_literal(&self) -> bool {
-        let words = self.expr.text().split(|c: char| !is_name_character(c));
-        self.is_real || words.into_iter().any(|w| w.contains('.') && w.parse::<f64>().is_ok())
+        let mut words = self.expr.text().split(|c: char| !is_name_character(c));
+        self.is_real || words.any(|w| w.contains('.') && w.parse::<f64>().is_ok())
     }
 
     pub fn is_constant(&self) -> bool {
@@ -313,6 +323,14 @@ impl Formula {
     pub fn count(&self, scope: &dyn Scope) -> Result<u64, Diagnostic> {
         count(&self.expr.evaluate(scope)?).map_err(|error| self.place.locate(error))
     }
+}
+
+/// [`Formula::count`] of a key that may be left out.
+pub fn optional_count(
+    formula: &Option<Formula>,
+    scope: &dyn Scope,
+) -> Result<Option<u64>, Diagnostic> {
+    formula.as_ref().map(|formula| formula.count(scope)).transpose()
 }
 
 pub fn count(value: &Value) -> Result<u64, Diagnostic> {

@@ -141,8 +141,7 @@ fn read_log(node: &Node) -> Result<(bool, bool), Diagnostic> {
         Kind::Flag(flag) => Ok((false, *flag)),
         Kind::Table(_) => {
             node.check_keys(&LOG)?;
-            let is_on = |key| node.optional(key, Node::flag).map(Option::unwrap_or_default);
-            Ok((is_on("x")?, is_on("y")?))
+            Ok((node.is_on("x")?, node.is_on("y")?))
         }
         _ => node.items().iter().try_fold((false, false), |(x, y), item| {
             let choice = item.choice(&["x", "y", "xy", "both"])?;

@@ -14,7 +14,6 @@ const ABOVE_ZERO: RangeInclusive<f64> = 1e-100..=1e100;
 
 /// `spec` has the plot's other keys.
 pub fn read(plot: &Node, spec: &PlotSpec) -> Result<Print, Diagnostic> {
-    let is_on = |key| plot.optional(key, Node::flag).map(Option::unwrap_or_default);
     plot.optional("limits", |limits| limits.check_keys(&LIMITS))?;
     let limits = |scale: &str, log: bool| {
         let ends = plot.get("limits").and_then(|limits| limits.get(scale));
@@ -31,8 +30,8 @@ pub fn read(plot: &Node, spec: &PlotSpec) -> Result<Print, Diagnostic> {
         references: plot
             .optional("reference", |node| read_references(node, spec.log_y))?
             .unwrap_or_default(),
-        patterns: is_on("patterns")?,
-        pdf: is_on("pdf")?,
+        patterns: plot.is_on("patterns")?,
+        pdf: plot.is_on("pdf")?,
     })
 }
 

@@ -66,7 +66,9 @@ impl Range {
     /// Rounded to 12 digits, so that steps of 0.1 give 0.3 and 0 as a person would write them.
     fn rounded(&self, index: usize) -> Value {
         let real = |value: &Value| value.real().unwrap_or(f64::NAN);
-        let (from, stride, index) = (real(&self.from), real(&self.stride), index as f64);
+        let from = real(&self.from);
+        let stride = real(&self.stride);
+        let index = index as f64;
         let (value, scale) = if self.multiplies {
             let value = from * libm::pow(stride, index);
             (value, value.abs())

@@ -90,8 +90,9 @@ impl StepReader<'_> {
         let (verb, subject) = action_of(node)?;
         let action = match verb {
             "file" => {
+                let launch = LaunchStep::read(node, self.launches)?;
                 self.launches += 1;
-                Action::Launch(Box::new(LaunchStep::read(node, self.launches - 1)?))
+                Action::Launch(Box::new(launch))
             }
             "to_device" | "to_host" => Action::Copy(self.read_buffers(subject)?),
             "fill" => Action::Fill(Box::new(self.read_fill(node, subject)?)),
@@ -116,7 +117,7 @@ impl StepReader<'_> {
             verb: if verb == "file" { "launch" } else { verb },
             action,
             repeat: node.optional("repeat", Node::formula)?,
-            warmup: node.optional("warmup", Node::flag)?.unwrap_or(false),
+            warmup: node.is_on("warmup")?,
             place: subject.place.clone(),
         })
     }

@@ -162,7 +162,8 @@ impl Sweep {
     pub fn indices(&self, mut combination: usize) -> Vec<usize> {
         let mut indices = vec![0; self.axes.len()];
         for (index, axis) in indices.iter_mut().zip(&self.axes).rev() {
-            (*index, combination) = (combination % axis.len(), combination / axis.len());
+            *index = combination % axis.len();
+            combination /= axis.len();
         }
         indices
     }

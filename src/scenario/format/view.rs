@@ -64,7 +64,7 @@ impl View {
             name: name.clone(),
             buffer: find_buffer(buffers, &node.required("buffer", section)?.text()?)?,
             element: node.optional("type", |own| Ok(TYPES[own.choice(VIEWED_TYPES)?]))?,
-            shape: formulas(node.required("shape", section)?)?,
+            shape: node.required("shape", section)?.formulas()?,
         })
     }
 }
@@ -73,9 +73,9 @@ impl MapView {
     pub fn read(name: &Text, node: &Node, buffers: &Buffers) -> Result<Self, Diagnostic> {
         Ok(Self {
             view: View::read(name, node, &TENSOR_MAP, buffers)?,
-            tile: formulas(node.required("box", &TENSOR_MAP)?)?,
-            strides: node.optional("strides", formulas)?,
-            element_strides: node.optional("element_strides", formulas)?,
+            tile: node.required("box", &TENSOR_MAP)?.formulas()?,
+            strides: node.optional("strides", Node::formulas)?,
+            element_strides: node.optional("element_strides", Node::formulas)?,
             swizzle: node.optional("swizzle", Node::formula)?,
             fills_with_nan: [false, true][choice(node, "fill", FILLS)?],
             stored_in: node.optional("stored_in", |own| find_buffer(buffers, &own.text()?))?,
@@ -101,7 +101,7 @@ impl TextureView {
                 address: node
                     .optional("address", address_modes)?
                     .unwrap_or([AddressMode::Clamp; 3]),
-                is_normalized: node.optional("normalized", Node::flag)?.unwrap_or(false),
+                is_normalized: node.is_on("normalized")?,
                 reads_fractions: [false, true][choice(node, "read", READ_MODES)?],
             },
         })
@@ -124,10 +124,6 @@ fn address_modes(node: &Node) -> Result<[AddressMode; 3], Diagnostic> {
         modes[axis..].fill([Clamp, Wrap, Mirror, Border][mode.choice(ADDRESS_MODES)?]);
     }
     Ok(modes)
-}
-
-fn formulas(node: &Node) -> Result<Vec<Formula>, Diagnostic> {
-    node.items().iter().map(Node::formula).collect()
 }
 
 /// The first of `choices` is the default.

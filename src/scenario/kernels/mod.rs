@@ -16,6 +16,7 @@ pub use self::variant::{Variant, is_cuda};
 use super::cache::Cache;
 use super::digest::Digest;
 use super::format::LaunchStep;
+use super::inputs::has_extension;
 use super::point::Point;
 use crate::config::GpuConfig;
 use crate::diagnostic::{Diagnostic, Source};
@@ -121,7 +122,7 @@ impl Kernels {
 
     fn ptx(&self, path: &Path, point: &Point<'_>) -> Made<Arc<Variant>> {
         let inputs = &point.scenario.inputs;
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("j2")) {
+        if !has_extension(path, "j2") {
             return self.read.get((path.to_owned(), String::new()), || {
                 Ok(Variant::of_ptx(inputs.text(path, || Source::read(path))?, Vec::new()))
             });

@@ -1,6 +1,6 @@
 //! The PTX that a step's files give at some points.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Source};
 use crate::program::{Entry, Module, Usage, plain_name};
 use crate::ptx;
 use crate::scenario::digest::Digest;
-use crate::scenario::inputs::Inputs;
+use crate::scenario::inputs::{Inputs, has_extension};
 
 pub struct Variant {
     source: Arc<Source>,
@@ -27,7 +27,7 @@ pub struct Variant {
 }
 
 pub fn is_cuda(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu"))
+    has_extension(path, "cu")
 }
 
 impl Variant {
@@ -52,7 +52,8 @@ impl Variant {
 
     fn new(source: Arc<Source>, built: nvcc::Built, names: Vec<String>) -> Arc<Self> {
         let nvcc::Built { usage, instances, warning, .. } = built;
-        let (name, text) = (source.file_name(), Digest::of(source.text()));
+        let name = source.file_name();
+        let text = Digest::of(source.text());
         let digest = Digest::of(format!("{name} {text} {usage:?} {instances:?} {warning:?}"));
         let module = OnceLock::new();
         Arc::new(Self { source, usage, instances, warning, digest, names, module })
@@ -72,9 +73,14 @@ impl Variant {
             let parts = files.iter().map(|file| Ok(Self::of_ptx(Source::read(file)?, Vec::new())));
             return Self::linked(&parts.collect::<Made<Vec<_>>>()?);
         }
-        let (files, options, inputs) = (files.to_vec(), options.to_vec(), Inputs::default());
-        let (folder, instances) = Default::default();
-        let mut request = Request { files, folder, options, compute_capability, instances };
+        let mut request = Request {
+            files: files.to_vec(),
+            folder: PathBuf::new(),
+            options: options.to_vec(),
+            compute_capability,
+            instances: BTreeSet::new(),
+        };
+        let inputs = Inputs::default();
         let plain = Self::of_cuda(&request, &inputs)?;
         request.instances.extend(kernel.filter(|name| plain.lacks_instance(name)).map(Into::into));
         if request.instances.is_empty() { Ok(plain) } else { Self::of_cuda(&request, &inputs) }
@@ -98,7 +104,8 @@ impl Variant {
             }
             (None, [only]) => Ok(only),
             (None, entries) => {
-                let (file, count) = (self.source.file_name(), entries.len());
+                let file = self.source.file_name();
+                let count = entries.len();
                 Err(Diagnostic::new(format!("{file} has {count} kernels; set `kernel`"))
                     .help("name an instance of a template with its arguments: fill<float, 4>")
                     .suggest("", entries.iter().map(|entry| plain_name(&entry.name))))

@@ -61,7 +61,8 @@ impl<'a> Memory<'a> {
 
     pub fn free(&mut self, index: usize) -> Result<(), Diagnostic> {
         self.bytes(index)?;
-        let (slot, shape) = (&mut self.slots[index], &self.compiled.buffers[index]);
+        let slot = &mut self.slots[index];
+        let shape = &self.compiled.buffers[index];
         slot.ids.drain(..).for_each(|id| self.gpu.device().free(id));
         slot.address = shape.mapping.map(|mapping| mapping.address);
         for (module, _) in &shape.variables {
@@ -78,7 +79,8 @@ impl<'a> Memory<'a> {
     }
 
     fn create(&mut self, index: usize) -> Result<(), Failure> {
-        let (shape, mut ids) = (&self.compiled.buffers[index], Vec::new());
+        let shape = &self.compiled.buffers[index];
+        let mut ids = Vec::new();
         for (module, variable) in &shape.variables {
             if self.loaded.insert(identity(module)) {
                 self.load(module)?;

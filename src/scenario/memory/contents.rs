@@ -46,8 +46,10 @@ impl Memory<'_> {
         contents: &Contents,
         zeroed: bool,
     ) -> Result<(), Diagnostic> {
-        let (bound, place) = (self.bind(index, contents)?, &self.buffer(index).name.place);
-        let (slot, versions) = (&self.slots[index], &self.point.scenario.inputs.data);
+        let bound = self.bind(index, contents)?;
+        let place = &self.buffer(index).name.place;
+        let slot = &self.slots[index];
+        let versions = &self.point.scenario.inputs.data;
         if let Bound::Formula(formula) = &bound
             && formula.gathers()
         {
@@ -90,7 +92,8 @@ impl Memory<'_> {
                 Bound::File(file) => Expected::File(file),
             };
             let tolerance = self.point.tolerance(buffer)?;
-            let (name, element) = (&buffer.name, self.slots[index].element);
+            let name = &buffer.name;
+            let element = self.slots[index].element;
             let bytes = self.last_bytes(index)?;
             let check = || data::check(&name.text, bytes, element, expected, tolerance);
             let outcome = match &bound {
@@ -107,7 +110,8 @@ impl Memory<'_> {
         let mut digests = Vec::new();
         for (index, buffer) in self.point.workload.buffers.iter().enumerate() {
             let Some(save) = &buffer.save else { continue };
-            let (path, element) = (self.point.save_path(save)?, self.slots[index].element);
+            let path = self.point.save_path(save)?;
+            let element = self.slots[index].element;
             let bytes = self.last_bytes(index)?;
             let digest = fs::create_dir_all(path.parent().unwrap_or(&path))
                 .and_then(|()| replace_file(&path, |out| Npy::write(out, bytes, element)))

@@ -86,7 +86,8 @@ impl Scope for Memory<'_> {
 
     fn element(&self, buffer: &str, at: i128) -> Result<Value, Diagnostic> {
         let index = self.index(buffer)?;
-        let (element, bytes) = (self.slots[index].element, self.bytes(index)?);
+        let element = self.slots[index].element;
+        let bytes = self.bytes(index)?;
         let read = |at| element.read(bytes, at);
         usize::try_from(at).ok().and_then(read).ok_or_else(|| {
             let len = bytes.len() / element.bytes();

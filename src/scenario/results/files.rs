@@ -40,7 +40,8 @@ pub fn publish(
 /// Moves the files of `run` into `folder`, and removes what else the last run there wrote, as that
 /// would be taken for this one's.
 fn move_into(folder: &Path, staging: &Path, run: &Json) -> io::Result<()> {
-    let (earlier, files) = (files_of(&provenance::read(folder)), files_of(run));
+    let earlier = files_of(&provenance::read(folder));
+    let files = files_of(run);
     if files.iter().any(|name| name.starts_with(STDOUT)) {
         fs::create_dir_all(folder.join(STDOUT))?;
     }

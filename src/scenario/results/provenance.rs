@@ -96,7 +96,8 @@ pub fn definition(document: &Document, metric: &Derived) -> Json {
 /// The settings that are no axis and have one value at every point.
 fn constants(scenario: &Scenario) -> Map<String, Json> {
     const PROSE: [&str; 2] = ["gpu.description", "gpu.validation"];
-    let (Document { sweep, study, sorts, .. }, first) = (&scenario.document, scenario.point(0));
+    let Document { sweep, study, sorts, .. } = &scenario.document;
+    let first = scenario.point(0);
     let keys = sorts.gpu_key_names().filter(|name| !PROSE.contains(&name.as_str()));
     let names = first.names().chain([GPU]).map(str::to_owned);
     let mut constants: Vec<Constant> = names

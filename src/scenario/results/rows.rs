@@ -66,7 +66,8 @@ impl<'s> Sheet<'s> {
 
     pub fn row(&self, number: usize) -> io::Result<Option<Row<'s>>> {
         let Some(facts) = self.facts(number)? else { return Ok(None) };
-        let (study, columns) = (&self.scenario.document.study, &self.scenario.columns);
+        let study = &self.scenario.document.study;
+        let columns = &self.scenario.columns;
         let mut warnings: Vec<_> = facts.record.warnings.iter().map(Diagnostic::new).collect();
         let figures = columns.figures.iter().enumerate().map(|(at, name)| {
             let value = match study.metric_index(name) {
@@ -112,7 +113,8 @@ impl<'s> Sheet<'s> {
 
     fn facts(&self, number: usize) -> io::Result<Option<Facts<'_, 's>>> {
         let Some(location) = self.locations[number] else { return Ok(None) };
-        let (record, scenario) = (self.archive.read(location)?, self.scenario);
+        let record = self.archive.read(location)?;
+        let scenario = self.scenario;
         Ok(Some(Facts {
             sheet: self,
             number,

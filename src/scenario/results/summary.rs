@@ -7,8 +7,8 @@ use super::rows::Row;
 use super::{Columns, Sheet};
 use crate::expr::Value;
 use crate::scenario::format::{Document, Mean, Objective, Reduction, has_interval};
+use crate::scenario::hypercube::Indices;
 use crate::scenario::record::Status;
-use crate::scenario::sample::Indices;
 
 /// What follows a metric's name in the column of its interval.
 pub const INTERVAL: &str = "_ci95";

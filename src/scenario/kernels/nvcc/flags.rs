@@ -45,7 +45,8 @@ impl Flags {
         let [before, after] = AMBIENT.map(|name| words(&env::var(name).unwrap_or_default(), name));
         let mut pending = [before?, request.options.clone(), after?].concat();
         pending.reverse();
-        let (mut flags, mut option_files) = (Self::default(), 0);
+        let mut flags = Self::default();
+        let mut option_files = 0;
         while let Some(word) = pending.pop() {
             // What `-Xcompiler` passes on is one value, whatever it holds.
             if flags.others.last().is_some_and(|last| passes_on(last)) {

@@ -41,7 +41,8 @@ impl<'a> Invocation<'a> {
     ) -> Result<Self, Diagnostic> {
         let supported = supported_architectures(nvcc);
         let architecture = flags.targets.choose(request.compute_capability, &supported)?;
-        let (scratch, instances) = (tempfile::tempdir().map_err(failed)?, &request.instances);
+        let scratch = tempfile::tempdir().map_err(failed)?;
+        let instances = &request.instances;
         let mut files = files.to_vec();
         if !instances.is_empty() {
             let mut text = format!("#include \"{}\"\n", folder.join(&files[0]).display());
@@ -72,7 +73,9 @@ impl<'a> Invocation<'a> {
     /// Also returns the files that were read.
     pub fn build(&self) -> Result<(Built, BTreeSet<PathBuf>), Diagnostic> {
         let mut built = Built { warning: self.architecture.warning.clone(), ..Built::default() };
-        let (mut units, mut cubins, mut sources) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut units = Vec::new();
+        let mut cubins = Vec::new();
+        let mut sources = BTreeSet::new();
         let mut names = PrivateNames::default();
         for (number, file) in self.files.iter().enumerate() {
             let kept = self.scratch.path().join(number.to_string());

@@ -11,8 +11,8 @@ mod shell;
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
@@ -67,7 +67,6 @@ pub struct Built {
 
 pub fn compile(request: &Request, inputs: &Inputs) -> Result<Built, Diagnostic> {
     let flags = Flags::read(request, inputs)?;
-    let canonical = |path: &Path| fs::canonicalize(path).map_err(|e| unreadable(path, &e));
     let folder = canonical(&request.folder.join("."))?;
     let mut files = Vec::new();
     for file in request.files.iter().chain(&flags.sources) {
@@ -122,6 +121,10 @@ fn build_from_one_version(
         }
         sources.extend(read);
     }
+}
+
+fn canonical(path: &Path) -> Result<PathBuf, Diagnostic> {
+    path.canonicalize().map_err(|error| unreadable(path, &error))
 }
 
 fn find() -> Result<PathBuf, Diagnostic> {

@@ -5,8 +5,8 @@ use std::process::{Command, Stdio};
 
 use super::architecture::Targets;
 use super::invocation::supported_architectures;
-use super::{find, shell};
-use crate::diagnostic::{Diagnostic, unreadable};
+use super::{canonical, find, shell};
+use crate::diagnostic::Diagnostic;
 
 const ARCHITECTURE_FLAGS: [&str; 4] =
     ["-arch", "--gpu-architecture", "-gencode", "--generate-code"];
@@ -17,7 +17,6 @@ pub fn program_build(
     flags: &[String],
     compute_capability: f64,
 ) -> Result<Command, Diagnostic> {
-    let canonical = |path: &Path| path.canonicalize().map_err(|error| unreadable(path, &error));
     let file = shell::source(&canonical(file)?, &canonical(Path::new("."))?)?;
     let nvcc = find()?;
     let mut command = Command::new(&nvcc);
