@@ -3,7 +3,7 @@
 use std::cmp::Ordering::{Equal, Greater, Less};
 
 use super::format::Format;
-use super::{AluOp, Compare, FloatClass, Logic, Rounding, Type, integer};
+use super::{AluOp, Compare, FloatClass, Logic, Rounding, Type};
 
 /// Whether `compare` holds between two scalars.
 pub(super) fn holds(compare: Compare, ty: Type, ftz: bool, a: u64, b: u64) -> bool {
@@ -13,7 +13,7 @@ pub(super) fn holds(compare: Compare, ty: Type, ftz: bool, a: u64, b: u64) -> bo
         let value = |bits| format.decode(format.flush(ftz, bits));
         value(a).partial_cmp(&value(b))
     } else {
-        Some(integer::value(ty, a).cmp(&integer::value(ty, b)))
+        Some(ty.number(a).cmp(&ty.number(b)))
     };
     match order {
         Some(Less) => matches!(compare, Ne | Lt | Le | Neu | Ltu | Leu | Num),

@@ -29,7 +29,7 @@ fn scaled(op: &AluOp, from: Type, bits: u64, scale: u64) -> u64 {
 fn scalar(op: &AluOp, from: Type, bits: u64) -> u64 {
     let (to, rounding) = (op.ty, op.rounding.unwrap_or(Rounding::NearestEven));
     if !from.is_float() {
-        let value = integer::value(from, bits);
+        let value = from.number(bits);
         return match to {
             _ if to.is_float() => to_float(op, whole_as_f64(value, to, rounding), rounding),
             _ if op.flags.sat => integer::saturate(value, to.bits(), to.is_signed()) as u64,
@@ -112,8 +112,7 @@ fn to_float(op: &AluOp, value: f64, rounding: Rounding) -> u64 {
 }
 
 pub(super) fn pack_saturated(bits: u32, signed: bool, a: u64, b: u64, c: u64) -> u64 {
-    let field = |source| {
-        integer::saturate(integer::value(Type::S32, source), bits, signed) as u64 % (1 << bits)
-    };
+    let field =
+        |source| integer::saturate(Type::S32.number(source), bits, signed) as u64 % (1 << bits);
     Type::U32.truncate((c << bits | field(a)) << bits | field(b))
 }

@@ -2,12 +2,6 @@
 
 use super::{AluKind, AluOp, Product, Type};
 
-/// The number that `bits` stand for in the integer type `ty`.
-pub(super) fn value(ty: Type, bits: u64) -> i128 {
-    let extended = ty.extend(bits);
-    if ty.is_signed() { (extended as i64).into() } else { extended.into() }
-}
-
 /// The nearest number to `value` that has `bits` bits.
 pub(super) fn saturate(value: i128, bits: u32, signed: bool) -> i128 {
     if signed {
@@ -23,7 +17,7 @@ pub(super) fn evaluate(op: &AluOp, ty: Type, sources: [u64; 4]) -> u64 {
         Mul(Product::Wide) | Mad(Product::Wide) => doubled(ty),
         _ => ty,
     };
-    let (a, b, c) = (value(ty, sources[0]), value(ty, sources[1]), value(result_type, sources[2]));
+    let (a, b, c) = (ty.number(sources[0]), ty.number(sources[1]), result_type.number(sources[2]));
     let mut exact = match op.kind {
         Add => a + b,
         Sub => a - b,
@@ -66,7 +60,7 @@ fn product(ty: Type, part: Product, a: i128, b: i128) -> i128 {
 }
 
 fn product24(ty: Type, part: Product, a: i128, b: i128) -> i128 {
-    let low24 = |value: i128| self::value(ty, (value as u64) << 8) >> 8;
+    let low24 = |value: i128| ty.number((value as u64) << 8) >> 8;
     let whole = low24(a) * low24(b);
     if part == Product::High { whole >> 16 } else { whole }
 }
@@ -77,7 +71,7 @@ pub(super) fn with_carry(op: &AluOp, [a, b, c, d]: [u64; 4]) -> [u64; 4] {
     let unsigned = |bits: u64| i128::from(ty.truncate(bits));
     let exact = match op.kind {
         AluKind::MadCarry(part) => {
-            let product = product(ty, part, value(ty, a), value(ty, b));
+            let product = product(ty, part, ty.number(a), ty.number(b));
             unsigned(product as u64) + unsigned(c) + i128::from(d & 1)
         }
         AluKind::SubCarry => unsigned(a) + unsigned(!b) + i128::from(c & 1),
@@ -88,8 +82,8 @@ pub(super) fn with_carry(op: &AluOp, [a, b, c, d]: [u64; 4]) -> [u64; 4] {
 
 /// `c` plus the products of the `terms` parts of `a` with the low bytes of `b`.
 pub(super) fn dot_product([a_type, b_type]: [Type; 2], terms: u32, [a, b, c]: [u64; 3]) -> u64 {
-    let part = |ty, word: u64, bits: u32, index: u32| {
-        value(ty, word << (32 - bits * (index + 1))) >> (32 - bits)
+    let part = |ty: Type, word: u64, bits: u32, index: u32| {
+        ty.number(word << (32 - bits * (index + 1))) >> (32 - bits)
     };
     let sum: i128 =
         (0..terms).map(|i| part(a_type, a, 32 / terms, i) * part(b_type, b, 8, i)).sum();

@@ -41,7 +41,7 @@ pub enum Term { Plain, PlusOne, NegatedProduct, NegatedAddend }
 
 fn number(word: u64, bits: u8, index: u8, signed: bool) -> i128 {
     let ty = if signed { Type::S64 } else { Type::U64 };
-    integer::value(ty, word << (64 - bits * (index + 1))) >> (64 - bits)
+    ty.number(word << (64 - bits * (index + 1))) >> (64 - bits)
 }
 
 impl VideoOperation {

@@ -1,7 +1,7 @@
 //! Finds the instructions that cannot run while SMs share the device: those that change more than
 //! plain bytes, or must see other SMs' stores at once.
 
-use super::access::{is_deferred, may_be_global, resolve};
+use super::access::{is_deferred, resolve};
 use super::extent::extent_of;
 use super::lanes::LaneOp;
 use super::registers::Input;
@@ -13,7 +13,7 @@ impl Code {
     pub fn may_need_whole_device(&self, device: &Device) -> bool {
         let may_need = |inst: &Inst| match &inst.op {
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
-                access.ordered && may_be_global(access.space)
+                access.ordered && access.space.may_be_global()
             }
             op => always_needs(op),
         };
@@ -82,7 +82,7 @@ impl WarpState<'_> {
         };
         // These write only scratch registers, so the instruction can run them again.
         LaneOp::execute_all(&operation.modifiers, self.registers, &cx.code.constants, lanes);
-        may_be_global(reach.space) && self.reaches_beyond_view(&reach, lanes, cx)
+        reach.space.may_be_global() && self.reaches_beyond_view(&reach, lanes, cx)
     }
 
     fn reaches_beyond_view(&self, reach: &Reach, lanes: LaneMask, cx: &Context<'_>) -> bool {

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Change, Class, Label, Modifier, Op};
+use crate::arith::Type;
 
 /// The three register files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -11,6 +12,17 @@ pub enum RegFile {
     /// 8 to 32 bits. Bits above the type that reads it mean nothing.
     Narrow,
     Wide,
+}
+
+impl RegFile {
+    /// The file that holds a value of this type.
+    pub(super) fn of(ty: Type) -> Self {
+        match ty.bits() {
+            1 => Self::Pred,
+            64 => Self::Wide,
+            _ => Self::Narrow,
+        }
+    }
 }
 
 /// A register. Before linking it is virtual, and `index` is unique within its function across
@@ -51,6 +63,16 @@ impl Operand {
         match self {
             Self::Reg(reg) | Self::Not(reg) => Some(reg),
             _ => None,
+        }
+    }
+
+    /// The negation of a predicate.
+    pub(super) fn negated(self) -> Self {
+        match self {
+            Self::Reg(reg) => Self::Not(reg),
+            Self::Not(reg) => Self::Reg(reg),
+            Self::Imm(bits) => Self::Imm(!bits & 1),
+            other => other,
         }
     }
 }
@@ -118,6 +140,11 @@ impl Inst {
     /// An unguarded branch.
     pub(crate) fn jump(target: Label, origin: Origin) -> Self {
         Self::new(Op::Branch { target, uniform: true }, &[], &[], origin)
+    }
+
+    /// Whether control may go on to the next instruction.
+    pub(super) fn falls_through(&self) -> bool {
+        self.guard.is_some() || !self.op.leaves() && self.op.targets().is_empty()
     }
 
     /// Every register that it names.

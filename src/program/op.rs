@@ -1,7 +1,7 @@
 //! What an instruction does, apart from its operands.
 
 use super::{BulkOp, ClusterOp, Label, MatrixOp, MbarrierOp, Pointer, Slot, TextureOp};
-use crate::arith::{AluOp, AtomicKind, Type};
+use crate::arith::{AluKind, AluOp, AtomicKind, Type};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
@@ -76,6 +76,15 @@ pub enum Op {
 }
 
 impl Op {
+    pub(super) fn alu(kind: AluKind, ty: Type) -> Self {
+        Self::Alu(AluOp::new(kind, ty))
+    }
+
+    /// Whether it ends the function for the lanes that run it.
+    pub(super) fn leaves(&self) -> bool {
+        matches!(self, Self::Return | Self::Exit | Self::Trap)
+    }
+
     /// Where it may branch to.
     pub fn targets(&self) -> &[Label] {
         match self {
@@ -108,6 +117,13 @@ pub enum Space {
     Frame,
 }
 
+impl Space {
+    #[inline]
+    pub(crate) fn may_be_global(self) -> bool {
+        matches!(self, Self::Global | Self::Generic)
+    }
+}
+
 /// A memory access to `base + offset`. A base in a narrow register is 32 bits wide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
@@ -130,6 +146,22 @@ pub struct Access {
 }
 
 impl Access {
+    /// To a generic address, with no offset, order or hint.
+    pub(super) fn plain(ty: Type, elements: u8) -> Self {
+        Self {
+            space: Space::Generic,
+            ty,
+            elements,
+            offset: 0,
+            cache: Caching::AllLevels,
+            ordered: false,
+            releases: None,
+            acquires: false,
+            read_only: false,
+            combined: false,
+        }
+    }
+
     pub fn bytes(&self) -> u32 {
         self.ty.bytes() * u32::from(self.elements)
     }
@@ -161,6 +193,12 @@ pub enum Special {
     GridWorkspace, GridWorkspaceHigh,
 }
 
+impl Special {
+    pub(crate) fn is_time(self) -> bool {
+        matches!(self, Self::Clock | Self::ClockHigh | Self::GlobalTimer | Self::GlobalTimerHigh)
+    }
+}
+
 /// An instruction in which the lanes of a warp meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[rustfmt::skip]
@@ -174,6 +212,15 @@ pub enum Collective {
     Reduce(AluOp),
     /// `elect.sync`: results the leader's lane and whether this is it.
     Elect,
+}
+
+impl Collective {
+    pub(super) fn is_shuffle(self) -> bool {
+        matches!(
+            self,
+            Self::ShuffleUp | Self::ShuffleDown | Self::ShuffleButterfly | Self::ShuffleIndex
+        )
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

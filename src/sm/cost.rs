@@ -267,7 +267,7 @@ fn operand_ticks(inst: &Inst, before: Option<&Inst>, config: &GpuConfig) -> Tick
 /// An access's address and data are read from the registers as it leaves the queue.
 fn queue_interval(inst: &Inst, config: &GpuConfig) -> u32 {
     let words = access_of(inst).map_or(0, |access| {
-        let address = if matches!(access.space, Space::Global | Space::Generic) { 2 } else { 1 };
+        let address = if access.space.may_be_global() { 2 } else { 1 };
         let values = inst.sources.len() as u32 - 1;
         address + values * access.ty.bytes().div_ceil(4)
     });

@@ -113,7 +113,7 @@ fn check_integer_conversions<F: Float>(float: Type, bits: u64) {
         ROUNDINGS.into_iter().flat_map(|r| [U8, S8, U16, S16, U32, S32, U64, S64].map(|ty| (r, ty)))
     {
         let (round, width) = (software_rounding(rounding), ty.bits() as usize);
-        let want = F::from_i128_r(integer::value(ty, bits), round).value;
+        let want = F::from_i128_r(ty.number(bits), round).value;
         assert_same(rounded(Cvt { from: ty }, float, rounding), &[bits], want);
         let value = soft::<F>(bits);
         let want = match ty.is_signed() {

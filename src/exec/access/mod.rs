@@ -208,7 +208,7 @@ impl WarpState<'_> {
     ) {
         if let Some(ordered) = &mut cx.ordered
             && !ordered.are_settled()
-            && may_be_global(space)
+            && space.may_be_global()
         {
             let addresses = lanes_of(lanes).map(|lane| self.address(space, base, offset, lane));
             ordered.settle(&extent_of(addresses, cx.touched.bytes), cx.code, &mut cx.device);
@@ -218,10 +218,6 @@ impl WarpState<'_> {
 
 /// Whether its global lanes take effect at L2, and not at issue.
 pub(super) fn is_deferred(access: &Access, cx: &Context<'_>) -> bool {
-    let goes_to_l2 = access.cache == Caching::L2Only && may_be_global(access.space);
+    let goes_to_l2 = access.cache == Caching::L2Only && access.space.may_be_global();
     access.ordered && goes_to_l2 && cx.ordered.is_some()
-}
-
-pub(super) fn may_be_global(space: Space) -> bool {
-    matches!(space, Space::Global | Space::Generic)
 }

@@ -10,8 +10,7 @@ use crate::program::address::{
 /// The bits of `base + offset` that count: only global and generic addresses have 64.
 #[inline]
 pub(super) fn address_bits(space: Space, base: Input) -> u64 {
-    let is_wide = matches!(space, Space::Global | Space::Generic)
-        && !matches!(base, Input::Reg(Place::Narrow(_)));
+    let is_wide = space.may_be_global() && !matches!(base, Input::Reg(Place::Narrow(_)));
     if is_wide { u64::MAX } else { WINDOW_BYTES - 1 }
 }
 

@@ -1,6 +1,6 @@
 //! Whether a stretch of time runs the same mixture of instructions as the whole launch.
 
-use crate::program::{Inst, Op, Space};
+use crate::program::{Inst, Op};
 
 /// The share of the lanes that may be at other instructions than they should.
 const TOLERANCE: f64 = 0.05;
@@ -17,7 +17,7 @@ impl Mix {
     pub fn new(insts: &[Inst], lanes_at: Vec<u64>) -> Self {
         let is_access = |inst: &Inst| match inst.op {
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
-                matches!(access.space, Space::Global | Space::Generic)
+                access.space.may_be_global()
             }
             Op::CopyAsync { .. } | Op::Bulk(_) | Op::Texture(_) => true,
             _ => false,

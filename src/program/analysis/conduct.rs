@@ -25,8 +25,7 @@ impl<'a> Conduct<'a> {
     pub fn may_wait(&self) -> bool {
         let polls = |inst: &Inst| match inst.op {
             Op::Load(access) | Op::Atomic(_, access) => {
-                let may_be_global = matches!(access.space, Space::Global | Space::Generic);
-                access.ordered && may_be_global && !inst.results.is_empty()
+                access.ordered && access.space.may_be_global() && !inst.results.is_empty()
             }
             _ => false,
         };
@@ -66,10 +65,8 @@ impl<'a> Conduct<'a> {
 
     fn successors(&self, pc: usize) -> impl Iterator<Item = usize> + '_ {
         let inst = &self.program.insts[pc];
-        let targets = inst.op.targets();
-        let leaves = matches!(inst.op, Op::Exit | Op::Return | Op::Trap) || !targets.is_empty();
-        let goes_on = (inst.guard.is_some() || !leaves) && pc + 1 < self.program.insts.len();
-        targets.iter().map(|target| target.0 as usize).chain(goes_on.then_some(pc + 1))
+        let goes_on = inst.falls_through() && pc + 1 < self.program.insts.len();
+        inst.op.targets().iter().map(|target| target.0 as usize).chain(goes_on.then_some(pc + 1))
     }
 
     /// What can follow `pc` by way of instructions that are `open`.
@@ -139,18 +136,8 @@ fn is_alike_in_blocks(op: &Op) -> bool {
         Op::Alu(_) | Op::Overhead(_) | Op::Barrier(_) | Op::Collective(_) | Op::SlowPath { .. } => {
             true
         }
-        Op::Special(special) => !matches!(
-            special,
-            Ctaid(_)
-                | ClusterId(_)
-                | ClusterCtaid(_)
-                | ClusterRank
-                | SmId
-                | Clock
-                | ClockHigh
-                | GlobalTimer
-                | GlobalTimerHigh
-        ),
+        Op::Special(Ctaid(_) | ClusterId(_) | ClusterCtaid(_) | ClusterRank | SmId) => false,
+        Op::Special(special) => !special.is_time(),
         Op::Load(access) => matches!(access.space, Space::Bank | Space::Const),
         _ => false,
     }

@@ -76,6 +76,16 @@ impl Loops {
         if self.is_header[block] { Some(block) } else { self.parents[block] }
     }
 
+    /// The loops that `block` is part of, the innermost first.
+    pub fn around(&self, block: usize) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(self.innermost(block), |&header| self.parent(header))
+    }
+
+    /// The loops that the edge leaves, the innermost first.
+    pub fn left_by(&self, from: usize, to: usize) -> impl Iterator<Item = usize> + '_ {
+        self.around(from).take_while(move |&header| !self.contains(header, to))
+    }
+
     /// Whether `block` is part of the loop of `header`, at any depth.
     pub fn contains(&self, header: usize, block: usize) -> bool {
         self.spans[header].contains(&self.spans[block].start)

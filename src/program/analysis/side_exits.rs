@@ -114,12 +114,6 @@ impl<'a> Exits<'a> {
                 || self.is_private(from, to))
     }
 
-    fn loops_left(&self, from: usize, to: usize) -> impl Iterator<Item = usize> + '_ {
-        let around =
-            std::iter::successors(self.loops.innermost(from), |&header| self.loops.parent(header));
-        around.take_while(move |&header| !self.loops.contains(header, to))
-    }
-
     fn is_on_every_lap(&self, header: usize, block: usize) -> bool {
         let mut latches = self.cfg.predecessors[header]
             .iter()
@@ -140,7 +134,7 @@ impl<'a> Exits<'a> {
         let (mut leads_on, mut has_main_exit) =
             (vec![false; successors.len()], vec![false; successors.len()]);
         for (from, to) in edges() {
-            for header in self.loops_left(from, to) {
+            for header in self.loops.left_by(from, to) {
                 leads_on[header] |= !self.only_leaves(from, to);
                 has_main_exit[header] |= self.is_on_every_lap(header, from);
             }
@@ -158,7 +152,7 @@ impl<'a> Exits<'a> {
             let can_spare = |header: usize| {
                 leads_on[header] || has_main_exit[header] && !self.is_on_every_lap(header, from)
             };
-            gains && self.only_leaves(from, to) && self.loops_left(from, to).all(can_spare)
+            gains && self.only_leaves(from, to) && self.loops.left_by(from, to).all(can_spare)
         };
         edges().filter(is_side_exit).collect()
     }

@@ -184,12 +184,9 @@ impl<'a> Proof<'a> {
     /// Whether `block` is reached from the region of `branch` by leaving a loop around `member`.
     fn leaves_loop_of(&self, member: usize, block: usize, branch: usize) -> bool {
         self.ways_into(block, branch).any(|from| {
-            std::iter::successors(self.loops.innermost(from), |&inner| self.loops.parent(inner))
-                .take_while(|&header| !self.loops.contains(header, block))
-                .enumerate()
-                .any(|(left, header)| {
-                    left == MOST_LOOPS_LEFT || self.loops.contains(header, member)
-                })
+            self.loops.left_by(from, block).enumerate().any(|(left, header)| {
+                left == MOST_LOOPS_LEFT || self.loops.contains(header, member)
+            })
         })
     }
 

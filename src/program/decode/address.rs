@@ -6,7 +6,7 @@ use super::scope::Binding;
 use super::special::{self, Reading};
 use super::symbols::{Home, Symbol, function_address};
 use super::{Decoded, refuse};
-use crate::arith::{AluKind, AluOp, Product, Type};
+use crate::arith::{AluKind, Product, Type};
 use crate::program::address::BANK_PARAMS;
 use crate::program::{Op, Operand, Slot, Space};
 use crate::ptx::Value;
@@ -25,10 +25,6 @@ pub struct Address {
     pub offset: i64,
 }
 
-pub fn alu(kind: AluKind, ty: Type) -> Op {
-    Op::Alu(AluOp::new(kind, ty))
-}
-
 fn holds(slot: Slot, offset: i64, bytes: u32) -> bool {
     (0..=i64::from(slot.bytes) - i64::from(bytes)).contains(&offset)
 }
@@ -36,7 +32,7 @@ fn holds(slot: Slot, offset: i64, bytes: u32) -> bool {
 impl<'a> Body<'_, 'a> {
     /// The operation, and its sources, that gives a special register, an address or `%r + 4`.
     pub fn moved(&mut self, value: &Value, ty: Type) -> Decoded<(Op, Vec<Operand>)> {
-        let copy = |source| Ok((alu(AluKind::Mov, ty), vec![source]));
+        let copy = |source| Ok((Op::alu(AluKind::Mov, ty), vec![source]));
         let (name, selector) = match *value {
             Value::Name { name, selector, .. } => (name, selector),
             Value::Element(name, _) => (name, None),
@@ -59,7 +55,7 @@ impl<'a> Body<'_, 'a> {
             (Binding::Register { .. }, &Value::Name { offset, .. }) if is_whole(ty) => {
                 let register = Value::Name { name, selector, offset: 0 };
                 let register = self.source(&register, ty, super::operands::Fit::Exact)?;
-                Ok((alu(AluKind::Add, ty), vec![register, Operand::Imm(offset as u64)]))
+                Ok((Op::alu(AluKind::Add, ty), vec![register, Operand::Imm(offset as u64)]))
             }
             (Binding::Symbol(Symbol::Function(index)), _) if is_whole(ty) && ty.bits() == 64 => {
                 self.symbols.address_taken.insert(index);
@@ -73,7 +69,7 @@ impl<'a> Body<'_, 'a> {
                 let (op, sources) = self.address_of(home, offset, ty);
                 let Some(index) = index else { return Ok((op, sources)) };
                 let base = self.operand_of(op, sources, ty);
-                Ok((alu(AluKind::Add, ty), vec![base, self.resized(index, ty)]))
+                Ok((Op::alu(AluKind::Add, ty), vec![base, self.resized(index, ty)]))
             }
             _ => refuse(
                 format!("`{name}` cannot be a `.{}` operand", ty.ptx_name()),
@@ -84,13 +80,13 @@ impl<'a> Body<'_, 'a> {
 
     /// The result of `op` as an operand, which for a plain move needs no instruction.
     pub fn operand_of(&mut self, op: Op, sources: Vec<Operand>, ty: Type) -> Operand {
-        if op == alu(AluKind::Mov, ty) { sources[0] } else { self.computed(op, ty, &sources) }
+        if op == Op::alu(AluKind::Mov, ty) { sources[0] } else { self.computed(op, ty, &sources) }
     }
 
     fn resized(&mut self, wide: Operand, ty: Type) -> Operand {
         match ty.bits() {
             64 => wide,
-            _ => self.computed(alu(AluKind::Cvt { from: Type::U64 }, Type::U32), ty, &[wide]),
+            _ => self.computed(Op::alu(AluKind::Cvt { from: Type::U64 }, Type::U32), ty, &[wide]),
         }
     }
 
@@ -111,8 +107,8 @@ impl<'a> Body<'_, 'a> {
         }
         let Some((register, bits, offset)) = self.pointer(index) else { return not_an_address() };
         let multiply = match bits {
-            64 => alu(AluKind::Mul(Product::Low), Type::S64),
-            _ => alu(AluKind::Mul(Product::Wide), Type::S32),
+            64 => Op::alu(AluKind::Mul(Product::Low), Type::S64),
+            _ => Op::alu(AluKind::Mul(Product::Wide), Type::S32),
         };
         let sources = [register, Operand::Imm(element_bytes.into())];
         Ok((home, scaled(offset), Some(self.computed(multiply, Type::S64, &sources))))
@@ -143,7 +139,7 @@ impl<'a> Body<'_, 'a> {
             }
             Home::Const(start) => Operand::Imm(at(start)),
         };
-        (alu(AluKind::Mov, ty), vec![source])
+        (Op::alu(AluKind::Mov, ty), vec![source])
     }
 
     /// The place of an access of `bytes`.
@@ -188,7 +184,7 @@ impl<'a> Body<'_, 'a> {
         let (op, sources) = self.address_of(home, 0, Type::U64);
         let mut base = self.operand_of(op, sources, Type::U64);
         if let Some(index) = index {
-            base = self.computed(alu(AluKind::Add, Type::U64), Type::U64, &[base, index]);
+            base = self.computed(Op::alu(AluKind::Add, Type::U64), Type::U64, &[base, index]);
         }
         Ok(Address { space, base, offset })
     }

@@ -58,7 +58,7 @@ pub fn atomic(d: &mut Decoder) -> Decoded<()> {
 /// The type and the number of elements.
 fn shape(d: &mut Decoder, kind: AtomicKind) -> Decoded<Access> {
     if d.take_if(matches!(kind, Exch | Cas), "b128") {
-        return Ok(memory::access(B64, 2));
+        return Ok(Access::plain(B64, 2));
     }
     let elements = if matches!(kind, Add | Min | Max) { d.choose(&VECTORS) } else { None };
     let types: &[&[Type]] = match (kind, elements) {
@@ -70,7 +70,7 @@ fn shape(d: &mut Decoder, kind: AtomicKind) -> Decoded<Access> {
         (Cas, _) => &[&[B16, B32, B64]],
         _ => &[&[B32, B64]],
     };
-    let access = memory::access(d.ty(types)?, elements.unwrap_or(1));
+    let access = Access::plain(d.ty(types)?, elements.unwrap_or(1));
     if HALVES.contains(&access.ty) {
         d.require_word("noftz")?;
     }

@@ -1,13 +1,12 @@
 //! Logic, shifts and bit fields.
 
 use super::Decoded;
-use super::address::alu;
 use super::compare::LOGIC;
 use super::decoder::Decoder;
 use super::types::{BITS, INTEGERS};
 use crate::arith::Type::{self, *};
 use crate::arith::{AluKind, AluOp, Compare, Permute};
-use crate::program::Operand;
+use crate::program::{Op, Operand};
 
 const LONG_BITS: &[Type] = &[B32, B64];
 const LONG_INTEGERS: &[Type] = &[U32, U64, S32, S64];
@@ -35,10 +34,10 @@ pub fn truth_table(d: &mut Decoder) -> Decoded<()> {
     if results.len() != 1 + usize::from(logic.is_some()) {
         return super::refuse("`d|p` goes with `.and` or `.or`", "write both or neither");
     }
-    d.emit(alu(AluKind::Lop3(table), B32), &results[..1], &sources)?;
+    d.emit(Op::alu(AluKind::Lop3(table), B32), &results[..1], &sources)?;
     if logic.is_some() {
         let sources = [Operand::Reg(results[0]), Operand::Imm(0), d.source(Pred)?];
-        d.emit(alu(AluKind::Setp(Compare::Ne, logic), B32), &results[1..], &sources)?;
+        d.emit(Op::alu(AluKind::Setp(Compare::Ne, logic), B32), &results[1..], &sources)?;
     }
     Ok(())
 }
@@ -48,7 +47,7 @@ pub fn shift(d: &mut Decoder) -> Decoded<()> {
         "shl" => (AluKind::Shl, d.ty(&[BITS])?),
         _ => (AluKind::Shr, d.ty(&[BITS, INTEGERS])?),
     };
-    d.finish(alu(kind, ty), ty, &[ty, U32])
+    d.finish(Op::alu(kind, ty), ty, &[ty, U32])
 }
 
 pub fn funnel_shift(d: &mut Decoder) -> Decoded<()> {
@@ -69,7 +68,7 @@ pub fn scan(d: &mut Decoder) -> Decoded<()> {
     };
     let ty = d.ty(&[types])?;
     let result = if kind == AluKind::Brev { ty } else { U32 };
-    d.finish(alu(kind, ty), result, &[ty; 3][..if kind == AluKind::Fns { 3 } else { 1 }])
+    d.finish(Op::alu(kind, ty), result, &[ty; 3][..if kind == AluKind::Fns { 3 } else { 1 }])
 }
 
 /// `bfe`, `bfi`, `bmsk` and `szext`.
@@ -86,7 +85,7 @@ pub fn field(d: &mut Decoder) -> Decoded<()> {
         AluKind::Bfi => &[ty, ty, U32, U32],
         _ => &[ty, U32],
     };
-    d.finish(alu(kind, ty), ty, sources)
+    d.finish(Op::alu(kind, ty), ty, sources)
 }
 
 pub fn permute(d: &mut Decoder) -> Decoded<()> {

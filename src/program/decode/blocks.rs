@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::program::{Block, Function, Inst, Label, Op};
+use crate::program::{Block, Function, Inst, Label};
 
 /// Instructions in the order written, with the places of labels and pragmas.
 #[derive(Default)]
@@ -14,17 +14,11 @@ pub struct Listing {
     pub keep_rolled: BTreeSet<usize>,
 }
 
-fn never_falls_through(inst: &Inst) -> bool {
-    use Op::*;
-    inst.guard.is_none()
-        && matches!(inst.op, Branch { .. } | BranchIndexed(_) | Return | Exit | Trap)
-}
-
 impl Listing {
     /// Whether control may run past the last instruction.
     pub fn falls_off_end(&self) -> bool {
         let at_end = |label| self.labels.get(label) == Some(&self.insts.len());
-        !self.insts.last().is_some_and(never_falls_through) || self.targets.iter().any(at_end)
+        self.insts.last().is_none_or(Inst::falls_through) || self.targets.iter().any(at_end)
     }
 
     pub fn into_blocks(self, function: &mut Function, keep_all_rolled: bool) {
@@ -43,8 +37,7 @@ impl Listing {
             if ended {
                 blocks.push(new_block(function.new_label()));
             }
-            ended = never_falls_through(&inst)
-                || matches!(inst.op, Op::Branch { .. } | Op::BranchIndexed(_));
+            ended = !inst.falls_through() || !inst.op.targets().is_empty();
             let block = blocks.last_mut().expect("the first instruction starts a block");
             block.keep_rolled |= self.keep_rolled.contains(&at);
             block.insts.push(inst);

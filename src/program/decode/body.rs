@@ -7,13 +7,13 @@ use super::blocks::Listing;
 use super::header::parameter_layout;
 use super::operands::Held;
 use super::routine::Definition;
-use super::scope::{Binding, Scopes, file_of};
+use super::scope::{Binding, Scopes};
 use super::symbols::{Home, Symbol, Symbols, defined_twice, function_address, names_of};
 use super::types::Layout;
 use super::{Decoded, decoder, refuse};
 use crate::arith::Type;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::{Entry, Guard, Inst, Op, Operand, Origin, Reg, Slot, plain_name};
+use crate::program::{Entry, Guard, Inst, Op, Operand, Origin, Reg, RegFile, Slot, plain_name};
 use crate::ptx::{Declaration, Position, Statement};
 
 /// A function's errors are listed up to this many.
@@ -212,7 +212,7 @@ impl<'a> Body<'_, 'a> {
     }
 
     pub fn temporary(&mut self, ty: Type) -> Reg {
-        self.definition.function.new_register(file_of(ty))
+        self.definition.function.new_register(RegFile::of(ty))
     }
 
     /// Emits `op` with a new register as its result.

@@ -1,6 +1,5 @@
 //! Calls and returns. Everything is passed in slots of the frame, even what PTX has in registers.
 
-use super::address::alu;
 use super::body::Body;
 use super::decoder::Decoder;
 use super::header::parameter_layout;
@@ -8,7 +7,7 @@ use super::operands::{Fit, Held, Operands, Registers};
 use super::scope::Binding;
 use super::symbols::{Home, Symbol};
 use super::types::{Element, Layout};
-use super::{Decoded, memory, refuse};
+use super::{Decoded, refuse};
 use crate::arith::{AluKind, Compare, Type};
 use crate::program::{Access, Call, Callee, Op, Operand, Slot, Space, demangled};
 use crate::ptx::{self, Value};
@@ -41,7 +40,7 @@ fn layout_of(element: Element) -> Layout {
 const FLAG: Element = Element { ty: Type::U8, lanes: 1 };
 
 fn frame_access(element: Element, slot: Slot) -> Access {
-    let plain = memory::access(element.ty, element.lanes);
+    let plain = Access::plain(element.ty, element.lanes);
     Access { space: Space::Frame, offset: slot.offset.into(), ..plain }
 }
 
@@ -189,10 +188,6 @@ impl Body<'_, '_> {
         values.iter().enumerate().map(slot_of).collect()
     }
 
-    fn held_value(&mut self, value: &Value) -> Option<Held> {
-        self.held(value.name()?)
-    }
-
     /// Stores a register or a constant in a new slot.
     fn pass(&mut self, value: &Value, expected: Option<Layout>) -> Decoded<Slot> {
         let element = (self.held_value(value).map(|held| held.element))
@@ -207,7 +202,7 @@ impl Body<'_, '_> {
     fn store_slot(&mut self, element: Element, mut sources: Operands, slot: Slot) {
         if element.ty == Type::Pred {
             let choices = [Operand::Imm(1), Operand::Imm(0), sources[0]];
-            sources[0] = self.computed(alu(AluKind::Selp, Type::U32), Type::U32, &choices);
+            sources[0] = self.computed(Op::alu(AluKind::Selp, Type::U32), Type::U32, &choices);
             return self.store_slot(FLAG, sources, slot);
         }
         sources.insert(0, Operand::Imm(0));
@@ -218,7 +213,7 @@ impl Body<'_, '_> {
         if held.element.ty == Type::Pred {
             let flag = self.temporary(Type::U32);
             self.load_slot(Held { first: flag, element: FLAG }, slot);
-            let test = alu(AluKind::Setp(Compare::Ne, None), Type::U32);
+            let test = Op::alu(AluKind::Setp(Compare::Ne, None), Type::U32);
             return self.emit(test, &[held.first], &[Operand::Reg(flag), Operand::Imm(0)]);
         }
         let results: Registers = held.lanes().collect();

@@ -8,7 +8,7 @@ use super::mbarrier::shared_or_generic;
 use super::memory::{self, VECTORS};
 use super::operands::{Fit, Operands};
 use crate::arith::Type::*;
-use crate::program::{BarrierKind, ClusterOp, Op, Operand, Scope};
+use crate::program::{Access, BarrierKind, ClusterOp, Op, Operand, Scope};
 
 pub fn barrier(d: &mut Decoder) -> Decoded<()> {
     let kind =
@@ -40,11 +40,11 @@ pub fn store_async(d: &mut Decoder) -> Decoded<()> {
     d.take("cluster");
     let (reduction, mut access) = if d.opcode == "red" {
         let kind = d.require(&KINDS[..8])?;
-        (Some(kind), memory::access(d.ty(&[&[B32, U32, S32, U64]])?, 1))
+        (Some(kind), Access::plain(d.ty(&[&[B32, U32, S32, U64]])?, 1))
     } else {
         let ty = d.ty(&[&[B32, U32, S32, F32, B64, U64, S64, F64]])?;
         let vectors = &VECTORS[..if ty.bits() == 32 { 2 } else { 1 }];
-        (None, memory::access(ty, d.choose(vectors).unwrap_or(1)))
+        (None, Access::plain(ty, d.choose(vectors).unwrap_or(1)))
     };
     let base = memory::locate(d, named, &mut access)?;
     let values =

@@ -1,7 +1,6 @@
 //! Comparisons and selections.
 
 use super::Decoded;
-use super::address::alu;
 use super::decoder::Decoder;
 use super::float::can_flush;
 use super::types::{BITS, HALVES, WORDS};
@@ -64,7 +63,7 @@ pub fn set(d: &mut Decoder) -> Decoded<()> {
 pub fn select(d: &mut Decoder) -> Decoded<()> {
     let ty = d.ty(&[WORDS])?;
     if d.opcode == "selp" {
-        return d.finish(alu(AluKind::Selp, ty), ty, &[ty, ty, Pred]);
+        return d.finish(Op::alu(AluKind::Selp, ty), ty, &[ty, ty, Pred]);
     }
     let selector = d.ty(&[&[S32, F32]])?;
     let mut op = AluOp::new(AluKind::Slct { selector }, ty);

@@ -1,7 +1,6 @@
 //! `cvt` and `cvt.pack`.
 
 use super::Decoded;
-use super::address::alu;
 use super::decoder::{Decoder, ROUNDINGS};
 use super::operands::{Fit, Operands};
 use super::special::{self, Reading};
@@ -123,5 +122,5 @@ fn pack(d: &mut Decoder) -> Decoded<()> {
     let result = d.result(U32)?;
     let mut sources = d.sources(&[S32; 3][..2 + usize::from(has_rest)])?;
     sources.resize(3, Operand::Imm(0));
-    d.emit(alu(AluKind::CvtPack { bits, signed }, U32), &[result], &sources)
+    d.emit(Op::alu(AluKind::CvtPack { bits, signed }, U32), &[result], &sources)
 }

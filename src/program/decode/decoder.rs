@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::body::Body;
 use super::operands::{Fit, Operands, Registers};
-use super::{Decoded, opcodes, refuse, types};
+use super::{Decoded, opcodes, refuse};
 use crate::arith::{AluOp, Rounding, Type};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{Guard, Op, Operand, Reg};
@@ -96,14 +96,14 @@ impl<'a> Decoder<'_, '_, 'a> {
 
     /// The next type, which stays to be taken.
     pub fn peek_type(&self) -> Option<Type> {
-        self.modifiers.iter().find_map(|modifier| types::named(modifier))
+        self.modifiers.iter().find_map(|modifier| Type::named(modifier))
     }
 
     /// Takes the next type, which must be in one of the `allowed` groups.
     pub fn ty(&mut self, allowed: &[&[Type]]) -> Decoded<Type> {
         let mut allowed = allowed.iter().copied().flatten();
         let all = allowed.clone();
-        let ty = self.take_first(types::named).filter(|ty| allowed.any(|other| other == ty));
+        let ty = self.take_first(Type::named).filter(|ty| allowed.any(|other| other == ty));
         ty.ok_or_else(|| self.lacks(all.map(|ty| ty.ptx_name())))
     }
 

@@ -1,7 +1,6 @@
 //! Floating-point arithmetic in every precision.
 
 use super::Decoded;
-use super::address::alu;
 use super::decoder::{Decoder, ROUNDINGS};
 use super::types::HALVES;
 use crate::arith::Type::{self, *};
@@ -36,7 +35,7 @@ fn finish_mixed(d: &mut Decoder, op: AluOp, count: usize) -> Decoded<()> {
     let result = d.result(F32)?;
     let mut sources = d.sources(&[from; 2][..count - 1])?;
     for source in &mut sources {
-        *source = d.body.computed(alu(AluKind::Cvt { from }, F32), F32, &[*source]);
+        *source = d.body.computed(Op::alu(AluKind::Cvt { from }, F32), F32, &[*source]);
     }
     sources.push(d.source(F32)?);
     d.emit(Op::Alu(op), &[result], &sources)
@@ -145,5 +144,5 @@ pub fn test(d: &mut Decoder) -> Decoded<()> {
         ("subnormal", FloatClass::Subnormal),
     ])?;
     let ty = d.ty(&[FULL])?;
-    d.finish(alu(AluKind::Testp(class), ty), Pred, &[ty])
+    d.finish(Op::alu(AluKind::Testp(class), ty), Pred, &[ty])
 }

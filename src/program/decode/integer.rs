@@ -1,7 +1,6 @@
 //! Integer arithmetic, with and without the carry flag.
 
 use super::Decoded;
-use super::address::alu;
 use super::decoder::Decoder;
 use super::types::INTEGERS;
 use crate::arith::Type::{self, *};
@@ -99,5 +98,5 @@ pub fn dot_product(d: &mut Decoder) -> Decoded<()> {
         "dp4a" => AluKind::Dp4a { b },
         _ => AluKind::Dp2a { b, high: d.require(&[("lo", false), ("hi", true)])? },
     };
-    d.finish(alu(kind, a), U32, &[U32; 3])
+    d.finish(Op::alu(kind, a), U32, &[U32; 3])
 }

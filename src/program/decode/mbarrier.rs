@@ -1,7 +1,7 @@
 //! `mbarrier`, and `cp.async.mbarrier.arrive`.
 
 use super::Decoded;
-use super::address::{Named, alu};
+use super::address::Named;
 use super::decoder::Decoder;
 use super::memory::{SCOPES, pointer};
 use crate::arith::AluKind;
@@ -74,8 +74,8 @@ pub fn mbarrier(d: &mut Decoder) -> Decoded<()> {
 fn pending_count(d: &mut Decoder) -> Decoded<()> {
     d.ty(&[&[B64]])?;
     let (result, state) = (d.result(U32)?, d.source(B64)?);
-    let low = d.body.computed(alu(AluKind::Cvt { from: U64 }, U32), U32, &[state]);
-    d.emit(alu(AluKind::And, B32), &[result], &[low, Operand::Imm(PENDING_MASK)])
+    let low = d.body.computed(Op::alu(AluKind::Cvt { from: U64 }, U32), U32, &[state]);
+    d.emit(Op::alu(AluKind::And, B32), &[result], &[low, Operand::Imm(PENDING_MASK)])
 }
 
 pub fn arrive_after_copies(d: &mut Decoder) -> Decoded<()> {

@@ -1,6 +1,6 @@
 //! Loads, stores, asynchronous copies, cache hints and the stack.
 
-use super::address::{Address, Named, alu};
+use super::address::{Address, Named};
 use super::decoder::Decoder;
 use super::operands::Fit;
 use super::types::WORDS;
@@ -41,29 +41,12 @@ pub fn space(d: &mut Decoder, count: usize) -> Named {
     d.choose(&SPACES[..count]).unwrap_or(Named::Space(Space::Generic))
 }
 
-/// A plain access, until [`locate`] gives it a place.
-pub fn access(ty: Type, elements: u8) -> Access {
-    let (space, cache) = (Space::Generic, Caching::AllLevels);
-    Access {
-        space,
-        ty,
-        elements,
-        offset: 0,
-        cache,
-        ordered: false,
-        releases: None,
-        acquires: false,
-        read_only: false,
-        combined: false,
-    }
-}
-
 /// Reads the address operand into `access`, and gives its base.
 pub fn locate(d: &mut Decoder, named: Named, access: &mut Access) -> Decoded<Operand> {
     let Address { space, base, offset } =
         d.operand(|body, value| body.address(value, named, access.bytes()))?;
     (access.space, access.offset) = (space, offset);
-    let most = if matches!(space, Space::Global | Space::Generic) { 32 } else { 16 };
+    let most = if space.may_be_global() { 32 } else { 16 };
     if access.bytes() > most {
         return refuse(format!("an access here has at most {most} bytes"), "use a shorter vector");
     }
@@ -87,8 +70,8 @@ pub fn skip_policy(d: &mut Decoder, hinted: bool) -> Decoded<()> {
 /// The modifiers that `ld` and `st` share. `order` is `acquire` or `release`.
 fn transfer(d: &mut Decoder, order: &str, cache_operators: &[(&str, bool)]) -> Decoded<Access> {
     let mut access = match d.take("b128") {
-        true => access(B64, 2),
-        false => access(d.ty(&[WORDS, &[B8, U8, S8]])?, d.choose(&VECTORS).unwrap_or(1)),
+        true => Access::plain(B64, 2),
+        false => Access::plain(d.ty(&[WORDS, &[B8, U8, S8]])?, d.choose(&VECTORS).unwrap_or(1)),
     };
     d.take("mmio");
     let synchronises = d.take(order);
@@ -157,7 +140,7 @@ pub fn copy_async(d: &mut Decoder) -> Decoded<()> {
     if bytes != 16 && (cache == Caching::L2Only || bytes != 4 && bytes != 8) {
         return refuse(format!("cannot copy {bytes} bytes"), "copy 16, or with `.ca` 4 or 8");
     }
-    let third = d.peek(0).and_then(|value| value.name()).and_then(|name| d.body.held(name));
+    let third = d.peek(0).and_then(|value| d.body.held_value(value));
     let read = match third.map(|held| held.element.ty) {
         _ if d.operands_left() <= usize::from(hinted) => Operand::Imm(bytes),
         Some(Pred) => d.source(Pred)?,
@@ -177,7 +160,7 @@ pub fn prefetch(d: &mut Decoder) -> Decoded<()> {
         true => Caching::L2Only,
         false => d.require(&[("L1", Caching::AllLevels), ("L2", Caching::L2Only)])?,
     };
-    let mut access = Access { cache, ..access(B8, 1) };
+    let mut access = Access { cache, ..Access::plain(B8, 1) };
     let base = locate(d, named, &mut access)?;
     d.emit(Op::Prefetch(access), &[], &[base])
 }
@@ -187,7 +170,7 @@ pub fn cache_hint(d: &mut Decoder) -> Decoded<()> {
     let named = space(d, 1);
     let discards = d.opcode == "discard";
     d.require_word(if discards { "L2" } else { "L2::evict_normal" })?;
-    let base = locate(d, named, &mut access(B8, 1))?;
+    let base = locate(d, named, &mut Access::plain(B8, 1))?;
     d.constant(128)?;
     d.emit(Op::Overhead(if discards { "discard" } else { "applypriority" }), &[], &[base])
 }
@@ -203,7 +186,7 @@ pub fn create_policy(d: &mut Decoder) -> Decoded<()> {
     let result = d.result(B64)?;
     let sources: &[Type] = match form {
         Some("range") => {
-            locate(d, named, &mut access(B8, 1))?;
+            locate(d, named, &mut Access::plain(B8, 1))?;
             &[U32, U32]
         }
         Some("cvt") => &[B64],
@@ -211,7 +194,7 @@ pub fn create_policy(d: &mut Decoder) -> Decoded<()> {
         _ => &[],
     };
     d.sources(sources)?;
-    d.emit(alu(AluKind::Mov, B64), &[result], &[Operand::Imm(0)])
+    d.emit(Op::alu(AluKind::Mov, B64), &[result], &[Operand::Imm(0)])
 }
 
 /// `alloca`, `stacksave` and `stackrestore`.

@@ -1,6 +1,5 @@
 //! `mov`, and conversions between address spaces.
 
-use super::address::alu;
 use super::decoder::Decoder;
 use super::operands::{Fit, Operands};
 use super::types::{self, WORDS};
@@ -49,30 +48,25 @@ pub fn copy(d: &mut Decoder) -> Decoded<()> {
     if let Some((count, part)) = parts(d, 0, ty.bits())? {
         let results = d.operand(|body, value| body.results(value, count, part, Fit::Exact))?;
         let source = d.source(ty)?;
-        return d.emit(alu(AluKind::Unpack(count), ty), &results, &[source]);
+        return d.emit(Op::alu(AluKind::Unpack(count), ty), &results, &[source]);
     }
     let result = d.operand(|body, value| body.results(value, 1, ty, Fit::Exact))?;
     if let Some((count, part)) = parts(d, 0, ty.bits())? {
         let sources = d.operand(|body, value| body.sources(value, count, part, Fit::Exact))?;
-        return d.emit(alu(AluKind::Pack(count), ty), &result, &sources);
+        return d.emit(Op::alu(AluKind::Pack(count), ty), &result, &sources);
     }
     let (op, sources) = d.operand(|body, value| match *value {
         Value::Name { name, offset, .. } if offset != 0 || body.held(name).is_none() => {
             body.moved(value, ty)
         }
-        _ => Ok((alu(AluKind::Mov, ty), vec![body.source(value, ty, Fit::Exact)?])),
+        _ => Ok((Op::alu(AluKind::Mov, ty), vec![body.source(value, ty, Fit::Exact)?])),
     })?;
     d.emit(op, &result, &sources)
 }
 
 /// If an operand is a vector that makes up `bits`: how many parts it has, and their type.
 fn parts(d: &mut Decoder, ahead: usize, bits: u32) -> Decoded<Option<(u8, Type)>> {
-    let count = match d.peek(ahead) {
-        Some(Value::Vector(values)) => values.len(),
-        Some(value) => (value.name().and_then(|name| d.body.held(name)))
-            .map_or(1, |held| held.element.lanes.into()),
-        None => 1,
-    };
+    let count = d.peek(ahead).map_or(1, |value| d.body.length(value));
     match (count, types::untyped(bits / count.max(1) as u32)) {
         (1, _) => Ok(None),
         (2 | 4, Some(part)) => Ok(Some((count as u8, part))),
@@ -84,11 +78,11 @@ fn parts(d: &mut Decoder, ahead: usize, bits: u32) -> Decoded<Option<(u8, Type)>
 fn copy_all(d: &mut Decoder, ty: Type, results: &[Reg], mut sources: Operands) -> Decoded<()> {
     for (lane, source) in sources.iter_mut().enumerate() {
         if source.reg().is_some_and(|reg| results[..lane].contains(&reg)) {
-            *source = d.body.computed(alu(AluKind::Mov, ty), ty, &[*source]);
+            *source = d.body.computed(Op::alu(AluKind::Mov, ty), ty, &[*source]);
         }
     }
     (results.iter().zip(sources))
-        .try_for_each(|(&result, source)| d.emit(alu(AluKind::Mov, ty), &[result], &[source]))
+        .try_for_each(|(&result, source)| d.emit(Op::alu(AluKind::Mov, ty), &[result], &[source]))
 }
 
 /// A 128-bit register is two of 64 bits, and either side may be four of 32.
@@ -100,7 +94,7 @@ fn copy_128(d: &mut Decoder) -> Decoded<()> {
     if to == from {
         return copy_all(d, to, &results, sources);
     }
-    let op = alu(if to == B64 { AluKind::Pack(2) } else { AluKind::Unpack(2) }, B64);
+    let op = Op::alu(if to == B64 { AluKind::Pack(2) } else { AluKind::Unpack(2) }, B64);
     (results.chunks(results.len() / 2).zip(sources.chunks(sources.len() / 2)))
         .try_for_each(|(results, sources)| d.emit(op.clone(), results, sources))
 }
@@ -112,8 +106,8 @@ pub fn convert_address(d: &mut Decoder) -> Decoded<()> {
     let result = d.result(ty)?;
     let source = d.source(ty)?;
     match window {
-        Some(start) => d.emit(alu(kind, ty), &[result], &[source, Operand::Imm(start)]),
-        None => d.emit(alu(AluKind::Mov, ty), &[result], &[source]),
+        Some(start) => d.emit(Op::alu(kind, ty), &[result], &[source, Operand::Imm(start)]),
+        None => d.emit(Op::alu(AluKind::Mov, ty), &[result], &[source]),
     }
 }
 
@@ -127,5 +121,5 @@ pub fn test_space(d: &mut Decoder) -> Decoded<()> {
     };
     let result = d.result(Pred)?;
     let sources = [d.source(U64)?, Operand::Imm(start), Operand::Imm(bytes)];
-    d.emit(alu(AluKind::InRange, U64), &[result], &sources)
+    d.emit(Op::alu(AluKind::InRange, U64), &[result], &sources)
 }

@@ -65,6 +65,19 @@ impl<'a> Body<'_, 'a> {
         Some(Held { first, element })
     }
 
+    /// The register that `value` is the plain name of, if it is one.
+    pub fn held_value(&mut self, value: &Value) -> Option<Held> {
+        self.held(value.name()?)
+    }
+
+    /// How many values a vector has; 1 for anything else.
+    pub fn length(&mut self, value: &Value) -> usize {
+        match value {
+            Value::Vector(lanes) => lanes.len(),
+            _ => self.held_value(value).map_or(1, |held| held.element.lanes.into()),
+        }
+    }
+
     /// The register, or lane of one, that `value` names, if it does.
     fn registers(&mut self, value: &Value, count: u8, ty: Type, fit: Fit) -> Decoded<Option<Held>> {
         let Value::Name { name, selector, offset: 0 } = *value else { return Ok(None) };
@@ -101,11 +114,9 @@ impl<'a> Body<'_, 'a> {
         }
         match value {
             Value::Number(number) => types::encode(*number, ty).map(Operand::Imm),
-            Value::Not(inner) if ty == Type::Pred => Ok(match self.source(inner, ty, fit)? {
-                Operand::Reg(reg) => Operand::Not(reg),
-                Operand::Not(reg) => Operand::Reg(reg),
-                constant => Operand::Imm((constant == Operand::Imm(0)).into()),
-            }),
+            Value::Not(inner) if ty == Type::Pred => {
+                self.source(inner, ty, fit).map(Operand::negated)
+            }
             // Triton writes a vector of one.
             Value::Vector(values) if values.len() == 1 => self.source(&values[0], ty, fit),
             Value::Name { .. } | Value::Element(..) => {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::Decoded;
 use super::symbols::{Symbol, defined_twice};
 use super::types::{Element, Layout};
-use crate::arith::Type;
+
 use crate::program::{Function, Label, Reg, RegFile, Slot};
 use crate::ptx::{self, Statement};
 
@@ -50,14 +50,6 @@ pub struct Scopes<'a> {
     /// Registers are numbered when first used, so that `%r<1000000>` costs nothing.
     numbers: HashMap<(usize, u64), u32>,
     pub frame: Frame,
-}
-
-pub fn file_of(ty: Type) -> RegFile {
-    match ty.bits() {
-        1 => RegFile::Pred,
-        64 => RegFile::Wide,
-        _ => RegFile::Narrow,
-    }
 }
 
 impl<'a> Scopes<'a> {
@@ -158,7 +150,7 @@ impl<'a> Scopes<'a> {
             owner.register_count += u32::from(element.lanes);
             owner.register_count - u32::from(element.lanes)
         });
-        Reg { file: file_of(element.ty), index }
+        Reg { file: RegFile::of(element.ty), index }
     }
 }
 

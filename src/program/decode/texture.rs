@@ -152,19 +152,10 @@ impl Body<'_, '_> {
         Ok(sources)
     }
 
-    /// How many values a vector has; 1 for anything else.
-    fn length(&mut self, value: &Value) -> usize {
-        match value {
-            Value::Vector(lanes) => lanes.len(),
-            _ => (value.name().and_then(|name| self.held(name)))
-                .map_or(1, |held| held.element.lanes.into()),
-        }
-    }
-
     /// Whether the operand after the coordinates is a depth, and not an offset.
     fn is_depth(&mut self, value: &Value, fetch: Fetch) -> bool {
         let is_scalar = !matches!(value, Value::Vector(_)) && self.length(value) == 1;
-        let is_float = match value.name().and_then(|name| self.held(name)) {
+        let is_float = match self.held_value(value) {
             Some(held) => held.element.ty.is_float(),
             None => matches!(value, Value::Number(_)) && value.whole().is_none(),
         };

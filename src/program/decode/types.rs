@@ -14,26 +14,6 @@ pub const HALVES: &[Type] = &[F16, F16x2, Bf16, Bf16x2];
 const MAX_VARIABLE_BYTES: u64 = 1 << 39;
 const MAX_ALIGN: u64 = 1 << 16;
 
-#[rustfmt::skip]
-const NAMES: [(&str, Type); 25] = [
-    ("b32", B32), ("u32", U32), ("s32", S32), ("f32", F32), ("b64", B64), ("u64", U64),
-    ("s64", S64), ("f64", F64), ("pred", Pred), ("b16", B16), ("u16", U16), ("s16", S16),
-    ("b8", B8), ("u8", U8), ("s8", S8), ("f16", F16), ("f16x2", F16x2), ("bf16", Bf16),
-    ("bf16x2", Bf16x2), ("u16x2", U16x2), ("s16x2", S16x2), ("tf32", Tf32), ("f32x2", F32x2),
-    ("e4m3x2", E4m3x2), ("e5m2x2", E5m2x2),
-];
-
-pub fn named(name: &str) -> Option<Type> {
-    NAMES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
-}
-
-impl Type {
-    /// Its name in PTX, without the dot.
-    pub(crate) fn ptx_name(self) -> &'static str {
-        NAMES.iter().find(|entry| entry.1 == self).map_or("", |entry| entry.0)
-    }
-}
-
 /// The untyped type of this size.
 pub fn untyped(bits: u32) -> Option<Type> {
     [B8, B16, B32, B64].into_iter().find(|ty| ty.bits() == bits)
@@ -49,7 +29,7 @@ pub struct Element {
 impl Element {
     pub fn of(declaration: &Declaration) -> Decoded<Self> {
         let Declaration { ty: name, lanes, .. } = *declaration;
-        match named(name) {
+        match Type::named(name) {
             Some(ty) => Ok(Self { ty, lanes }),
             None if name == "b128" && lanes == 1 => Ok(Self { ty: B64, lanes: 2 }),
             // A texture reference is a variable that holds the handle of a texture object.
@@ -62,8 +42,9 @@ impl Element {
                 "`.surfref` is not supported: surfaces are not modelled",
                 "use a texture or global memory",
             ),
-            None => Err(Diagnostic::new(format!("unknown type `.{name}`"))
-                .suggest(name, NAMES.map(|entry| entry.0))),
+            None => {
+                Err(Diagnostic::new(format!("unknown type `.{name}`")).suggest(name, Type::names()))
+            }
         }
     }
 

@@ -29,9 +29,6 @@ pub fn tidy(function: &mut Function) {
             }
         };
     }
-    for index in flow.survey() {
-        flow.absorb_successors(index, usize::MAX);
-    }
     flow.restore(function);
 }
 

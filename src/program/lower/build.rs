@@ -1,7 +1,7 @@
 //! Reading and making the instructions that the passes deal in.
 
 use crate::arith::{AluKind, AluOp, Flags, Product, Type};
-use crate::program::{Class, Inst, Op, Operand, Origin, Reg, RegFile, Special};
+use crate::program::{Class, Inst, Op, Operand, Origin, Reg, RegFile};
 
 /// The type that fills a register.
 pub fn whole(file: RegFile) -> Type {
@@ -9,14 +9,6 @@ pub fn whole(file: RegFile) -> Type {
         RegFile::Pred => Type::Pred,
         RegFile::Narrow => Type::B32,
         RegFile::Wide => Type::B64,
-    }
-}
-
-pub fn file_for(ty: Type) -> RegFile {
-    match ty.bits() {
-        1 => RegFile::Pred,
-        64 => RegFile::Wide,
-        _ => RegFile::Narrow,
     }
 }
 
@@ -45,21 +37,11 @@ pub fn is_word(ty: Type) -> bool {
 }
 
 pub fn alu(kind: AluKind, ty: Type, result: Reg, sources: &[Operand], origin: Origin) -> Inst {
-    Inst::new(Op::Alu(AluOp::new(kind, ty)), &[result], sources, origin)
+    Inst::new(Op::alu(kind, ty), &[result], sources, origin)
 }
 
 pub fn mov(result: Reg, source: Operand, origin: Origin) -> Inst {
     alu(AluKind::Mov, whole(result.file), result, &[source], origin)
-}
-
-/// The negation of a predicate operand.
-pub fn negate(operand: Operand) -> Operand {
-    match operand {
-        Operand::Reg(reg) => Operand::Not(reg),
-        Operand::Not(reg) => Operand::Reg(reg),
-        Operand::Imm(bits) => Operand::Imm(!bits & 1),
-        other => other,
-    }
 }
 
 /// 32- or 64-bit integer arithmetic without modifiers, whose result fills its register.
@@ -93,10 +75,10 @@ impl Inst {
         let fills = op.ty.bits() == whole(result.file).bits();
         match (op.kind, source) {
             (AluKind::Not, Operand::Reg(_) | Operand::Not(_)) if op.ty == Type::Pred => {
-                Some(negate(source))
+                Some(source.negated())
             }
             (AluKind::Mov, Operand::Reg(reg) | Operand::Not(reg)) => {
-                (reg.file == result.file && file_for(op.ty) == reg.file).then_some(source)
+                (reg.file == result.file && RegFile::of(op.ty) == reg.file).then_some(source)
             }
             (AluKind::Mov, Operand::Imm(bits)) => {
                 Some(Operand::Imm(whole(result.file).extend(op.ty.extend(bits))))
@@ -148,14 +130,13 @@ impl Inst {
     }
 
     pub(super) fn reads_time(&self) -> bool {
-        use Special::{Clock, ClockHigh, GlobalTimer, GlobalTimerHigh};
-        matches!(self.op, Op::Special(Clock | ClockHigh | GlobalTimer | GlobalTimerHigh))
+        matches!(self.op, Op::Special(special) if special.is_time())
     }
 
     /// Whether it matters to anything but this thread which lanes run it together.
     pub(super) fn needs_its_warp(&self) -> bool {
         matches!(self.op, Op::Barrier(_) | Op::Collective(_) | Op::ActiveMask | Op::Call(_))
             || matches!(self.op, Op::Sleep | Op::AsyncCommit | Op::AsyncWait { .. } | Op::Matrix(_))
-            || matches!(self.op, Op::Bulk(_)) && self.class == crate::program::Class::Control
+            || matches!(self.op, Op::Bulk(_)) && self.class == Class::Control
     }
 }

@@ -1,6 +1,5 @@
 //! Copy propagation: reads the original of a copy, a constant or a negated predicate.
 
-use super::build::negate;
 use super::definitions::Definitions;
 use crate::program::{Guard, Inst, Op, Operand, Reg, RegFile};
 
@@ -8,7 +7,7 @@ use crate::program::{Guard, Inst, Op, Operand, Reg, RegFile};
 pub fn propagate(inst: &mut Inst, known: &Definitions) -> bool {
     let original = |operand: Operand| {
         let copied = copied_into(operand.reg()?, known)?;
-        Some(if matches!(operand, Operand::Not(_)) { negate(copied) } else { copied })
+        Some(if matches!(operand, Operand::Not(_)) { copied.negated() } else { copied })
     };
     if let Some(guard) = inst.guard {
         match original(guard.operand()) {

@@ -1,7 +1,7 @@
 //! Removes what nothing needs. An atomic whose result is not read becomes a reduction.
 
 use crate::arith::AluKind;
-use crate::program::{Collective, Function, Inst, Op};
+use crate::program::{Function, Inst, Op};
 
 pub fn remove(function: &mut Function) {
     let mut needed = vec![false; function.register_count as usize];
@@ -52,13 +52,12 @@ fn has_effect(inst: &Inst) -> bool {
 
 fn second_result_is_optional(op: &Op) -> bool {
     use AluKind::{AddCarry, MadCarry, Setp, SubCarry};
-    use Collective::{ShuffleButterfly, ShuffleDown, ShuffleIndex, ShuffleUp};
+
     match op {
         // The results of comparing pairs are the two halves.
         Op::Alu(alu) if matches!(alu.kind, Setp(..)) => alu.ty.half().is_none(),
         Op::Alu(alu) => matches!(alu.kind, AddCarry | SubCarry | MadCarry(_)),
-        _ => {
-            matches!(op, Op::Collective(ShuffleUp | ShuffleDown | ShuffleButterfly | ShuffleIndex))
-        }
+        Op::Collective(collective) => collective.is_shuffle(),
+        _ => false,
     }
 }

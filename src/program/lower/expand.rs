@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::Architecture;
 use super::atomics::is_increment;
-use super::build::{alu, file_for, mov, words};
+use super::build::{alu, mov, words};
 use super::definitions::Census;
 use super::recipes::{self, Recipe, Step};
 use crate::arith::{AluKind, AluOp, Compare, Logic, Refined, Type};
@@ -62,7 +62,7 @@ fn add_prologue(function: &mut Function, starts_with_loop: bool) {
     let Some(origin) = function.insts().next().map(|inst| inst.origin) else { return };
     let is_global = |inst: &Inst| match inst.op {
         Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
-            matches!(access.space, Space::Global | Space::Generic)
+            access.space.may_be_global()
         }
         _ => false,
     };
@@ -109,9 +109,7 @@ impl Expansion<'_> {
             }
             Op::Atomic(_, access) if access.combined && is_increment(inst) => return,
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
-                if matches!(access.space, Space::Global | Space::Generic)
-                    && is_constant(&inst.sources[0])
-                {
+                if access.space.may_be_global() && is_constant(&inst.sources[0]) {
                     inst.sources[0] = self.constant(inst.sources[0], RegFile::Wide, inst);
                 }
                 (1..if access.space == Space::Frame { 1 } else { inst.sources.len() }, access.ty)
@@ -120,7 +118,7 @@ impl Expansion<'_> {
         };
         for place in places {
             if is_constant(&inst.sources[place]) {
-                inst.sources[place] = self.constant(inst.sources[place], file_for(ty), inst);
+                inst.sources[place] = self.constant(inst.sources[place], RegFile::of(ty), inst);
             }
         }
     }

@@ -39,9 +39,7 @@ impl Flow {
         let cfg = Cfg::new(function);
         let count = function.blocks.len();
         let node = |(index, mut block): (usize, Block)| {
-            let leaves = |inst: &Inst| {
-                inst.guard.is_none() && matches!(inst.op, Op::Exit | Op::Return | Op::Trap)
-            };
+            let leaves = |inst: &Inst| inst.guard.is_none() && inst.op.leaves();
             if let Some(at) = block.insts.iter().position(leaves) {
                 block.insts.truncate(at + 1);
             }
@@ -101,8 +99,12 @@ impl Flow {
         }
     }
 
-    /// Puts the nodes that have entries back, with the branches that their order needs.
-    pub fn restore(self, function: &mut Function) {
+    /// Joins the nodes that always run one after the other, and puts the reachable ones back, with
+    /// the branches that their order needs.
+    pub fn restore(mut self, function: &mut Function) {
+        for index in self.survey() {
+            self.absorb_successors(index, usize::MAX);
+        }
         let labels: Vec<Label> = self.nodes.iter().map(|node| node.block.label).collect();
         let mut nodes = self.nodes.into_iter().filter(|node| node.entries > 0).peekable();
         while let Some(Node { mut block, end, origin, .. }) = nodes.next() {

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::build::{Integer, negate, signed, whole};
+use super::build::{Integer, signed, whole};
 use super::definitions::Definitions;
 use crate::arith::{self, AluKind, AluOp, Product, Type};
 use crate::program::{Inst, Op, Operand};
@@ -121,7 +121,7 @@ fn predicate_identity(op: &AluOp, sources: &[Operand], known: &Definitions) -> O
     };
     copy(match (if_false, if_true) {
         (0, 1) => pred,
-        (1, 0) => negate(pred),
+        (1, 0) => pred.negated(),
         _ => Imm(if_true),
     })
 }

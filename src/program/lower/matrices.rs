@@ -109,7 +109,7 @@ fn widen(inst: &Inst, multiply: Multiply, function: &mut Function, insts: &mut V
         insts.push(Inst::new(Op::Alu(add), &[total], &[c, sum], inst.origin));
     }
     for (&result, total) in inst.results.iter().zip(totals) {
-        let copy = Op::Alu(AluOp::new(AluKind::Mov, Type::B32));
+        let copy = Op::alu(AluKind::Mov, Type::B32);
         insts.push(guarded(copy, &[result], &[Operand::Reg(total)]));
     }
 }

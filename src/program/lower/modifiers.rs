@@ -6,7 +6,7 @@ use super::addresses::OFFSETS;
 use super::build::{Integer, signed};
 use super::definitions::{self, Definitions};
 use crate::arith::{AluKind, AluOp, Product, Type};
-use crate::program::{Change, Collective, Function, Inst, Modifier, Op, Operand, RegFile, Space};
+use crate::program::{Change, Function, Inst, Modifier, Op, Operand, RegFile, Space};
 
 /// To run after every pass that asks what an instruction computes.
 pub fn absorb(function: &mut Function, architecture: Architecture) {
@@ -67,11 +67,10 @@ fn takes_sign(inst: &Inst, sign: &AluOp) -> bool {
 }
 
 fn absorb_halves(inst: &mut Inst, place: usize, known: &Definitions) {
-    use Collective::{ShuffleButterfly, ShuffleDown, ShuffleIndex, ShuffleUp};
     let takes_half = match inst.op {
         Op::Alu(_) => true,
         Op::Store(_) => place > 0,
-        Op::Collective(ShuffleUp | ShuffleDown | ShuffleButterfly | ShuffleIndex) => place == 0,
+        Op::Collective(collective) => collective.is_shuffle() && place == 0,
         _ => false,
     };
     let is_changed = inst.modifiers.iter().any(|modifier| usize::from(modifier.place) == place);

@@ -4,7 +4,7 @@ use super::build::alu;
 use super::flow::{End, Flow};
 use super::{Target, recipes};
 use crate::arith::{AluKind, Type};
-use crate::program::{Class, Function, Guard, Inst, Op, Origin, RegFile, Space};
+use crate::program::{Class, Function, Guard, Inst, Op, Origin, RegFile};
 
 /// Adds the branches that went to `converted`.
 pub fn convert_short_arms(function: &mut Function, target: &Target, converted: &mut Vec<Origin>) {
@@ -40,17 +40,13 @@ pub fn convert_short_arms(function: &mut Function, target: &Target, converted: &
         // What is left may be the short arm of an outer branch.
         flow.absorb_successors(head, longest);
     }
-    for index in flow.survey() {
-        flow.absorb_successors(index, usize::MAX);
-    }
     flow.restore(function);
 }
 
 fn is_short(arm: &[Inst], guard: Guard, target: &Target) -> bool {
     let first_work = arm.iter().find(|inst| !matches!(inst.class, Class::Int | Class::IntMul));
-    let loads = first_work.is_some_and(|inst| {
-        matches!(inst.op, Op::Load(access) if matches!(access.space, Space::Global | Space::Generic))
-    });
+    let loads = first_work
+        .is_some_and(|inst| matches!(inst.op, Op::Load(access) if access.space.may_be_global()));
     let limit = target.predicate_limit.max(if loads { target.predicate_load_limit } else { 0 });
     let can_be_guarded = |inst: &Inst| {
         let steers = matches!(inst.op, Op::BranchIndexed(_) | Op::Return);

@@ -28,7 +28,12 @@ pub fn estimate(routine: &Routine) -> u32 {
 /// How many registers the schedule may keep live. Unless told, ptxas takes what costs no occupancy.
 pub fn budget(routine: &Routine, target: &Target) -> i32 {
     let free = || estimate(routine).next_multiple_of(UNIT).max(target.free_registers);
-    target.registers.unwrap_or_else(free).min(target.max_registers).min(1 << 16) as i32 - EXTRA
+    room_in(target.registers.unwrap_or_else(free).min(target.max_registers))
+}
+
+/// How many of a thread's `registers` can hold live values.
+pub fn room_in(registers: u32) -> i32 {
+    registers.min(1 << 16) as i32 - EXTRA
 }
 
 /// The most registers that are live at once in any function.

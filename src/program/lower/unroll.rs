@@ -7,7 +7,7 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use super::build::{Integer, alu, file_for, integer_type, is_word, signed};
+use super::build::{Integer, alu, integer_type, is_word, signed};
 use super::logic::opposite;
 use super::unroll_plan::{Plan, STAGES, Weight};
 use crate::arith::{AluKind, AluOp, Compare, Type};
@@ -139,21 +139,16 @@ impl Counter {
         branch
     }
 
-    fn number(&self, bits: u64) -> i128 {
-        let extended = self.ty.extend(bits);
-        if self.ty.is_signed() { (extended as i64).into() } else { extended.into() }
-    }
-
     /// How often the body runs, if the bound is a constant that is reached without wrapping.
     fn passes(&self, from: u64) -> Option<usize> {
         let Operand::Imm(bound) = self.bound else { return None };
-        let (from, step) = (self.number(from), i128::from(self.step));
+        let (from, step) = (self.ty.number(from), i128::from(self.step));
         let inclusive = matches!(self.compare, Compare::Le | Compare::Ge);
-        let distance = (self.number(bound) - from) * step.signum() + i128::from(inclusive);
+        let distance = (self.ty.number(bound) - from) * step.signum() + i128::from(inclusive);
         let passes = (distance + step.abs() - 1) / step.abs();
         let last = from + passes * step;
         let arrives = self.compare != Compare::Ne || distance % step == 0;
-        (distance > 0 && arrives && self.number(last as u64) == last)
+        (distance > 0 && arrives && self.ty.number(last as u64) == last)
             .then_some(passes)?
             .try_into()
             .ok()
@@ -243,7 +238,7 @@ impl Body<'_> {
             false => (AluKind::Min, lowest.wrapping_sub(1), Compare::Gt),
         };
         let reach = step * (copies as i64 - 1);
-        let [clamped, nearer] = [(); 2].map(|()| self.function.new_register(file_for(ty)));
+        let [clamped, nearer] = [(); 2].map(|()| self.function.new_register(RegFile::of(ty)));
         let farthest = Operand::Imm(ty.extend(end.wrapping_add_signed(reach)));
         let back = [Operand::Reg(clamped), Operand::Imm(-reach as u64)];
         let insts = vec![

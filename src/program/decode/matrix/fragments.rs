@@ -6,9 +6,8 @@
 use super::{op, register_type};
 use crate::arith::dot::{Element, LINES};
 use crate::arith::{AluKind, Product, Type};
-use crate::program::decode::address::alu;
 use crate::program::decode::body::Body;
-use crate::program::decode::memory::access;
+
 use crate::program::{
     Access, Major, MatrixOp, Op, Operand, Pointer, Reg, RegFile, RowOrder, Rows, Shape, Space,
     Special, matrix,
@@ -99,10 +98,13 @@ impl Fragment {
         let (own, moved) = match takes_runs {
             true => (
                 [line, place],
-                access(register_type(self.element), (run / self.element.per_register()) as u8),
+                Access::plain(
+                    register_type(self.element),
+                    (run / self.element.per_register()) as u8,
+                ),
             ),
-            false if bytes == 1 => ([place, line], access(Type::U8, 1)),
-            false => ([place, line], access(register_type(self.element), 1)),
+            false if bytes == 1 => ([place, line], Access::plain(Type::U8, 1)),
+            false => ([place, line], Access::plain(register_type(self.element), 1)),
         };
         let place = |(Pointer { space, offset }, base)| (Access { space, offset, ..moved }, base);
         cursor.addresses(own, &steps).into_iter().map(place).collect()
@@ -123,7 +125,7 @@ impl Fragment {
                 let load =
                     |&(access, base): &_| body.computed(Op::Load(access), Type::B32, &[base]);
                 let bytes: Vec<Operand> = bytes.iter().map(load).collect();
-                body.emit(alu(AluKind::Pack(4), Type::B32), &[result], &bytes);
+                body.emit(Op::alu(AluKind::Pack(4), Type::B32), &[result], &bytes);
             }
             return;
         }
@@ -199,7 +201,7 @@ impl<'b, 's, 'a> Cursor<'b, 's, 'a> {
     }
 
     fn compute(&mut self, kind: AluKind, ty: Type, sources: &[Operand]) -> Operand {
-        self.unguarded(alu(kind, ty), ty, sources)
+        self.unguarded(Op::alu(kind, ty), ty, sources)
     }
 
     /// `count` bits of the lane's number from `first` on, times `scale`.
@@ -224,7 +226,7 @@ impl<'b, 's, 'a> Cursor<'b, 's, 'a> {
         let (product, ty) =
             if is_wide { (Product::Wide, Type::U64) } else { (Product::Low, Type::U32) };
         let sources = [count, Operand::Imm(bytes as u64), base];
-        self.unguarded(alu(AluKind::Mad(product), Type::U32), ty, &sources)
+        self.unguarded(Op::alu(AluKind::Mad(product), Type::U32), ty, &sources)
     }
 
     /// The address of each of `steps` from `own`.

@@ -5,10 +5,10 @@ use super::{A_LAYOUTS, B_LAYOUTS, element, op, product, register_type, results, 
 use crate::arith::dot::Element::{self, *};
 use crate::arith::{AluKind, Type};
 use crate::program::decode::Decoded;
-use crate::program::decode::address::{Named, alu};
+use crate::program::decode::address::Named;
 use crate::program::decode::decoder::Decoder;
 use crate::program::decode::memory::pointer;
-use crate::program::{Form, MatrixOp, Operand, Pointer, Space};
+use crate::program::{Form, MatrixOp, Op, Operand, Pointer, Space};
 
 const FACTORS: [Element; 6] = [F16, Bf16, Tf32, F64, S8, U8];
 const SUMS: [Element; 4] = [F16, F32, F64, S32];
@@ -91,7 +91,7 @@ fn load(d: &mut Decoder) -> Decoded<()> {
     let place = pointer(d, named)?;
     let memory = memory(d, fragment, place)?;
     fragment.load(d.body, memory, &results[..count]);
-    let copy = alu(AluKind::Mov, register_type(fragment.element));
+    let copy = Op::alu(AluKind::Mov, register_type(fragment.element));
     for (&result, &original) in results[count..].iter().zip(results[..count].iter().cycle()) {
         d.body.emit(copy.clone(), &[result], &[Operand::Reg(original)]);
     }

@@ -112,8 +112,7 @@ fn survey(function: &Function) -> (Vec<Candidate>, usize) {
     let mut named_in = vec![None; all.len()];
     let mut start = 0;
     for (index, block) in function.blocks.iter().enumerate() {
-        let around = std::iter::successors(loops.innermost(index), |&inner| loops.parent(inner));
-        let runs = PASSES.powi(around.take(MOST_DEPTH).count() as i32);
+        let runs = PASSES.powi(loops.around(index).take(MOST_DEPTH).count() as i32);
         let end = start + block.insts.len();
         let mut note = |reg: Reg, span: Range<usize>, accesses: usize| {
             let new = || Candidate { reg, spans: Vec::new(), accesses: 0, cost: 0.0 };

@@ -8,7 +8,7 @@ mod slots;
 
 use self::choose::{Candidate, Candidates};
 use self::slots::Slots;
-use super::pressure::{self, EXTRA};
+use super::pressure::{self, room_in};
 use super::{Target, Usage};
 use crate::program::Routine;
 
@@ -71,19 +71,18 @@ enum Goal {
 
 impl Goal {
     fn of(usage: Option<Usage>, registers: u32, peak: i32) -> Option<Self> {
-        let room = |registers: u32| registers.min(1 << 16) as i32 - EXTRA;
         let room = match usage {
             Some(Usage { spill_traffic: 0, registers: used, .. }) if used <= registers => {
                 return None;
             }
             // What ptxas fitted in its registers shows by how much our count is too high.
             Some(Usage { spill_traffic: 0, registers: used, .. }) => {
-                room(registers) + (peak - room(used)).max(0)
+                room_in(registers) + (peak - room_in(used)).max(0)
             }
             Some(usage) if usage.registers == registers => {
                 return Some(Self::Reported(usage));
             }
-            _ => room(registers),
+            _ => room_in(registers),
         };
         let most = (f64::from(room) * SQUEEZE) as i32;
         let most = most.clamp(room.max(FEWEST_LIVE), room.max(FEWEST_LIVE) + MOST_SQUEEZED);

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::slots::Slots;
 use crate::program::lower::build::whole;
-use crate::program::{Access, Block, Caching, Function, Inst, Op, Operand, Reg, RegFile, Space};
+use crate::program::{Access, Block, Function, Inst, Op, Operand, Reg, RegFile, Space};
 
 /// The alignment of the widest register.
 const ALIGN: u32 = 8;
@@ -82,17 +82,7 @@ impl Frame {
     }
 
     fn access(&self, reg: Reg) -> Option<Access> {
-        Some(Access {
-            space: Space::Local,
-            ty: whole(reg.file),
-            elements: 1,
-            offset: self.offsets[reg.index as usize]?.into(),
-            cache: Caching::AllLevels,
-            ordered: false,
-            releases: None,
-            acquires: false,
-            read_only: false,
-            combined: false,
-        })
+        let offset = self.offsets[reg.index as usize]?.into();
+        Some(Access { space: Space::Local, offset, ..Access::plain(whole(reg.file), 1) })
     }
 }
