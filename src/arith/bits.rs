@@ -31,7 +31,8 @@ pub(super) fn shift_left(ty: Type, a: u64, amount: u64) -> u64 {
 }
 
 pub(super) fn shift_right(ty: Type, a: u64, amount: u64) -> u64 {
-    let (a, amount) = (ty.extend(a), amount as u32);
+    let a = ty.extend(a);
+    let amount = amount as u32;
     if ty.is_signed() { (a as i64).unbounded_shr(amount) as u64 } else { a.unbounded_shr(amount) }
 }
 
@@ -41,7 +42,8 @@ fn bounded(clamp: bool, count: u64) -> u32 {
 }
 
 pub(super) fn funnel_shift(left: bool, clamp: bool, low: u64, high: u64, amount: u64) -> u64 {
-    let (both, amount) = (high << 32 | low & ones(32), bounded(clamp, amount));
+    let both = high << 32 | low & ones(32);
+    let amount = bounded(clamp, amount);
     if left { both << amount >> 32 } else { both >> amount & ones(32) }
 }
 

@@ -27,7 +27,8 @@ fn scaled(op: &AluOp, from: Type, bits: u64, scale: u64) -> u64 {
 
 /// Converts one element: a pair type stands for its halves here.
 fn scalar(op: &AluOp, from: Type, bits: u64) -> u64 {
-    let (to, rounding) = (op.ty, op.rounding.unwrap_or(Rounding::NearestEven));
+    let to = op.ty;
+    let rounding = op.rounding.unwrap_or(Rounding::NearestEven);
     if !from.is_float() {
         let value = from.number(bits);
         return match to {

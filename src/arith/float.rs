@@ -157,7 +157,8 @@ pub(super) fn software_rounding(rounding: Rounding) -> Round {
 
 fn directed_f64(kind: AluKind, rounding: Rounding, sources: [f64; 3]) -> f64 {
     let soft = |value: f64| Double::from_bits(value.to_bits().into());
-    let ([a, b, c], round) = (sources.map(soft), software_rounding(rounding));
+    let [a, b, c] = sources.map(soft);
+    let round = software_rounding(rounding);
     let result = match kind {
         AluKind::Add => a.add_r(b, round),
         AluKind::Sub => a.sub_r(b, round),

@@ -111,7 +111,9 @@ impl GpuConfig {
                 _ if scale == 1.0 => whole.get(name),
                 key => key.and_then(|key| key.domain.nearest(rule(&whole, &shares))),
             };
-            value.and_then(|value| self.store(name, value));
+            if let Some(value) = value {
+                self.store(name, value);
+            }
         }
         self.scaling.whole = Some(whole);
     }

@@ -169,7 +169,8 @@ impl Stored for String {
 impl GpuConfig {
     /// Sets a key, named as in a GPU file, after checking its type and range.
     pub fn set(&mut self, key: &str, value: impl Into<Setting>) -> Result<(), Diagnostic> {
-        let (key, mut value) = (self.key_table.find(key)?, value.into());
+        let key = self.key_table.find(key)?;
+        let mut value = value.into();
         if let (Setting::Text(name), "policy") = (&mut value, key.unit) {
             name.make_ascii_lowercase();
         }

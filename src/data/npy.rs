@@ -52,7 +52,8 @@ impl Npy {
             let why = format!("holds the unsupported type {}", header.dtype().descr());
             refuse(why, "save booleans, integers or floats of up to 64 bits; see `astype`")
         })?;
-        let (len, held) = (header.len(), file_bytes.saturating_sub(data_start));
+        let len = header.len();
+        let held = file_bytes.saturating_sub(data_start);
         if held / (element.bytes() as u64) < len {
             let why = format!("is cut short: {len} {element} elements do not fit in {held} bytes");
             return Err(refuse(why, "save or copy it again"));
@@ -68,7 +69,8 @@ impl Npy {
 
     /// Streams the data into `bytes`, in C order, rounded to `element` if that is another type.
     pub fn read_into(&self, bytes: &mut [u8], element: Element) -> Result<(), Diagnostic> {
-        let (size, name) = (element.bytes(), self.path.display());
+        let size = element.bytes();
+        let name = self.path.display();
         if (bytes.len() / size) as u64 != self.len {
             let wanted = bytes.len() / size;
             return Err(Diagnostic::new(format!(

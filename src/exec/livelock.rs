@@ -10,7 +10,7 @@ use super::{
     BlockValues, ClusterValues, Code, Context, Device, DeviceView, Effect, Failure, FailureKind,
     Pause, Status, Touched, WarpValues,
 };
-use crate::program::{Callee, Op, Pc, Reg, Special};
+use crate::program::{Callee, Op, Pc, Reg};
 
 /// What the clock reads in a trial: later than in any launch.
 const LATE: u64 = 1 << 46 | 1 << 30;
@@ -50,7 +50,6 @@ struct Steering {
 
 impl Steering {
     fn of(visited: &BTreeSet<Pc>, code: &Code) -> Self {
-        use Special::{Clock, ClockHigh, GlobalTimer, GlobalTimerHigh};
         let insts = || visited.iter().map(|&pc| &code.kernel.program.insts[pc as usize]);
         let mut steering = BTreeSet::<Reg>::new();
         let mut has_clock = false;
@@ -63,9 +62,7 @@ impl Steering {
                 match inst.op {
                     _ if !matters => {}
                     Op::Overhead(_) | Op::Sleep | Op::SlowPath { .. } => {}
-                    Op::Special(Clock | ClockHigh | GlobalTimer | GlobalTimerHigh) => {
-                        has_clock = true
-                    }
+                    Op::Special(special) if special.is_time() => has_clock = true,
                     _ => steering.extend(inst.reads()),
                 }
             }

@@ -10,8 +10,11 @@ use super::random::{Draw, Stream};
 use super::tree::{Kind, Node};
 use super::{Role, Scope, Value};
 
-/// A first value and a step.
-type Ramp = (i64, i64);
+#[derive(Clone, Copy)]
+struct Ramp {
+    first: i64,
+    step: i64,
+}
 
 /// A node's value at each index of the chunk.
 pub struct Column {
@@ -50,7 +53,7 @@ impl Column {
     }
 
     fn written(mut self) -> Self {
-        if let Some((first, step)) = self.ramp.take() {
+        if let Some(Ramp { first, step }) = self.ramp.take() {
             lanes::run(&mut self.lanes, Pass::Ramp { first, step });
         }
         self
@@ -110,7 +113,7 @@ impl<'a> Chunked<'a> {
     fn ramp(&mut self, first: i64, step: i64, form: Form) -> Column {
         let mut lanes = self.spare.pop().unwrap_or_default();
         lanes.resize(self.indices.len(), 0);
-        Column { lanes, form, ramp: Some((first, step)) }
+        Column { lanes, form, ramp: Some(Ramp { first, step }) }
     }
 
     fn integer(&mut self, value: i64) -> Column {
@@ -288,7 +291,8 @@ impl<'a> Chunked<'a> {
             self.recycle(condition);
             return self.column(if uniform != 0 { a } else { b });
         }
-        let (mut a, mut b) = (self.column(a)?, self.column(b)?.written());
+        let mut a = self.column(a)?;
+        let mut b = self.column(b)?.written();
         let form = either(&a, &b)?;
         if !matches!(form, Form::Integers(_)) {
             (a, b) = (a.into_reals(), b.into_reals());
@@ -336,16 +340,22 @@ fn either(a: &Column, b: &Column) -> Option<Form> {
 /// The result of `op` if it is again a ramp, with its bounds if they are tighter than usual.
 fn on_ramps(op: Binary, a: Ramp, b: Ramp, left: Bounds) -> Option<(Ramp, Option<Bounds>)> {
     let ramp = match (op, a, b) {
-        (Binary::Add, ..) => (a.0.wrapping_add(b.0), a.1.wrapping_add(b.1)),
-        (Binary::Subtract, ..) => (a.0.wrapping_sub(b.0), a.1.wrapping_sub(b.1)),
-        (Binary::Multiply, ramp, (factor, 0)) | (Binary::Multiply, (factor, 0), ramp) => {
-            (ramp.0.wrapping_mul(factor), ramp.1.wrapping_mul(factor))
+        (Binary::Add, ..) => {
+            Ramp { first: a.first.wrapping_add(b.first), step: a.step.wrapping_add(b.step) }
         }
-        (Binary::Modulo, _, (divisor, 0))
+        (Binary::Subtract, ..) => {
+            Ramp { first: a.first.wrapping_sub(b.first), step: a.step.wrapping_sub(b.step) }
+        }
+        (Binary::Multiply, ramp, Ramp { first: factor, step: 0 })
+        | (Binary::Multiply, Ramp { first: factor, step: 0 }, ramp) => {
+            Ramp { first: ramp.first.wrapping_mul(factor), step: ramp.step.wrapping_mul(factor) }
+        }
+        (Binary::Modulo, _, Ramp { first: divisor, step: 0 })
             if left.least.div_euclid(divisor) == left.most.div_euclid(divisor) =>
         {
-            let [first, least, most] = [a.0, left.least, left.most].map(|x| x.rem_euclid(divisor));
-            return Some(((first, a.1), Some(Bounds { least, most })));
+            let [first, least, most] =
+                [a.first, left.least, left.most].map(|x| x.rem_euclid(divisor));
+            return Some((Ramp { first, ..a }, Some(Bounds { least, most })));
         }
         _ => return None,
     };

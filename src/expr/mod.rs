@@ -74,7 +74,13 @@ pub struct Name<'a> {
 
 /// A parsed expression; cheap to clone. Its errors point into the file that it came from.
 #[derive(Clone, Debug)]
-pub struct Expr(Arc<(Origin, Node)>);
+pub struct Expr(Arc<Parsed>);
+
+#[derive(Debug)]
+struct Parsed {
+    origin: Origin,
+    root: Node,
+}
 
 #[derive(Debug)]
 struct Origin {
@@ -109,22 +115,22 @@ impl Expr {
     fn from_origin(origin: Origin) -> Result<Self, Diagnostic> {
         let root =
             parser::parse(&origin.text).map_err(|(error, span)| origin.place(error, span))?;
-        Ok(Self(Arc::new((origin, root))))
+        Ok(Self(Arc::new(Parsed { origin, root })))
     }
 
     /// A number that a file gave without quotes.
     pub fn constant(value: Value) -> Self {
         let text = value.to_string();
         let root = Node { kind: Kind::Constant(value), operands: vec![], span: 0..text.len() };
-        Self(Arc::new((Origin { text, file: None }, root)))
+        Self(Arc::new(Parsed { origin: Origin { text, file: None }, root }))
     }
 
     pub fn text(&self) -> &str {
-        &self.0.0.text
+        &self.0.origin.text
     }
 
     fn root(&self) -> &Node {
-        &self.0.1
+        &self.0.root
     }
 
     /// Every use of a name, in order; `i` is among them.
@@ -171,10 +177,10 @@ impl Expr {
 
     /// Points `error` at `span` of this expression's text, unless it has a place already.
     pub fn place(&self, error: Diagnostic, span: Span) -> Diagnostic {
-        match (&self.root().kind, &self.0.0.file) {
+        match (&self.root().kind, &self.0.origin.file) {
             // Only the caller knows where a bare number was written.
             (Kind::Constant(_), None) => error,
-            _ => self.0.0.place(error, span),
+            _ => self.0.origin.place(error, span),
         }
     }
 

@@ -53,7 +53,8 @@ fn demangle(name: &str, options: DemangleOptions) -> String {
             if self.0.len() > MAX_DEMANGLED_BYTES { Err(std::fmt::Error) } else { Ok(()) }
         }
     }
-    let (name, mut text) = (without_unit_id(name).unwrap_or(name), Bounded(String::new()));
+    let name = without_unit_id(name).unwrap_or(name);
+    let mut text = Bounded(String::new());
     let symbol = name.starts_with("_Z").then(|| Symbol::new(name.as_bytes()).ok()).flatten();
     match symbol.map(|symbol| symbol.structured_demangle(&mut text, &options)) {
         Some(Ok(())) => without_abi_tags(&text.0),
@@ -69,15 +70,24 @@ fn without_abi_tags(name: &str) -> String {
         .collect()
 }
 
+/// The name with its parameter list, which tells overloads apart.
+fn with_parameters(name: &str) -> String {
+    demangle(name, DemangleOptions::new().no_return_type())
+}
+
+/// The name without its types, template arguments and namespaces.
+fn bare_name(name: &str) -> String {
+    without_namespaces(&without_template_arguments(&plain_name(name))).to_owned()
+}
+
 /// What a person may call `name`, from the most exact to the least.
 fn spellings(name: &str) -> [String; SPELLINGS] {
-    let options = DemangleOptions::new().no_return_type();
     let qualified = plain_name(name);
     let untemplated = without_template_arguments(&qualified);
     [
         name.to_owned(),
         demangled(name),
-        demangle(name, options),
+        with_parameters(name),
         qualified.clone(),
         without_namespaces(&qualified).to_owned(),
         untemplated.clone(),
@@ -182,7 +192,7 @@ impl Names {
     fn ambiguous(&self, wanted: &str, places: &[usize], source: &Source) -> Diagnostic {
         let names = self.indices.keys();
         let listed: Vec<_> =
-            places.iter().map(|&place| format!("`{}`", spellings(&names[place])[2])).collect();
+            places.iter().map(|&place| format!("`{}`", with_parameters(&names[place]))).collect();
         let (kind, file) = (self.kind, source.file_name());
         Diagnostic::new(format!("`{wanted}` names {} {kind}s in `{file}`", places.len()))
             .help(format!("use {}", listed.join(" or ")))
@@ -191,12 +201,12 @@ impl Names {
     fn unknown(&self, wanted: &str, source: &Source) -> Diagnostic {
         let (kind, file) = (self.kind, source.file_name());
         let error = Diagnostic::new(format!("`{file}` has no {kind} named `{wanted}`"));
-        let all: Vec<_> = self.indices.keys().map(|name| spellings(name)).collect();
-        let bare: Vec<&str> = all.iter().map(|spellings| spellings[6].as_str()).collect();
+        let bare: Vec<String> = self.indices.keys().map(|name| bare_name(name)).collect();
+        let bare: Vec<&str> = bare.iter().map(String::as_str).collect();
         match closest(wanted, &bare) {
             Some(name) if name != wanted => error.help(format!("did you mean `{name}`?")),
-            _ if all.is_empty() => error.help(format!("it defines no {kind}s at all")),
-            _ => error.suggest(wanted, all.iter().map(|spellings| &spellings[3])),
+            _ if bare.is_empty() => error.help(format!("it defines no {kind}s at all")),
+            _ => error.suggest(wanted, self.indices.keys().map(|name| plain_name(name))),
         }
     }
 }

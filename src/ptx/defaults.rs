@@ -31,10 +31,13 @@ pub struct CacheOperator {
 impl Defaults {
     /// The text of `source` with the modifiers in it. Every line keeps its number.
     pub fn apply(&self, source: &Arc<Source>) -> String {
-        let (text, mut cursor) = (source.text(), Cursor::new(source));
-        let (mut out, mut copied) = (String::new(), 0);
+        let text = source.text();
+        let mut cursor = Cursor::new(source);
+        let mut out = String::new();
+        let mut copied = 0;
         while cursor.token != Token::End {
-            let (start, opcode) = (cursor.span().start, cursor.advance());
+            let start = cursor.span().start;
+            let opcode = cursor.advance();
             if !matches!(opcode, "ld" | "st" | "mul") {
                 continue;
             }

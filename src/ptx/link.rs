@@ -40,7 +40,8 @@ pub fn link(sources: &[Arc<Source>]) -> Parsed<String> {
     let mut defined: HashSet<&str> = strong.map(|symbol| symbol.name).collect();
     let shared = symbols().filter(|symbol| symbol.linkage != Linkage::Internal);
     let mut taken: HashSet<&str> = shared.map(|symbol| symbol.name).collect();
-    let (mut text, mut first_file) = (String::new(), 0);
+    let mut text = String::new();
+    let mut first_file = 0;
     for (number, unit) in units.iter().enumerate() {
         let of = |linkage| {
             unit.symbols.iter().filter(move |own| own.is_defined && own.linkage == linkage)
@@ -57,14 +58,17 @@ pub fn link(sources: &[Arc<Source>]) -> Parsed<String> {
 
 impl<'a> Unit<'a> {
     fn read(source: &'a Arc<Source>) -> Parsed<Self> {
-        let (mut cursor, mut symbols, mut files) = (Cursor::new(source), Vec::new(), 0);
+        let mut cursor = Cursor::new(source);
+        let mut symbols = Vec::new();
+        let mut files = 0;
         while cursor.token != Token::End {
             let linkage = match cursor.text {
                 ".weak" | ".common" => Linkage::Weak,
                 ".visible" | ".extern" => Linkage::Strong,
                 _ => Linkage::Internal,
             };
-            let (start, mut item) = (cursor.span().start, File::default());
+            let start = cursor.span().start;
+            let mut item = File::default();
             cursor.item(&mut item)?;
             let functions = item.functions.iter().map(|own| (own.name, !own.body.is_empty()));
             let variables = item.variables.iter().map(|own| (own.name, !own.external));
@@ -85,7 +89,9 @@ impl<'a> Unit<'a> {
         first_file: u64,
     ) {
         let text = self.source.text();
-        let (mut cursor, mut copied, mut previous) = (Cursor::new(self.source), 0, "");
+        let mut cursor = Cursor::new(self.source);
+        let mut copied = 0;
+        let mut previous = "";
         while cursor.token != Token::End {
             let Span { start, end } = cursor.span();
             let is_opcode = text[end..].starts_with('.');

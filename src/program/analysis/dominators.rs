@@ -95,7 +95,8 @@ impl Tree {
     /// root may reach another.
     fn grow(&mut self, roots: &[usize], edges: &Edges, reversed: &Edges) {
         // In here nodes go by their depth-first number, with the top as 0.
-        let (top, before) = (self.parents.len(), self.size);
+        let top = self.parents.len();
+        let before = self.size;
         let (mut nodes, mut parents) = (vec![top], vec![0]);
         let mut pending: Vec<(usize, usize)> = roots.iter().map(|&root| (root, 0)).collect();
         while let Some((node, parent)) = pending.pop() {

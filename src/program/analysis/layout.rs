@@ -31,7 +31,8 @@ fn give_each_loop_one_latch(function: &mut Function) {
         if matches!(sources[..], [only] if can_end_loop(only)) {
             continue;
         }
-        let (start, latch) = (function.blocks[header].label, function.new_label());
+        let start = function.blocks[header].label;
+        let latch = function.new_label();
         let mut origin = Origin::default();
         for from in sources {
             let block = &mut function.blocks[from];

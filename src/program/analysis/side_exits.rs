@@ -67,13 +67,15 @@ struct Exits<'a> {
 
 impl<'a> Exits<'a> {
     fn new(cfg: &'a Cfg, function: &Function) -> Self {
-        let (dominators, order, meeting_ahead) =
-            (Dominators::new(cfg), cfg.reverse_post_order(), cfg.meetings_ahead(function));
+        let dominators = Dominators::new(cfg);
+        let order = cfg.reverse_post_order();
+        let meeting_ahead = cfg.meetings_ahead(function);
         let mut depth = vec![0; cfg.block_count()];
         order.iter().for_each(|&block| {
             depth[block] = dominators.immediate(block).map_or(1, |above| depth[above] + 1)
         });
-        let (mut tail, mut confined_to) = (vec![usize::MAX; depth.len()], depth.clone());
+        let mut tail = vec![usize::MAX; depth.len()];
+        let mut confined_to = depth.clone();
         for &block in order.iter().rev() {
             let after = cfg.successors[block].iter().map(|&next| tail[next]).max().unwrap_or(0);
             if !meeting_ahead[block] {
@@ -131,8 +133,8 @@ impl<'a> Exits<'a> {
                 .flat_map(|&from| successors[from].iter().map(move |&to| (from, to)))
         };
         // A loop's lanes rejoin at a way out that leads on, or else at one that every lap passes.
-        let (mut leads_on, mut has_main_exit) =
-            (vec![false; successors.len()], vec![false; successors.len()]);
+        let mut leads_on = vec![false; successors.len()];
+        let mut has_main_exit = vec![false; successors.len()];
         for (from, to) in edges() {
             for header in self.loops.left_by(from, to) {
                 leads_on[header] |= !self.only_leaves(from, to);
@@ -140,8 +142,8 @@ impl<'a> Exits<'a> {
             }
         }
         // Whether each block has a successor that leads on, and one that others reach as well.
-        let (mut goes_on, mut joins_others) =
-            (vec![false; successors.len()], vec![false; successors.len()]);
+        let mut goes_on = vec![false; successors.len()];
+        let mut joins_others = vec![false; successors.len()];
         for (from, to) in edges().filter(|&(from, to)| !self.only_leaves(from, to)) {
             goes_on[from] = true;
             joins_others[from] |= !self.is_private(from, to);

@@ -9,13 +9,14 @@ use crate::arith::AtomicKind::{self, *};
 use crate::arith::Type::{self, *};
 use crate::program::{Access, Caching, Op, Scope, Space};
 
-/// The last two are for `atom` only.
 #[rustfmt::skip]
-pub const KINDS: [(&str, AtomicKind); 10] = [
+const KINDS: [(&str, AtomicKind); 10] = [
     ("add", Add), ("min", Min), ("max", Max), ("inc", Inc), ("dec", Dec), ("and", And), ("or", Or),
     ("xor", Xor), ("exch", Exch), ("cas", Cas),
 ];
 
+/// Those that need no result.
+pub const REDUCTIONS: &[(&str, AtomicKind)] = KINDS.split_at(8).0;
 /// Whether each releases, and whether it acquires. The last two are for `atom` only.
 const ORDERS: [(&str, [bool; 2]); 4] = [
     ("relaxed", [false, false]),
@@ -30,7 +31,7 @@ pub fn atomic(d: &mut Decoder) -> Decoded<()> {
     let order = d.choose(&ORDERS[..if returns { 4 } else { 2 }]);
     let [releases, acquires] = order.unwrap_or_default();
     let scope = d.choose(&SCOPES).unwrap_or(Scope::Gpu);
-    let kind = d.require(&KINDS[..if returns { 10 } else { 8 }])?;
+    let kind = d.require(if returns { &KINDS } else { REDUCTIONS })?;
     let mut access = Access {
         cache: Caching::L2Only,
         ordered: true,

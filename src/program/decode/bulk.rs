@@ -1,7 +1,7 @@
 //! Bulk copies and reductions, plain and tiled, and their tensor maps.
 
 use super::address::{Address, Named};
-use super::atomic::KINDS;
+use super::atomic::REDUCTIONS;
 use super::decoder::Decoder;
 use super::memory::{self, SCOPES, pointer};
 use super::operands::{Fit, Operands};
@@ -52,7 +52,7 @@ pub fn bulk(d: &mut Decoder) -> Decoded<()> {
         None => pointer(d, Named::Space(Space::Global)),
     };
     let shared = |d: &mut Decoder| pointer(d, Named::Space(Space::Shared));
-    let (to, from) = match route {
+    let ((to, to_base), (from, from_base)) = match route {
         Route::Load => (shared(d)?, global(d)?),
         Route::Store => (global(d)?, shared(d)?),
         Route::Across => (shared(d)?, shared(d)?),
@@ -61,11 +61,12 @@ pub fn bulk(d: &mut Decoder) -> Decoded<()> {
     if !is_tiled {
         extent.push(d.source(U32)?);
     }
-    let barrier = if matches!(route, Route::Load | Route::Across) { shared(d)? } else { ABSENT };
+    let (barrier, barrier_base) =
+        if matches!(route, Route::Load | Route::Across) { shared(d)? } else { ABSENT };
     let blocks = if multicasts { d.source(B16)? } else { Operand::Imm(0) };
     memory::skip_policy(d, hinted)?;
-    let sources: Operands = [to.1, from.1, barrier.1, blocks].into_iter().chain(extent).collect();
-    let (to, from, barrier) = (to.0, from.0, barrier.0);
+    let sources: Operands =
+        [to_base, from_base, barrier_base, blocks].into_iter().chain(extent).collect();
     let copy = BulkCopy { route, to, from, barrier, is_tiled, multicasts, reduction };
     emit(d, BulkOp::Copy(copy), &sources)
 }
@@ -93,7 +94,7 @@ fn route(d: &mut Decoder, is_tiled: bool, reduces: bool) -> Decoded<Route> {
 
 fn reduction(d: &mut Decoder, is_tiled: bool) -> Decoded<(AtomicKind, Option<Type>)> {
     use AtomicKind::{Add, Dec, Inc, Max, Min};
-    let kind = d.require(&KINDS[..8])?;
+    let kind = d.require(REDUCTIONS)?;
     if is_tiled {
         return Ok((kind, None));
     }

@@ -1,7 +1,7 @@
 //! A cluster's barrier, the addresses of its shared memory, and asynchronous stores to that.
 
 use super::Decoded;
-use super::atomic::KINDS;
+use super::atomic::REDUCTIONS;
 use super::bulk::ON_MBARRIER;
 use super::decoder::Decoder;
 use super::mbarrier::shared_or_generic;
@@ -39,7 +39,7 @@ pub fn store_async(d: &mut Decoder) -> Decoded<()> {
     d.skip(&["weak", "relaxed"]);
     d.take("cluster");
     let (reduction, mut access) = if d.opcode == "red" {
-        let kind = d.require(&KINDS[..8])?;
+        let kind = d.require(REDUCTIONS)?;
         (Some(kind), Access::plain(d.ty(&[&[B32, U32, S32, U64]])?, 1))
     } else {
         let ty = d.ty(&[&[B32, U32, S32, F32, B64, U64, S64, F64]])?;

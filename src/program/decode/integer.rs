@@ -93,7 +93,8 @@ pub fn absolute_difference(d: &mut Decoder) -> Decoded<()> {
 
 /// `dp4a` and `dp2a`.
 pub fn dot_product(d: &mut Decoder) -> Decoded<()> {
-    let (a, b) = (d.ty(&[&[U32, S32]])?, d.ty(&[&[U32, S32]])?);
+    let a = d.ty(&[&[U32, S32]])?;
+    let b = d.ty(&[&[U32, S32]])?;
     let kind = match d.opcode {
         "dp4a" => AluKind::Dp4a { b },
         _ => AluKind::Dp2a { b, high: d.require(&[("lo", false), ("hi", true)])? },

@@ -73,7 +73,8 @@ pub fn mbarrier(d: &mut Decoder) -> Decoded<()> {
 
 fn pending_count(d: &mut Decoder) -> Decoded<()> {
     d.ty(&[&[B64]])?;
-    let (result, state) = (d.result(U32)?, d.source(B64)?);
+    let result = d.result(U32)?;
+    let state = d.source(B64)?;
     let low = d.body.computed(Op::alu(AluKind::Cvt { from: U64 }, U32), U32, &[state]);
     d.emit(Op::alu(AluKind::And, B32), &[result], &[low, Operand::Imm(PENDING_MASK)])
 }

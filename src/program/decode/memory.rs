@@ -1,29 +1,30 @@
-//! Loads, stores, asynchronous copies, cache hints and the stack.
+//! Loads, stores and asynchronous copies.
 
 use super::address::{Address, Named};
 use super::decoder::Decoder;
 use super::operands::Fit;
 use super::types::WORDS;
 use super::{Decoded, refuse};
-use crate::arith::AluKind;
-use crate::arith::Type::{self, *};
+use crate::arith::Type::*;
 use crate::program::{Access, Caching, Op, Operand, Pointer, Scope, Space};
 use crate::ptx::Value;
 
+pub const GLOBAL: (&str, Named) = ("global", Named::Space(Space::Global));
+pub const LOCAL: (&str, Named) = ("local", Named::Space(Space::Local));
 /// A shared address says which block of the cluster it is in, so the two windows are one space.
 const SPACES: [(&str, Named); 9] = [
-    ("global", Named::Space(Space::Global)),
+    GLOBAL,
     ("shared", Named::Space(Space::Shared)),
     ("shared::cta", Named::Space(Space::Shared)),
     ("shared::cluster", Named::Space(Space::Shared)),
-    ("local", Named::Space(Space::Local)),
+    LOCAL,
     ("param", Named::Parameter),
     ("param::func", Named::Parameter),
     ("param::entry", Named::Space(Space::Bank)),
     ("const", Named::Space(Space::Const)),
 ];
-pub const ATOMIC_SPACES: usize = 4;
-const WRITABLE_SPACES: usize = 7;
+pub const ATOMIC_SPACES: &[(&str, Named)] = SPACES.split_at(4).0;
+const WRITABLE_SPACES: &[(&str, Named)] = SPACES.split_at(7).0;
 
 /// ptxas gives a cluster's scope the instructions of the GPU's.
 pub const SCOPES: [(&str, Scope); 4] =
@@ -32,13 +33,13 @@ pub const VECTORS: [(&str, u8); 3] = [("v2", 2), ("v4", 4), ("v8", 8)];
 
 const L1_PRIORITIES: [&str; 4] =
     ["L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last"];
-const L2_PRIORITIES: [&str; 4] =
+pub const L2_PRIORITIES: [&str; 4] =
     ["L2::evict_normal", "L2::evict_unchanged", "L2::evict_first", "L2::evict_last"];
 const PREFETCH_SIZES: [&str; 3] = ["L2::64B", "L2::128B", "L2::256B"];
 
-/// One of the first `count` state spaces, or else the generic one.
-pub fn space(d: &mut Decoder, count: usize) -> Named {
-    d.choose(&SPACES[..count]).unwrap_or(Named::Space(Space::Generic))
+/// One of the `allowed` state spaces, or else the generic one.
+pub fn space(d: &mut Decoder, allowed: &[(&str, Named)]) -> Named {
+    d.choose(allowed).unwrap_or(Named::Space(Space::Generic))
 }
 
 /// Reads the address operand into `access`, and gives its base.
@@ -92,7 +93,7 @@ fn transfer(d: &mut Decoder, order: &str, cache_operators: &[(&str, bool)]) -> D
 
 /// `ld` and `ldu`.
 pub fn load(d: &mut Decoder) -> Decoded<()> {
-    let named = space(d, SPACES.len());
+    let named = space(d, &SPACES);
     let operators = [("ca", false), ("cs", false), ("lu", false), ("cg", true), ("cv", true)];
     let mut access = transfer(d, "acquire", &operators)?;
     let may_be_read_only = named == Named::Space(Space::Global) && !access.ordered;
@@ -131,7 +132,8 @@ pub fn copy_async(d: &mut Decoder) -> Decoded<()> {
         return d.emit(Op::AsyncWait { pending, commit }, &[], &[]);
     }
     let cache = d.require(&[("ca", Caching::AllLevels), ("cg", Caching::L2Only)])?;
-    let (to_space, from_space) = (d.require(&SPACES[1..3])?, d.require(&SPACES[..1])?);
+    let to_space = d.require(&SPACES[1..3])?;
+    let from_space = d.require(&[GLOBAL])?;
     d.skip(&PREFETCH_SIZES);
     let hinted = d.take("L2::cache_hint");
     let to = d.operand(|body, value| body.address(value, to_space, 1))?;
@@ -148,72 +150,8 @@ pub fn copy_async(d: &mut Decoder) -> Decoded<()> {
         _ => d.source(U32)?,
     };
     skip_policy(d, hinted)?;
-    let (to_offset, from_offset) = (to.offset, from.offset);
-    let op = Op::CopyAsync { bytes: bytes as u8, to_offset, from_offset, cache };
+
+    let op =
+        Op::CopyAsync { bytes: bytes as u8, to_offset: to.offset, from_offset: from.offset, cache };
     d.emit(op, &[], &[to.base, from.base, read])
-}
-
-/// `prefetch` and `prefetchu`.
-pub fn prefetch(d: &mut Decoder) -> Decoded<()> {
-    let named = d.choose(&[SPACES[0], SPACES[4]]).unwrap_or(Named::Space(Space::Generic));
-    let cache = match d.skip(&L2_PRIORITIES) {
-        true => Caching::L2Only,
-        false => d.require(&[("L1", Caching::AllLevels), ("L2", Caching::L2Only)])?,
-    };
-    let mut access = Access { cache, ..Access::plain(B8, 1) };
-    let base = locate(d, named, &mut access)?;
-    d.emit(Op::Prefetch(access), &[], &[base])
-}
-
-/// `applypriority` and `discard`, which leaves the data undefined and so may leave it alone.
-pub fn cache_hint(d: &mut Decoder) -> Decoded<()> {
-    let named = space(d, 1);
-    let discards = d.opcode == "discard";
-    d.require_word(if discards { "L2" } else { "L2::evict_normal" })?;
-    let base = locate(d, named, &mut Access::plain(B8, 1))?;
-    d.constant(128)?;
-    d.emit(Op::Overhead(if discards { "discard" } else { "applypriority" }), &[], &[base])
-}
-
-/// A policy is opaque and only ever a hint, so every one is 0.
-pub fn create_policy(d: &mut Decoder) -> Decoded<()> {
-    let form = ["range", "cvt", "fractional"].into_iter().find(|form| d.take(form));
-    let named = space(d, 1);
-    d.take_if(form == Some("cvt"), "L2");
-    d.skip(&L2_PRIORITIES);
-    d.skip(&L2_PRIORITIES);
-    d.ty(&[&[B64]])?;
-    let result = d.result(B64)?;
-    let sources: &[Type] = match form {
-        Some("range") => {
-            locate(d, named, &mut Access::plain(B8, 1))?;
-            &[U32, U32]
-        }
-        Some("cvt") => &[B64],
-        _ if d.operands_left() > 0 => &[F32],
-        _ => &[],
-    };
-    d.sources(sources)?;
-    d.emit(Op::alu(AluKind::Mov, B64), &[result], &[Operand::Imm(0)])
-}
-
-/// `alloca`, `stacksave` and `stackrestore`.
-pub fn stack(d: &mut Decoder) -> Decoded<()> {
-    const MAX_ALIGN: u64 = 1 << 23;
-    let ty = d.ty(&[&[U32, U64]])?;
-    match d.opcode {
-        "stacksave" => d.finish(Op::StackSave, ty, &[]),
-        "stackrestore" => {
-            let pointer = d.source(ty)?;
-            d.emit(Op::StackRestore, &[], &[pointer])
-        }
-        _ => {
-            let (result, size) = (d.result(ty)?, d.source(ty)?);
-            let align = if d.operands_left() > 0 { d.constant(MAX_ALIGN)? as u32 } else { 0 };
-            if align != 0 && !align.is_power_of_two() {
-                return refuse(format!("cannot align to {align}"), "use a power of two");
-            }
-            d.emit(Op::StackAlloc { align: align.max(8) }, &[result], &[size])
-        }
-    }
 }

@@ -16,7 +16,9 @@ mod control;
 mod convert;
 mod decoder;
 mod float;
+mod frame;
 mod header;
+mod hints;
 mod integer;
 mod matrix;
 mod mbarrier;
@@ -27,6 +29,7 @@ mod operands;
 mod routine;
 mod scope;
 mod special;
+mod stack;
 mod symbols;
 mod sync;
 #[cfg(test)]

@@ -2,8 +2,8 @@
 
 use super::decoder::Decoder;
 use super::{
-    Decoded, atomic, bits, bulk, call, cluster, compare, control, convert, float, integer, matrix,
-    mbarrier, memory, moves, refuse, sync, texture, video,
+    Decoded, atomic, bits, bulk, call, cluster, compare, control, convert, float, hints, integer,
+    matrix, mbarrier, memory, moves, refuse, stack, sync, texture, video,
 };
 use crate::diagnostic::Diagnostic;
 use crate::ptx::Instruction;
@@ -61,15 +61,15 @@ opcodes! {
     "ld" | "ldu" => memory::load,
     "st" => |d| by_modifier(d, "async", cluster::store_async, memory::store),
     "cp" => copy,
-    "prefetch" | "prefetchu" => |d| by_modifier(d, "tensormap", bulk::prefetch_map, memory::prefetch),
+    "prefetch" | "prefetchu" => |d| by_modifier(d, "tensormap", bulk::prefetch_map, hints::prefetch),
     "tensormap" => bulk::tensor_map,
     "mbarrier" => mbarrier::mbarrier,
     "mapa" | "getctarank" => cluster::address,
     "mma" | "wmma" | "wgmma" | "ldmatrix" | "stmatrix" | "movmatrix" => matrix::matrix,
     "tex" | "tld4" | "txq" => texture::texture,
-    "applypriority" | "discard" => memory::cache_hint,
-    "createpolicy" => memory::create_policy,
-    "alloca" | "stacksave" | "stackrestore" => memory::stack,
+    "applypriority" | "discard" => hints::cache_hint,
+    "createpolicy" => hints::create_policy,
+    "alloca" | "stacksave" | "stackrestore" => stack::stack,
     "atom" => atomic::atomic,
     "red" => |d| by_modifier(d, "async", cluster::store_async, atomic::atomic),
     "bar" => sync::barrier,
@@ -119,7 +119,7 @@ fn not_modelled(instruction: &Instruction) -> Option<(&'static str, &'static str
         _ if multiplies && has(&["b1"]) => ("1-bit products", DENSE),
         "tcgen05" => ("the tensor cores of sm_100 (`tcgen05`)", "compile for sm_90a or sm_120"),
         "suld" | "sust" | "sured" | "suq" => ("surfaces", "use a texture or global memory"),
-        "istypep" => ("texture references", "use a texture object"),
+        "istypep" => ("the kinds of opaque handles", "pass the kind as a parameter"),
         "cp" if starts("im2col") => ("im2col copies", TILED),
         "cp" if starts("tile::") => ("gathers and scatters of rows", TILED),
         "st" if has(&["bulk"]) => ("bulk stores of zeros", "store them with `st.shared`"),

@@ -1,17 +1,14 @@
-//! The names inside a function, scope by scope, and the layout of its frame.
+//! The names inside a function, scope by scope.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::Decoded;
+use super::frame::Frame;
 use super::symbols::{Symbol, defined_twice};
-use super::types::{Element, Layout};
-
-use crate::program::{Function, Label, Reg, RegFile, Slot};
+use super::types::Element;
+use crate::program::{Function, Label, Reg, RegFile};
 use crate::ptx::{self, Statement};
-
-/// CUDA's limit on a thread's local memory.
-const MAX_FRAME_BYTES: u32 = 512 << 10;
 
 #[derive(Clone, Debug)]
 pub enum Binding<'a> {
@@ -114,7 +111,8 @@ impl<'a> Scopes<'a> {
             return super::refuse("a register is no array and has no initial value", remedy);
         }
         self.declarations += 1;
-        let (name, key) = (declaration.name, self.declarations);
+        let name = declaration.name;
+        let key = self.declarations;
         let Some(count) = declaration.count else {
             return self.bind(name.into(), Binding::Register { element, key: (key, 0) });
         };
@@ -151,38 +149,5 @@ impl<'a> Scopes<'a> {
             owner.register_count - u32::from(element.lanes)
         });
         Reg { file: RegFile::of(element.ty), index }
-    }
-}
-
-/// A function's frame. The parameters of one call take the place of those of the last.
-#[derive(Default)]
-pub struct Frame {
-    pub top: u32,
-    /// Nothing below this is ever given out again.
-    floor: u32,
-    pub bytes: u32,
-    pub align: u32,
-}
-
-impl Frame {
-    /// A slot for the whole life of the function.
-    pub fn keep(&mut self, layout: Layout) -> Decoded<Slot> {
-        self.top = self.bytes;
-        let slot = self.lend(layout)?;
-        self.floor = self.top;
-        Ok(slot)
-    }
-
-    /// A slot until the next `release`.
-    pub fn lend(&mut self, layout: Layout) -> Decoded<Slot> {
-        let offset = layout.place(self.top, MAX_FRAME_BYTES, "the function's local memory")?;
-        self.top = offset + layout.bytes as u32;
-        self.bytes = self.bytes.max(self.top);
-        self.align = self.align.max(layout.align);
-        Ok(Slot { offset, bytes: layout.bytes as u32 })
-    }
-
-    pub fn release(&mut self, top: u32) {
-        self.top = top.max(self.floor);
     }
 }

@@ -23,7 +23,8 @@ pub fn combine(function: &mut Function, is_kernel: bool, architecture: Architect
     let is_uniform = |source: Operand| source.reg().is_none_or(|reg| uniformity.is_uniform(reg));
     for block in &mut function.blocks {
         // The atomics of a block share the election, and neighbours with one value share its sum.
-        let (mut election, mut summed) = (Some(ELECTION), None);
+        let mut election = Some(ELECTION);
+        let mut summed = None;
         for mut inst in std::mem::take(&mut block.insts) {
             let counts_lanes = architecture.counts_shared_increments() && is_increment(&inst);
             if let (Op::Atomic(kind, access), &[address, value]) = (&mut inst.op, &inst.sources[..])

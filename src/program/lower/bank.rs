@@ -36,7 +36,8 @@ pub fn read_constants(function: &mut Function, constants: &Constants) -> bool {
             let (start, end) = (u64::from(at), u64::from(at + access.bytes()));
             let (range, index) =
                 constants.iter().find(|(r, _)| r.start <= start && end <= r.end)?;
-            let (index, at) = (*index, at - range.start as u32);
+            let index = *index;
+            let at = at - range.start as u32;
             Some(elements(inst, access, |offset, bytes| Operand::Const {
                 index,
                 offset: at + offset,

@@ -9,8 +9,9 @@ struct Family {
     members: Vec<Reg>,
     /// For each member, those that are live where it is written.
     conflicts: Vec<u64>,
-    /// The members that are live, and the block that this is about.
-    live: (Option<usize>, u64),
+    /// The members that are live in `block`.
+    live: u64,
+    block: Option<usize>,
 }
 
 /// A register's family, and its place among the members.
@@ -88,12 +89,13 @@ fn find_conflicts(function: &Function, families: &mut [Family], membership: &[Me
     for (index, block) in function.blocks.iter().enumerate() {
         let set_live = |families: &mut [Family], reg: Reg, is_live: bool| {
             let Some((family, place)) = member(reg) else { return };
-            let Family { members, live, .. } = &mut families[family];
-            if live.0 != Some(index) {
+            let Family { members, live, block, .. } = &mut families[family];
+            if *block != Some(index) {
                 let at_end = members.iter().rev().map(|&reg| liveness.is_live_out(index, reg));
-                *live = (Some(index), at_end.fold(0, |mask, bit| mask << 1 | u64::from(bit)));
+                *live = at_end.fold(0, |mask, bit| mask << 1 | u64::from(bit));
+                *block = Some(index);
             }
-            live.1 = live.1 & !(1 << place) | u64::from(is_live) << place;
+            *live = *live & !(1 << place) | u64::from(is_live) << place;
         };
         for inst in block.insts.iter().rev() {
             inst.results.iter().for_each(|&reg| set_live(families, reg, true));
@@ -101,7 +103,7 @@ fn find_conflicts(function: &Function, families: &mut [Family], membership: &[Me
                 let source = copied(inst).and_then(|(_, from)| member(from));
                 let equal = source.filter(|source| source.0 == family).map_or(0, |s| 1 << s.1);
                 let family = &mut families[family];
-                family.conflicts[place] |= family.live.1 & !(1 << place | equal);
+                family.conflicts[place] |= family.live & !(1 << place | equal);
             }
             inst.results.iter().for_each(|&reg| set_live(families, reg, inst.guard.is_some()));
             inst.reads().for_each(|reg| set_live(families, reg, true));

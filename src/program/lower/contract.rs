@@ -4,8 +4,8 @@
 //! nothing else needs the product. It changes values, so it is decided on the PTX as written, and
 //! holds whether or not the other passes run.
 
-use super::pressure::Values;
 use super::rename;
+use super::values::Values;
 use crate::arith::{AluKind, AluOp, Flags, Rounding};
 use crate::program::{Change, Function, Inst, Modifier, Op, Operand, Reg};
 

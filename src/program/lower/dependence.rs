@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
-use super::pressure::Value;
+use super::values::Value;
 use crate::program::{Access, Class, Collective, Inst, MatrixOp, Op, Operand, Space};
 
 /// The cycles from a compare until it can guard an instruction.
@@ -12,8 +12,15 @@ const GUARD_LATENCY: u32 = 13;
 /// How many earlier accesses one is compared with. It keeps its place after older ones.
 const MOST_COMPARED: usize = 64;
 
-/// For each instruction, the later ones that depend on it, and by how many cycles.
-pub type Dependents = Vec<SmallVec<[(u32, u32); 4]>>;
+/// For each instruction, the later ones that depend on it.
+pub type Dependents = Vec<SmallVec<[Dependent; 4]>>;
+
+#[derive(Clone, Copy)]
+pub struct Dependent {
+    pub later: u32,
+    /// How long it waits for the earlier one.
+    pub cycles: u32,
+}
 
 /// What the compiler expects, whatever the card: the order matters more than the figures.
 pub fn latency(inst: &Inst) -> u32 {
@@ -52,7 +59,7 @@ pub fn dependents(insts: &[Inst], values: &[Value]) -> Dependents {
     let mut dependents: Dependents = vec![SmallVec::new(); insts.len()];
     let mut order = |first: usize, second: usize, cycles: u32| {
         if first != second {
-            dependents[first].push((second as u32, cycles));
+            dependents[first].push(Dependent { later: second as u32, cycles });
         }
     };
     let mut bases = vec![None; insts.len()];
@@ -111,8 +118,15 @@ struct Footprint {
     writes: bool,
     /// A set of the kinds below.
     kinds: u8,
-    /// The access, its base, and which value that has if it is a register.
-    exact: Option<(Access, Operand, Option<usize>)>,
+    exact: Option<Exact>,
+}
+
+#[derive(Clone, Copy)]
+struct Exact {
+    access: Access,
+    base: Operand,
+    /// Which value the base has, if it is a register.
+    value: Option<usize>,
 }
 
 const GLOBAL: u8 = 1;
@@ -146,7 +160,11 @@ impl Footprint {
                     Space::Local | Space::Frame => LOCAL,
                 };
                 // Lanes that read their neighbours' shared words without a barrier are common.
-                let exact = (kinds & SHARED == 0).then(|| (access, inst.sources[0], base));
+                let exact = (kinds & SHARED == 0).then(|| Exact {
+                    access,
+                    base: inst.sources[0],
+                    value: base,
+                });
                 Some(Self { writes, kinds, exact })
             }
             _ => None,
@@ -156,12 +174,12 @@ impl Footprint {
     fn may_overlap(&self, other: &Self) -> bool {
         match (self.exact, other.exact) {
             _ if self.kinds & other.kinds == 0 => false,
-            (Some((a, a_base, a_value)), Some((b, b_base, b_value)))
-                if (a.space, a_base, a_value) == (b.space, b_base, b_value) =>
+            (Some(a), Some(b))
+                if (a.access.space, a.base, a.value) == (b.access.space, b.base, b.value) =>
             {
                 // In 32 bits, which a narrow base wraps at.
-                let distance = b.offset.wrapping_sub(a.offset) as i32;
-                distance < a.bytes() as i32 && distance > -(b.bytes() as i32)
+                let distance = b.access.offset.wrapping_sub(a.access.offset) as i32;
+                distance < a.access.bytes() as i32 && distance > -(b.access.bytes() as i32)
             }
             _ => true,
         }

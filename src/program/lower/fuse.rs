@@ -13,7 +13,10 @@ pub fn arithmetic(inst: &mut Inst, known: &Definitions) {
             let mut choices = either.filter_map(|(term, rest)| fused_add(term, rest, bits, known));
             // A widening alone saves less than a multiply does.
             let first = choices.next();
-            choices.next().filter(|_| first.is_some_and(|f| f.1[1] == Operand::Imm(1))).or(first)
+            choices
+                .next()
+                .filter(|_| first.is_some_and(|(_, sources)| sources[1] == Operand::Imm(1)))
+                .or(first)
         }
         (AluKind::Sub, _) if known.is_read_once(b) => match known.integer(b, bits) {
             Some(Integer {

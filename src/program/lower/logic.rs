@@ -34,16 +34,12 @@ fn compare_with_logic(
     sources: &[Operand],
     known: &Definitions,
 ) -> Option<(AluOp, [Operand; 3])> {
-    let (logic, &[p, q]) = (
-        match (op.kind, op.ty) {
-            (AluKind::And, Type::Pred) => Logic::And,
-            (AluKind::Or, Type::Pred) => Logic::Or,
-            (AluKind::Xor, Type::Pred) => Logic::Xor,
-            _ => return None,
-        },
-        sources,
-    ) else {
-        return None;
+    let &[p, q] = sources else { return None };
+    let logic = match (op.kind, op.ty) {
+        (AluKind::And, Type::Pred) => Logic::And,
+        (AluKind::Or, Type::Pred) => Logic::Or,
+        (AluKind::Xor, Type::Pred) => Logic::Xor,
+        _ => return None,
     };
     [(q, p), (p, q)].into_iter().find_map(|(tested, other)| {
         let inner = known.of(tested.reg()?).filter(|_| known.is_read_once(tested))?;

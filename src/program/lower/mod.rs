@@ -36,6 +36,7 @@ mod spill;
 mod tests;
 mod unroll;
 mod unroll_plan;
+mod values;
 
 use serde::{Deserialize, Serialize};
 

@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::dependence::{self, Dependents};
-use super::pressure::Values;
+use super::dependence::{self, Dependent, Dependents};
+use super::values::Values;
 use crate::program::{Class, Function, Inst};
 
 /// How many waiting instructions are looked at.
@@ -70,18 +70,20 @@ impl<'a> Schedule<'a> {
         let changes = values.changes(insts.len()).into_iter();
         let mut nodes: Vec<Node> =
             changes.map(|change| Node { change, ..Node::default() }).collect();
-        let (mut tallest, mut later_products) = (0, 0);
+        let mut tallest = 0;
+        let mut later_products = 0;
         for (at, inst) in insts.iter().enumerate().rev() {
             let mut height =
                 if inst.results.is_empty() { 0 } else { dependence::latency(inst).into() };
-            for &(later, cycles) in &dependents[at] {
+            for &Dependent { later, cycles } in &dependents[at] {
                 nodes[later as usize].blockers += 1;
                 height = height.max(nodes[later as usize].height + u64::from(cycles));
             }
             if inst.class == Class::Tensor {
                 // They all go through one pipe, which makes them a chain.
                 height = height.max(later_products + PRODUCT_INTERVAL);
-                (later_products, nodes[at].is_product) = (height, true);
+                later_products = height;
+                nodes[at].is_product = true;
             }
             let moves_rows = inst.as_matrix().is_some_and(|op| op.rows().is_some());
             nodes[at].interval = if moves_rows { ROWS_INTERVAL } else { ISSUE_INTERVAL };
@@ -182,7 +184,7 @@ impl<'a> Schedule<'a> {
         if self.nodes[at].is_product {
             self.tensor_free = issued + PRODUCT_INTERVAL;
         }
-        for &(later, cycles) in &self.dependents[at] {
+        for &Dependent { later, cycles } in &self.dependents[at] {
             let later = &mut self.nodes[later as usize];
             later.blockers -= 1;
             later.ready_at = later.ready_at.max(issued + u64::from(cycles));

@@ -104,7 +104,8 @@ impl Merger<'_> {
     fn merge_stores(&mut self) {
         let mut open: Option<(Group, Offsets)> = None;
         for at in 0..self.insts.len() {
-            let (inst, store) = (&self.insts[at], self.movable(at).filter(|plain| !plain.is_load));
+            let inst = &self.insts[at];
+            let store = self.movable(at).filter(|plain| !plain.is_load);
             let ends_group = |(group, offsets): &mut (Group, Offsets)| match &store {
                 Some(store) => store.group != *group || self.overlaps(store, offsets),
                 None => {
@@ -141,7 +142,8 @@ impl Merger<'_> {
 
     /// The accesses that cover exactly `bytes` from `start`.
     fn run_of(&self, offsets: &Offsets, start: i64, bytes: i64) -> Option<Vec<usize>> {
-        let (mut run, mut filled) = (Vec::new(), 0);
+        let mut run = Vec::new();
+        let mut filled = 0;
         while filled < bytes {
             let at = *offsets.get(&start.wrapping_add(filled))?;
             filled += Plain::of(&self.insts[at])?.bytes;
@@ -165,8 +167,8 @@ impl Merger<'_> {
         let merged = &mut self.insts[kept];
         (merged.results, merged.sources) = (results, sources);
         if let Op::Load(access) | Op::Store(access) = &mut merged.op {
-            (access.offset, access.elements) =
-                (offset, (merged.results.len() + merged.sources.len() - 1) as u8);
+            access.offset = offset;
+            access.elements = (merged.results.len() + merged.sources.len() - 1) as u8;
         }
     }
 }

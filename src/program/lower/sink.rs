@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::dependence;
-use super::pressure::{Value, Values};
+use super::values::{Value, Values};
 use crate::program::{Block, Class, Function, Inst};
 
 /// Reorders the blocks that have more than `budget` registers live, where that helps.
@@ -51,7 +51,8 @@ fn lazy_order(insts: &[Inst], values: &[Value]) -> Vec<usize> {
         let is_live = |value: &&&Value| value.writer.is_none_or(|writer| order.is_placed[writer]);
         let frees: i32 = ends[at].iter().filter(is_live).map(|value| value.words()).sum();
         if dependence::is_boundary(inst) {
-            (std::mem::replace(&mut start, at)..=at).for_each(|waiting| order.place(waiting));
+            (start..=at).for_each(|waiting| order.place(waiting));
+            start = at;
         } else if takes[at] <= frees {
             order.place(at);
         }
@@ -71,7 +72,7 @@ impl Order {
     fn new(insts: &[Inst], values: &[Value]) -> Self {
         let mut needs = vec![SmallVec::new(); insts.len()];
         for (at, dependents) in dependence::dependents(insts, values).iter().enumerate() {
-            dependents.iter().for_each(|&(later, _)| needs[later as usize].push(at));
+            dependents.iter().for_each(|dependent| needs[dependent.later as usize].push(at));
         }
         Self { needs, is_placed: vec![false; insts.len()], placed: Vec::new() }
     }

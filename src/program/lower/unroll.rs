@@ -142,7 +142,8 @@ impl Counter {
     /// How often the body runs, if the bound is a constant that is reached without wrapping.
     fn passes(&self, from: u64) -> Option<usize> {
         let Operand::Imm(bound) = self.bound else { return None };
-        let (from, step) = (self.ty.number(from), i128::from(self.step));
+        let from = self.ty.number(from);
+        let step = i128::from(self.step);
         let inclusive = matches!(self.compare, Compare::Le | Compare::Ge);
         let distance = (self.ty.number(bound) - from) * step.signum() + i128::from(inclusive);
         let passes = (distance + step.abs() - 1) / step.abs();

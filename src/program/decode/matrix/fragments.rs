@@ -7,7 +7,6 @@ use super::{op, register_type};
 use crate::arith::dot::{Element, LINES};
 use crate::arith::{AluKind, Product, Type};
 use crate::program::decode::body::Body;
-
 use crate::program::{
     Access, Major, MatrixOp, Op, Operand, Pointer, Reg, RegFile, RowOrder, Rows, Shape, Space,
     Special, matrix,
@@ -83,7 +82,8 @@ impl Fragment {
 
     /// The accesses of a lane, in the order of its registers, and what each moves.
     fn accesses(self, body: &mut Body, memory: Memory) -> Vec<(Access, Operand)> {
-        let (run, bytes) = (self.run(), self.element.bytes());
+        let run = self.run();
+        let bytes = self.element.bytes();
         let takes_runs = self.major == Major::K || self.is_turned();
         let pieces = self.registers() * self.element.per_register() / run;
         let starts = (0..pieces).map(|number| self.piece(number));
@@ -94,7 +94,8 @@ impl Fragment {
             }
         };
         let mut cursor = Cursor::new(body, memory, bytes);
-        let (line, place) = (cursor.lane_bits(2, 3, 1), cursor.lane_bits(0, 2, run));
+        let line = cursor.lane_bits(2, 3, 1);
+        let place = cursor.lane_bits(0, 2, run);
         let (own, moved) = match takes_runs {
             true => (
                 [line, place],
@@ -231,7 +232,8 @@ impl<'b, 's, 'a> Cursor<'b, 's, 'a> {
 
     /// The address of each of `steps` from `own`.
     fn addresses(&mut self, [far, near]: [Operand; 2], steps: &[Step]) -> Vec<(Pointer, Operand)> {
-        let (Memory { at, base, stride }, bytes) = (self.memory, self.element_bytes);
+        let Memory { at, base, stride } = self.memory;
+        let bytes = self.element_bytes;
         let index = self.compute(AluKind::Mad(Product::Low), Type::U32, &[far, stride, near]);
         let own = self.advance(base, index, bytes);
         let address = |&[far, near]: &Step| {

@@ -40,7 +40,8 @@ pub fn multiply(d: &mut Decoder) -> Decoded<()> {
     let multiply = product(d, shape, form, [sum, a, b, c])?;
     let results = results(d, sum, multiply.sum_registers(sum))?;
     let [of_a, of_b] = multiply.factor_sources();
-    let (a, b) = (sources(d, a, of_a)?, sources(d, b, of_b)?);
+    let a = sources(d, a, of_a)?;
+    let b = sources(d, b, of_b)?;
     let c = sources(d, c, multiply.sum_registers(c))?;
     d.emit(op(MatrixOp::Multiply(multiply)), &results, &[&a[..], &b, &c].concat())
 }

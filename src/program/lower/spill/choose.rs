@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::program::analysis::{Cfg, Liveness, Loops, uniformity};
 use crate::program::lower::Architecture;
 use crate::program::lower::build::words;
-use crate::program::lower::pressure::Values;
+use crate::program::lower::values::Values;
 use crate::program::{Function, Reg, RegFile};
 
 /// How many passes a loop is taken to make.
@@ -105,7 +105,8 @@ impl Candidate {
 /// Every register but the predicates, and the number of points.
 fn survey(function: &Function) -> (Vec<Candidate>, usize) {
     let cfg = Cfg::new(function);
-    let (loops, liveness) = (Loops::new(&cfg), Liveness::new(function, &cfg));
+    let loops = Loops::new(&cfg);
+    let liveness = Liveness::new(function, &cfg);
     let mut values = Values::new(function);
     let mut all: Vec<Option<Candidate>> = (0..function.register_count).map(|_| None).collect();
     // For each register, the last block that names it.
