@@ -39,10 +39,15 @@ pub fn account_for_writes(stats: &mut Stats, work: &Counters, config: &GpuConfig
     let seen = timed.l2_dirty_bytes.unwrap_or(0) as f64;
     let kept = unwritten.min(seen.max(share * l2_bytes(config)));
     let written_back = unwritten - kept;
+    // As many of them need their sectors completed as of those that were seen.
+    let partial = counters.dram_completing_bytes as f64 / counters.dram_write_bytes.max(1) as f64;
+    let completing = written_back * partial.min(1.0);
+    counters.dram_completing_bytes += completing as u64;
+    counters.dram_read_bytes += completing as u64;
     counters.dram_write_bytes += written_back as u64;
     timed.unwritten_bytes -= written_back as i64;
     timed.l2_dirty_bytes = Some(seen.max(kept) as u64);
-    stats.add_busy_cycles(Unit::Dram, dram_cycles(written_back, config));
+    stats.add_busy_cycles(Unit::Dram, dram_cycles(written_back + completing, config));
     let lacking = (stats.memory_cycles() - stats.timed.cycles as f64).max(0.0);
     stats.set_cycles(stats.timed.cycles + lacking as u64, config);
     stats.timed.error_cycles += lacking / 2.0;
