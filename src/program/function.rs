@@ -28,8 +28,18 @@ impl Block {
         self.insts.last().filter(|inst| !inst.op.targets().is_empty())
     }
 
-    /// Adds `insts` at its end, but before its branch if it has one.
-    pub(crate) fn insert_before_branch(&mut self, insts: Vec<Inst>) {
+    /// The last line that all its lanes run. A guarded instruction may be an arm that lost its branch.
+    pub(crate) fn closing_origin(&self) -> Option<Origin> {
+        let last = self.branch().or_else(|| self.insts.iter().rfind(|inst| inst.guard.is_none()));
+        last.map(|inst| inst.origin)
+    }
+
+    /// Adds what was taken out of a loop, before the branch. It counts for this block's source line,
+    /// as not all of these lanes may reach the one that it came from.
+    pub(crate) fn add_hoisted(&mut self, mut insts: Vec<Inst>) {
+        if let Some(closing) = self.closing_origin() {
+            insts.iter_mut().for_each(|inst| inst.origin.source = closing.source);
+        }
         let end = self.insts.len() - usize::from(self.branch().is_some());
         self.insts.splice(end..end, insts);
     }

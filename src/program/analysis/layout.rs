@@ -1,7 +1,7 @@
 //! Puts blocks in an order that machines which rejoin lanes by address can follow.
 
 use super::{Cfg, Loops};
-use crate::program::{Block, Function, Inst, Label, Op, Origin};
+use crate::program::{Block, Function, Inst, Label, Op};
 
 /// Reorders the blocks so that each loop is in one piece and ends in its only backward branch, and
 /// a block where paths meet comes after them. Unreachable blocks go; the rest keep their order
@@ -33,14 +33,15 @@ fn give_each_loop_one_latch(function: &mut Function) {
         }
         let start = function.blocks[header].label;
         let latch = function.new_label();
-        let mut origin = Origin::default();
+        // All the lanes that go round come to the header's line, whichever way they came.
+        let first = function.blocks[header..].iter().find_map(|block| block.insts.first());
+        let origin = first.map(|inst| inst.origin).unwrap_or_default();
         for from in sources {
             let block = &mut function.blocks[from];
             if from + 1 == header && block.falls_through() {
                 falls_into_latch[from] = Some(latch);
             }
             if let Some(last) = block.insts.last_mut() {
-                origin = last.origin;
                 last.op.targets_mut().iter_mut().filter(|l| **l == start).for_each(|l| *l = latch);
             }
         }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::blocks::Listing;
 use super::header::parameter_layout;
+use super::lines::fill_missing_lines;
 use super::operands::Held;
 use super::routine::Definition;
 use super::scope::{Binding, Scopes};
@@ -81,6 +82,9 @@ pub fn define(
     signature.frame_align = scopes.frame.align.max(1);
     signature.frame_bytes = scopes.frame.bytes.next_multiple_of(signature.frame_align);
     listing.into_blocks(&mut definition.function, keep_rolled || written.keep_rolled);
+    if definition.errors.is_empty() {
+        fill_missing_lines(&mut definition.function);
+    }
     (definition, entry)
 }
 
@@ -133,10 +137,7 @@ impl<'a> Body<'_, 'a> {
         let caller = inlined_at.map(|site| *self.charged_to.get(&site).unwrap_or(&line_of(site)));
         let charged = caller.filter(|caller| caller.0 != own.0 || own.1 == 0).unwrap_or(own);
         self.charged_to.insert(at, charged);
-        // Compilers give line 0 to code that belongs to no one line.
-        if charged.1 != 0 {
-            self.origin.source = Some(charged);
-        }
+        self.origin.source = Some(charged).filter(|&(_, line)| line != 0);
     }
 
     fn declare(&mut self, declaration: &Declaration<'a>) -> Decoded<()> {

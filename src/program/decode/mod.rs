@@ -20,6 +20,7 @@ mod frame;
 mod header;
 mod hints;
 mod integer;
+mod lines;
 mod matrix;
 mod mbarrier;
 mod memory;

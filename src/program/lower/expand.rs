@@ -49,8 +49,12 @@ pub fn into_machine_steps(function: &mut Function, is_kernel: bool, architecture
         }
         expansion.function.blocks[block].insts = std::mem::take(&mut expansion.insts);
     }
-    for (block, hoisted) in expansion.function.blocks.iter_mut().zip(expansion.hoisted) {
-        block.insert_before_branch(hoisted);
+    for (block, mut hoisted) in expansion.function.blocks.iter_mut().zip(expansion.hoisted) {
+        // They only prepare for a line of the PTX, which not all of these lanes may reach.
+        if let Some(closing) = block.closing_origin() {
+            hoisted.iter_mut().for_each(|inst| inst.origin.ptx_line = closing.ptx_line);
+        }
+        block.add_hoisted(hoisted);
     }
     if is_kernel {
         add_prologue(expansion.function, expansion.loops.is_header(0));

@@ -40,7 +40,7 @@ pub fn hoist(function: &mut Function, registers: u32) {
         let insts = &mut function.blocks[header].insts;
         let mut leaves = search.worth_hoisting(insts, header, ahead).into_iter();
         let hoisted = insts.extract_if(.., |_| leaves.next() == Some(true)).collect();
-        function.blocks[ahead].insert_before_branch(hoisted);
+        function.blocks[ahead].add_hoisted(hoisted);
     }
 }
 
