@@ -1,5 +1,7 @@
 //! The log of what issued in the current step, for systems in `Stage::Observe`.
 
+use std::ops::Range;
+
 use bevy_ecs::prelude::*;
 
 use super::{Stall, Waits};
@@ -45,14 +47,25 @@ impl IssueEvent {
     pub fn waits(&self) -> impl Iterator<Item = (Stall, Cycle)> + '_ {
         self.waits.iter().copied().filter(|&(_, cycles)| cycles > 0)
     }
+
+    /// Those of the waits and of the issue itself.
+    pub(crate) fn cycles(&self) -> Range<Cycle> {
+        let waited: Cycle = self.waits().map(|(_, cycles)| cycles).sum();
+        self.cycle - waited..self.cycle + 1
+    }
 }
 
 /// A warp leaving its SM.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct RetireEvent {
+    pub sm: u32,
+    pub slot: u32,
+    pub block: u64,
+    pub warp: u32,
     /// Its last instruction.
     pub pc: u32,
-    pub drain_cycles: Cycle,
+    /// From its exit until it left, counted from the start of the kernel.
+    pub drain: Range<Cycle>,
 }
 
 /// What issued in the current step: SM by SM, and in order of time within each. It stays empty,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bevy_ecs::prelude::*;
 
-use super::{IssueEvent, IssueLog, Stall};
+use super::{History, IssueLog, Stall};
 use crate::engine::Cycle;
 
 /// Which part of a launch goes into the timeline.
@@ -64,10 +64,8 @@ impl InstructionFigures {
 pub struct Recording {
     /// By index in the lowered program.
     pub instructions: Vec<InstructionFigures>,
-    /// What the chosen SM issued in the chosen span, in order of time.
-    pub timeline: Vec<IssueEvent>,
-    /// Whether `max_events` ended the timeline early.
-    pub truncated: bool,
+    /// Of the chosen SM in the chosen span.
+    pub history: History,
     /// By SM and slot, the instruction that the warp there issued last.
     pub last_issued: Vec<Vec<u32>>,
 }
@@ -76,7 +74,7 @@ pub struct Recording {
 #[derive(Resource, Debug, Default)]
 pub struct Recorder(pub Option<(Record, Recording)>);
 
-fn grown<T: Default>(items: &mut Vec<T>, index: u32) -> &mut T {
+pub(super) fn grown<T: Default>(items: &mut Vec<T>, index: u32) -> &mut T {
     items.resize_with(items.len().max(index as usize + 1), T::default);
     &mut items[index as usize]
 }
@@ -115,16 +113,15 @@ pub fn record_issues(log: Res<IssueLog>, mut recorder: ResMut<Recorder>) {
             let cause = if held { previous } else { event.pc };
             recording.instructions[cause as usize].stalls[stall as usize] += cycles;
         }
-        if event.sm == record.sm && record.cycles.contains(&event.cycle) {
-            if recording.timeline.len() < record.max_events {
-                recording.timeline.push(*event);
-            } else {
-                recording.truncated = true;
-            }
+        if event.sm == record.sm {
+            recording.history.add_issue(event, record);
         }
     }
     for event in &log.retired {
         recording.instructions[event.pc as usize].stalls[Stall::Drain as usize] +=
-            event.drain_cycles;
+            event.drain.end - event.drain.start;
+        if event.sm == record.sm {
+            recording.history.add_retirement(event, record);
+        }
     }
 }

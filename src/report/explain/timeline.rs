@@ -1,4 +1,4 @@
-//! The recorded issues of one SM, warp by warp, in the compact form that the page reads.
+//! The history of one SM, warp by warp, in the compact form that the page reads.
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::listing::Listing;
 use super::profile::KernelProfile;
 use super::words::{counted, grouped};
-use crate::stats::{IssueEvent, Record};
+use crate::stats::Record;
 
 #[derive(Serialize)]
 pub struct Timeline {
@@ -26,37 +26,44 @@ struct Warp {
     slot: u32,
     /// Laid out as `Issue` in types.d.ts says.
     issues: Vec<Vec<i64>>,
+    /// From its exit until it left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drain: Option<[u64; 2]>,
+}
+
+impl Warp {
+    fn new(block: u64, number: u32, slot: u32) -> Self {
+        Self { block, number, slot, issues: Vec::new(), drain: None }
+    }
 }
 
 impl Timeline {
     /// Of the first `most` issues that were recorded.
     pub fn new(kernel: &KernelProfile, listing: &Listing, record: &Record, most: usize) -> Self {
-        let recording = &kernel.longest.recording;
-        let events: &[IssueEvent] = &recording.timeline[..most.min(recording.timeline.len())];
+        let excerpt = kernel.longest.recording.history.excerpt(record, most);
         let mut masks = IndexSet::new();
         let mut warps = IndexMap::new();
-        for event in events {
+        for event in excerpt.issues() {
             let line = listing.position(kernel.kernel.program().insts[event.pc as usize].origin);
             let mut issue = vec![event.cycle as i64, line.map_or(-1, |line| line as i64)];
             issue
                 .extend([event.lanes, event.executed].map(|mask| masks.insert_full(mask).0 as i64));
             issue.extend(event.waits().flat_map(|(stall, cycles)| [stall as i64, cycles as i64]));
-            let new = || Warp {
-                block: event.block,
-                number: event.warp,
-                slot: event.slot,
-                issues: vec![],
-            };
+            let new = || Warp::new(event.block, event.warp, event.slot);
             warps.entry((event.block, event.warp)).or_insert_with(new).issues.push(issue);
         }
+        for event in excerpt.retirements() {
+            let new = || Warp::new(event.block, event.warp, event.slot);
+            let warp = warps.entry((event.block, event.warp)).or_insert_with(new);
+            warp.drain = Some([event.drain.start, event.drain.end]);
+        }
         warps.sort_keys();
-        let start = record.cycles.start;
         Self {
-            start,
-            end: events.last().map_or(start, |event| event.cycle).saturating_add(1),
+            start: excerpt.cycles.start,
+            end: excerpt.cycles.end,
             masks: masks.iter().map(|mask| format!("{mask:x}")).collect(),
             warps: warps.into_values().collect(),
-            truncated: recording.truncated || events.len() < recording.timeline.len(),
+            truncated: excerpt.is_truncated,
         }
     }
 

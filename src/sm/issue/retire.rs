@@ -31,10 +31,14 @@ impl Residents<'_> {
         let drain_cycles = retired - stalls.charged_until;
         ledger.counters.stalls[Stall::Drain as usize] += drain_cycles;
         if ledger.log.enabled {
-            ledger
-                .log
-                .retired
-                .push(RetireEvent { pc: self.slots.divergence[slot].pc(), drain_cycles });
+            ledger.log.retired.push(RetireEvent {
+                sm: self.sm.number,
+                slot: slot as u32,
+                block: self.slots.warps[slot].block,
+                warp: self.slots.values(slot).control.number(),
+                pc: self.slots.divergence[slot].pc(),
+                drain: retired - drain_cycles - ledger.launched..retired - ledger.launched,
+            });
         }
 
         let warp = &mut self.slots.warps[slot];
