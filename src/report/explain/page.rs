@@ -20,10 +20,14 @@ pub const PAGE_EVENTS: usize = 40_000;
 /// The timeline is shortened until the page's data fit in this.
 const MAX_DATA_BYTES: usize = 4_500_000;
 
-const SCRIPTS: [&str; 6] = [
+const SCRIPTS: [&str; 10] = [
     include_str!("page/common.js"),
+    include_str!("page/figures.js"),
     include_str!("page/source.js"),
+    include_str!("page/costliest.js"),
     include_str!("page/lanes.js"),
+    include_str!("page/gestures.js"),
+    include_str!("page/slots.js"),
     include_str!("page/timeline.js"),
     include_str!("page/roofline.js"),
     include_str!("page/main.js"),
@@ -46,6 +50,8 @@ pub fn page(
                 let [red, green, blue] = stall_colour(stall);
                 format!("#{red:02x}{green:02x}{blue:02x}")
             }),
+            "stall_words": Stall::ALL.map(activity),
+            "warp_cycles": kernel.warp_cycles(),
             "cuda": listing.cuda,
             "ptx": listing.ptx,
             "timeline": timeline,
@@ -82,6 +88,31 @@ pub fn page(
         for_template(context),
     );
     page.map_err(|error| Diagnostic::new(format!("cannot make the page: {error}")))
+}
+
+/// What a warp is doing, to follow "it is" or "a tenth of the time".
+fn activity(stall: Stall) -> &'static str {
+    match stall {
+        Stall::Selected => "issuing",
+        Stall::NotSelected => "waiting for its turn",
+        Stall::Wait => "waiting for an earlier result",
+        Stall::ShortScoreboard => "waiting for shared memory or a special unit",
+        Stall::LongScoreboard => "waiting for global or local memory",
+        Stall::MathPipeThrottle => "waiting for a busy pipe",
+        Stall::LgThrottle => "held by the full queue to global memory",
+        Stall::MioThrottle => "held by the full queue to shared memory",
+        Stall::Barrier => "waiting at a barrier",
+        Stall::Membar => "waiting for a fence",
+        Stall::BranchResolving => "waiting after a branch",
+        Stall::ImcMiss => "waiting for a constant",
+        Stall::Sleeping => "asleep",
+        Stall::Drain => "finishing its accesses after exit",
+        Stall::Misc => "in printf, malloc or free",
+        Stall::NoInstruction => "fetching instructions",
+        Stall::Gmma => "waiting for wgmma",
+        Stall::Mbarrier => "waiting at an mbarrier or for bulk copies",
+        Stall::TmaThrottle => "starting a bulk copy",
+    }
 }
 
 /// The traffic and the hit rate at each level of memory.

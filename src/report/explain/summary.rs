@@ -36,6 +36,8 @@ pub struct Summary {
     pub(super) notes: Vec<String>,
     pub(super) units: Vec<Gauge>,
     pub(super) what_ifs: Vec<Gauge>,
+    /// The share of a what-if's bar that stands for a speed-up of 1.
+    pub(super) no_gain: f64,
     pub(super) stalls: Vec<Gauge>,
     /// A line's place is the name and its text the note; the figure has its main stall too.
     pub(super) costliest: Vec<Gauge>,
@@ -105,6 +107,7 @@ impl Summary {
                 .map(|&(unit, share)| Gauge::new(unit.name(), share, ""))
                 .collect(),
             what_ifs: simulated.map(|speedups| what_ifs(kernel, speedups)).unwrap_or_default(),
+            no_gain: 1.0 / full_bar(speedups),
             stalls: kernel.stalls().iter().map(stall).collect(),
             costliest: costliest(kernel, &lines),
             lines,
@@ -144,8 +147,13 @@ fn tensor(kernel: &KernelProfile) -> Option<String> {
     Some(format!("{roofline} An SM's pipe is {busy} busy while it has blocks."))
 }
 
+/// The speed-up that fills a what-if's bar.
+fn full_bar(speedups: &Speedups) -> f64 {
+    speedups.iter().flatten().copied().fold(2.0, f64::max)
+}
+
 fn what_ifs(kernel: &KernelProfile, speedups: &Speedups) -> Vec<Gauge> {
-    let most = speedups.iter().flatten().copied().fold(2.0, f64::max);
+    let most = full_bar(speedups);
     let gauge = |(what_if, outcome): (WhatIf, &Result<f64, String>)| match outcome {
         Ok(speedup) => {
             let note = match what_if {

@@ -1,6 +1,10 @@
 //! `warpsim explain`, on a scenario with a kernel for each usual bottleneck.
 
 mod advice;
+mod browser;
+mod history;
+mod lines;
+mod page;
 mod tensor;
 
 use std::collections::BTreeMap;
@@ -33,6 +37,13 @@ impl Explained {
             .deserialize()
             .map(Result::unwrap)
             .collect()
+    }
+
+    /// What the page's scripts read.
+    fn page_data(&self) -> Value {
+        let page = self.file("report.html");
+        let (_, rest) = page.split_once("type=\"application/json\">").unwrap();
+        serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
     }
 
     /// The number that follows `words`.
@@ -290,47 +301,5 @@ fn a_point_that_fails_and_an_option_that_cannot_hold_are_told_apart() {
             .assert()
             .code(status);
         assert!(String::from_utf8_lossy(&run.get_output().stderr).contains(cause), "{cause}");
-    }
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn the_lane_picture_steps_through_a_split_in_a_browser_with_no_error() {
-    let explained = explain("divergence", &[SMALL]);
-    let driver = format!("<script>{}</script></body>", include_str!("drive.js"));
-    let path = explained.folder.join("driven.html");
-    fs::write(&path, explained.file("report.html").replace("</body>", &driver)).unwrap();
-    let mut chromium = assert_cmd::Command::new("chromium");
-    chromium.args([
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--enable-logging=stderr",
-        "--dump-dom",
-    ]);
-    chromium.arg(format!("--user-data-dir={}", explained.folder.join("profile").display()));
-    let run = chromium.arg(&path).timeout(std::time::Duration::from_secs(120)).assert().success();
-    let [dom, log] = [&run.get_output().stdout, &run.get_output().stderr]
-        .map(|text| String::from_utf8_lossy(text));
-    assert!(!log.contains("CONSOLE"), "{log}");
-
-    let (_, seen) = dom.split_once("data-seen=\"").expect("the driver ran to its end");
-    let steps: Vec<Vec<u32>> = seen
-        .split('"')
-        .next()
-        .unwrap()
-        .split(';')
-        .map(|step| step.split(',').map(|n| n.parse().unwrap()).collect())
-        .collect();
-    let mut lanes: Vec<u32> = steps.iter().map(|step| step[0]).collect();
-    lanes.dedup();
-    assert!(
-        lanes.starts_with(&[32]) && [10, 11].iter().all(|arm| lanes.contains(arm)),
-        "{lanes:?}"
-    );
-    assert!(lanes[1..].contains(&32), "the lanes rejoin: {lanes:?}");
-    assert!(steps.iter().all(|step| step[1] == step[0]), "the picture shows the active lanes");
-    for (line, active) in [(36, 11), (39, 11)] {
-        assert!(steps.iter().any(|step| step[2] == line && step[0] == active), "line {line}");
     }
 }

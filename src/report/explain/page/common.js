@@ -1,5 +1,5 @@
 "use strict";
-/* exported report, byId, make, compact, clamp, stallColour, themeColour, prepare */
+/* exported report, byId, make, compact, grouped, sum, clamp, stallColour, swatch, themeColour, prepare, pointIn */
 
 /**
  * @template {HTMLElement} T
@@ -31,6 +31,11 @@ function make(tag, className, ...children) {
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 
+const grouped = new Intl.NumberFormat("en").format;
+
+/** @param {number[]} numbers */
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
 /** @type {(value: number, least: number, most: number) => number} */
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 
@@ -45,6 +50,26 @@ function themeColour(name) {
  */
 function stallColour(name) {
   return name === "selected" ? "var(--ink)" : report.stall_colours[report.stalls.indexOf(name)];
+}
+
+/**
+ * A colour's sample in a key.
+ * @param {string} colour
+ * @param {"" | "dot" | "stroke"} shape
+ */
+function swatch(colour, shape = "") {
+  const sample = make("i", `swatch ${shape}`);
+  sample.style.background = colour;
+  return sample;
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {MouseEvent} event
+ */
+function pointIn(element, event) {
+  const { left, top } = element.getBoundingClientRect();
+  return { x: event.clientX - left, y: event.clientY - top };
 }
 
 /**

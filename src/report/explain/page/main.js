@@ -6,10 +6,9 @@ function showStallColours() {
     const name = row.cells[0].firstChild?.textContent ?? "";
     const bar = row.querySelector("span");
     if (bar) bar.style.background = stallColour(name);
+    const words = report.stall_words[report.stalls.indexOf(name)];
     for (const legend of document.querySelectorAll(".stall-legend")) {
-      const swatch = make("i", "");
-      swatch.style.background = stallColour(name);
-      legend.append(make("li", "", swatch, name === "selected" ? "selected (issuing)" : name));
+      legend.append(make("li", "", swatch(stallColour(name)), `${words} `, make("span", "muted", `(${name})`)));
     }
   }
 }
@@ -19,7 +18,8 @@ function main() {
   const dark = matchMedia("(prefers-color-scheme: dark)");
   theme.toggle("dark", dark.matches);
   showStallColours();
-  const lanes = new LaneView(new SourceView());
+  const lanes = new LaneView();
+  listCostliest(new SourceView(lanes));
   const timeline = new TimelineView(lanes);
   drawRoofline(report.roofline);
 

@@ -12,7 +12,7 @@ function drawRoofline(roofline) {
     return;
   }
   const { operation, precision, peak, achieved, levels } = roofline;
-  const pen = prepare(canvas, 270);
+  const pen = prepare(canvas, 256);
   const [left, top, right, bottom] = [56, 22, canvas.clientWidth - 16, 220];
   const marks = levels.flatMap(({ gbps, intensity }) => [peak / gbps, intensity ?? 1]).map(Math.log10);
   const across = [Math.floor(Math.min(...marks) - 0.3), Math.ceil(Math.max(...marks) + 0.3)];
@@ -22,10 +22,10 @@ function drawRoofline(roofline) {
   const x = (/** @type {number} */ intensity) => left + (right - left) * share(intensity, across);
   const y = (/** @type {number} */ rate) => bottom + (top - bottom) * share(rate, up);
   const whole = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }).format;
-  const [muted, rule, ink] = ["muted", "rule", "ink"].map(themeColour);
-  /** @type {(text: string, x: number, y: number, align: CanvasTextAlign, colour?: string) => void} */
-  const write = (text, atX, atY, align, colour = muted) => {
-    Object.assign(pen, { textAlign: align, fillStyle: colour }).fillText(text, atX, atY);
+  const [muted, rule] = ["muted", "rule"].map(themeColour);
+  /** @type {(text: string, x: number, y: number, align: CanvasTextAlign) => void} */
+  const write = (text, atX, atY, align) => {
+    Object.assign(pen, { textAlign: align, fillStyle: muted }).fillText(text, atX, atY);
   };
   /** @type {(colour: string, width: number, ...points: number[][]) => void} */
   const line = (colour, width, ...points) => {
@@ -34,9 +34,10 @@ function drawRoofline(roofline) {
     pen.stroke();
   };
 
+  const decadesPerLabel = Math.ceil(36 / (x(10) - x(1)));
   for (let power = across[0]; power <= across[1]; power++) {
     line(rule, 1, [x(10 ** power), top], [x(10 ** power), bottom]);
-    write(compact(10 ** power), x(10 ** power), bottom + 10, "center");
+    if (power % decadesPerLabel === 0) write(compact(10 ** power), x(10 ** power), bottom + 10, "center");
   }
   for (let power = up[0]; power <= up[1]; power++) {
     line(rule, 1, [left, y(10 ** power)], [right, y(10 ** power)]);
@@ -44,16 +45,24 @@ function drawRoofline(roofline) {
   }
   write(`${operation} a byte`, (left + right) / 2, bottom + 26, "center");
   write(`G${operation}/s`, 0, 8, "left");
-  write(`${precision} peak ${whole(peak)}, reached ${whole(achieved)}`, right, 8, "right", ink);
+  const key = byId("roofline-key", HTMLElement);
+  key.replaceChildren();
   levels.forEach(({ name, gbps, intensity }, index) => {
     const colour = themeColour(index === 0 ? "accent" : "cursor");
     const first = Math.max(10 ** across[0], 10 ** up[0] / gbps);
     line(colour, 2, [x(first), y(first * gbps)], [x(peak / gbps), y(peak)], [right, y(peak)]);
-    const key = `${name}, ${whole(gbps)} GB/s${intensity ? "" : " (no traffic)"}`;
-    write(key, right - 6, bottom - 12 - 15 * index, "right", colour);
-    if (!intensity) return;
+    key.append(make("li", "", swatch(colour, "stroke"), `The most that ${name} allows, at ${whole(gbps)} GB/s`));
+    if (!intensity) {
+      key.append(make("li", "", swatch("none"), `No dot: this kernel has no ${name} traffic`));
+      return;
+    }
+    pen.fillStyle = colour;
     pen.beginPath();
     pen.arc(x(intensity), y(achieved), 6 - 2.5 * index, 0, 2 * Math.PI);
     pen.fill();
+    const place = `This kernel, at ${whole(intensity)} ${operation} a byte of ${name} traffic`;
+    key.append(make("li", "", swatch(colour, "dot"), place));
   });
+  const reach = `It reaches ${whole(achieved)} G${operation}/s. The flat roof is the ${precision} peak, ${whole(peak)}.`;
+  byId("roofline-reach", HTMLElement).textContent = reach;
 }

@@ -1,37 +1,44 @@
 "use strict";
 /* exported SourceView */
 
-/** @param {number[]} numbers */
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+/**
+ * The columns after the warp-cycles. The unit follows the figure where there is no room for columns.
+ * @type {{ title: string, unit: string, of: (figures: Figures) => number }[]}
+ */
+const COUNTS = [
+  { title: "Issues", unit: "issues", of: ({ issues }) => issues },
+  { title: "Active lanes", unit: "lanes", of: ({ lanes, issues }) => lanes / issues },
+  { title: "Sectors /request", unit: "sectors/request", of: ({ sectors, requests }) => sectors / requests },
+  { title: "Bank conflicts", unit: "bank conflicts", of: ({ conflicts }) => conflicts },
+];
 
-/** The CUDA lines beside the PTX, each with its figures. */
+/** The CUDA lines beside the PTX, each with its figures. They follow the lane picture, and move it. */
 class SourceView {
-  constructor() {
-    const cycles = sum(report.ptx.map((line) => sum(line.figures?.stalls ?? [])));
-    this.cuda = this.list(byId("cuda", HTMLElement), report.cuda, "CUDA", cycles);
-    this.ptx = this.list(byId("ptx", HTMLElement), report.ptx, "PTX", cycles);
-    this.ptx.forEach((row, line) => row.addEventListener("click", () => this.show(line)));
-    this.cuda.forEach((row, index) => {
-      row.addEventListener("click", () => this.show(report.ptx.findIndex((line) => line.cuda === index)));
-    });
+  /** @param {LaneView} lanes */
+  constructor(lanes) {
+    this.lanes = lanes;
+    this.caption = byId("line", HTMLElement);
+    this.cuda = this.list(byId("cuda", HTMLElement), report.cuda, "CUDA");
+    this.ptx = this.list(byId("ptx", HTMLElement), report.ptx, "PTX");
+    lanes.addEventListener("move", () => this.showCursor());
+    this.showCursor();
   }
 
   /**
    * @param {HTMLElement} pane
    * @param {Line[]} lines
    * @param {string} title
-   * @param {number} cycles The warp-cycles of all lines.
    */
-  list(pane, lines, title, cycles) {
+  list(pane, lines, title) {
     pane.hidden = lines.length === 0;
-    const counts = ["Issues", "Active lanes", "Sectors /request", "Bank conflicts"];
     const head = make("tr", "", make("th", "number", "Line"), make("th", "code", title));
-    head.append(make("th", "cost", "Warp-cycles"), ...counts.map((name) => make("th", "count", name)));
-    const costliest = Math.max(1, ...lines.map((line) => sum(line.figures?.stalls ?? [])));
+    head.append(make("th", "cost", "Warp-cycles"), ...COUNTS.map((count) => make("th", "count", count.title)));
+    const costliest = Math.max(1, ...lines.map(cyclesOf));
     const body = make("tbody", "");
     const rows = lines.map((line, index) => {
       const row = make("tr", line.figures ? "" : "idle", make("td", "number", `${line.number}`));
-      row.append(make("td", "code", line.text), ...this.cells(line.figures, cycles, costliest));
+      row.append(make("td", "code", line.text), ...this.cells(line, costliest));
+      row.addEventListener("click", () => this.choose(line));
       const previous = lines[index - 1];
       if (line.file !== previous?.file) {
         const name = make("td", "", line.file);
@@ -44,39 +51,66 @@ class SourceView {
       return row;
     });
     pane.append(make("table", "", make("thead", "", head), body));
+    pane.addEventListener("keydown", (event) => {
+      const at = rows.findIndex((row) => row.classList.contains("current"));
+      const onward = { ArrowDown: lines.slice(at + 1), ArrowUp: lines.slice(0, Math.max(at, 0)).reverse() }[event.key];
+      const next = onward?.find((line) => line.figures);
+      if (!next) return;
+      event.preventDefault();
+      this.choose(next);
+    });
     return rows;
   }
 
   /**
-   * @param {Figures | undefined} figures
-   * @param {number} cycles
+   * @param {Line} line
    * @param {number} costliest
    */
-  cells(figures, cycles, costliest) {
-    if (!figures) return Array.from({ length: 5 }, () => make("td", ""));
-    const stack = make("span", "stack");
-    const own = sum(figures.stalls);
-    const cost = make("td", "cost", stack, `${((100 * own) / cycles).toFixed(1)}%`);
-    figures.stalls.forEach((stalled, reason) => {
-      if (stalled === 0) return;
-      const part = stack.appendChild(make("span", ""));
-      part.style.width = `${(100 * stalled) / costliest}%`;
-      part.style.background = stallColour(report.stalls[reason]);
-      cost.title += `${report.stalls[reason]}: ${stalled.toLocaleString("en")} warp-cycles\n`;
+  cells(line, costliest) {
+    const { figures } = line;
+    if (!figures) return Array.from({ length: 1 + COUNTS.length }, () => make("td", ""));
+    const counts = COUNTS.map(({ unit, of }) => {
+      const cell = make("td", "count");
+      cell.textContent = of(figures) ? compact(of(figures)) : "";
+      cell.dataset.unit = unit;
+      return cell;
     });
-    const { issues, lanes, requests, sectors, conflicts } = figures;
-    const counts = [issues, lanes / issues, sectors / requests, conflicts];
-    return [cost, ...counts.map((count) => make("td", "count", count ? compact(count) : ""))];
+    return [make("td", "cost", stallBar(figures, costliest), shareOf(line)), ...counts];
   }
 
   /**
-   * Marks a PTX line, its CUDA line and the other PTX lines of that.
-   * @param {number} index
+   * Marks a line of either pane, and takes the lane picture there.
+   * @param {Line} line
    */
-  show(index) {
-    const cuda = report.ptx[index]?.cuda ?? -1;
+  choose(line) {
+    const isFound = this.lanes.seek(line);
+    if (!isFound) {
+      const cuda = report.cuda.indexOf(line);
+      const ptx = report.ptx.findIndex((other) => other === line || other.cuda === cuda);
+      this.show(ptx, line.cuda ?? cuda);
+    }
+    this.caption.replaceChildren(...describeLine(line));
+    if (!isFound && line.figures) {
+      this.caption.append(" No warp runs it in the recorded span; choose another with --sm and --cycles.");
+    }
+  }
+
+  showCursor() {
+    const ptx = this.lanes.issues[this.lanes.step]?.[1] ?? -1;
+    const cuda = report.ptx[ptx]?.cuda ?? -1;
+    this.show(ptx, cuda);
+    const line = report.cuda[cuda] ?? report.ptx[ptx];
+    this.caption.replaceChildren(...(line ? describeLine(line) : []));
+  }
+
+  /**
+   * Marks a PTX line, a CUDA line and the other PTX lines of that. An index of -1 marks none.
+   * @param {number} ptx
+   * @param {number} cuda
+   */
+  show(ptx, cuda) {
     this.ptx.forEach((row, at) => row.classList.toggle("related", report.ptx[at].cuda === cuda));
-    this.mark(this.ptx, index);
+    this.mark(this.ptx, ptx);
     this.mark(this.cuda, cuda);
   }
 
@@ -89,7 +123,9 @@ class SourceView {
     rows.forEach((row, at) => row.classList.toggle("current", at === index));
     const pane = rows[index]?.closest(".pane");
     if (!pane) return;
-    const offset = rows[index].offsetTop - pane.scrollTop;
-    if (offset < 40 || offset > pane.clientHeight - 40) pane.scrollTop += offset - pane.clientHeight / 2;
+    const { offsetTop, offsetHeight } = rows[index];
+    const offset = offsetTop - pane.scrollTop;
+    const isInView = offset >= 30 && offset + offsetHeight <= pane.clientHeight;
+    if (!isInView) pane.scrollTop += offset - (pane.clientHeight - offsetHeight) / 2;
   }
 }

@@ -5,6 +5,10 @@ interface Report {
   stalls: string[];
   /** Their colours, which are those of the plots. */
   stall_colours: string[];
+  /** What a warp is doing in each, such as "waiting at a barrier". */
+  stall_words: string[];
+  /** Of the whole kernel. */
+  warp_cycles: number;
   cuda: Line[];
   ptx: Line[];
   timeline: Timeline;
@@ -43,7 +47,10 @@ interface Warp {
   block: number;
   number: number;
   slot: number;
+  /** The last may be after the span's end, if the warp is waiting for it then. */
   issues: Issue[];
+  /** From its exit until it left. */
+  drain?: [start: number, end: number];
 }
 
 /**
@@ -51,6 +58,18 @@ interface Warp {
  * `Timeline.masks`; the waits before the issue are pairs of a reason and a number of cycles.
  */
 type Issue = [cycle: number, line: number, active: number, executed: number, ...waits: number[]];
+
+/** Cycles in which a warp does one thing. */
+interface Interval {
+  /** An index in `Report.stalls`. */
+  reason: number;
+  start: number;
+  end: number;
+  /** An index in `Timeline.warps`. */
+  warp: number;
+  /** The warp's issue that it leads to, or its last. */
+  step: number;
+}
 
 interface Roofline {
   /** Such as "FLOP". */
