@@ -2,6 +2,7 @@
 /* exported listCostliest */
 
 const COSTLIEST_LINES = 6;
+const LEAST_SHARE = 0.005;
 const STALLS_PER_LINE = 2;
 
 /**
@@ -12,7 +13,8 @@ function listCostliest(source) {
   const lines = [...report.cuda, ...report.ptx.filter((line) => line.cuda === undefined)];
   lines.sort((a, b) => cyclesOf(b) - cyclesOf(a));
   for (const line of lines.slice(0, COSTLIEST_LINES)) {
-    if (!line.figures) break;
+    const isTrifling = line !== lines[0] && cyclesOf(line) < LEAST_SHARE * report.warp_cycles;
+    if (!line.figures || isTrifling) break;
     const link = make("a", "", placeOf(line));
     link.setAttribute("href", "#walk");
     link.addEventListener("click", () => source.choose(line));
