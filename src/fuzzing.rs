@@ -29,6 +29,7 @@ pub fn ptx(bytes: &[u8]) {
                 predicate_limit: 8,
                 predicate_load_limit: 20,
                 unroll_limit: 64,
+                has_free_spills: false,
             };
             link(routine.clone());
             lower(&mut routine, &target);

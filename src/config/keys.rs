@@ -466,6 +466,20 @@ keys! {
         "What if every global access hit L1 in one pass";
     "ideal.shared_banks" ideal_shared_banks: bool, "flag",
         "What if shared memory had no bank conflicts";
+    "ideal.coalescing" ideal_coalescing: bool, "flag",
+        "What if a scattered global load or store took only the sectors that its bytes fill";
+    "ideal.constant_broadcast" ideal_constant_broadcast: bool, "flag",
+        "What if all the lanes of a constant load gave one address";
+    "ideal.divergence" ideal_divergence: bool, "flag",
+        "What if threads were regrouped into full warps for arithmetic and branches";
+    "ideal.spills" ideal_spills: bool, "flag",
+        "What if nothing spilled, at the same occupancy";
+    "ideal.local_memory" ideal_local_memory: bool, "flag",
+        "What if a local load or store were a move between registers";
+    "ideal.global_atomics" ideal_global_atomics: bool, "flag",
+        "What if a global atomic ended in L1, in one pass";
+    "ideal.shared_atomics" ideal_shared_atomics: bool, "flag",
+        "What if a shared atomic took one pass";
     "ideal.occupancy_factor" ideal_occupancy_factor: u32 in 1..=4, "ratio",
         "What if an SM held this many times the blocks";
 

@@ -1,5 +1,6 @@
 //! The description of a GPU: keys, presets, overrides and occupancy.
 
+mod changes;
 mod file;
 mod keys;
 mod occupancy;

@@ -52,6 +52,7 @@ impl Kernel {
             predicate_limit: config.compiler_predicate_limit,
             predicate_load_limit: config.compiler_predicate_load_limit,
             unroll_limit: config.compiler_unroll_limit,
+            has_free_spills: config.ideal_spills,
         };
         let lowered = lower(&mut routine, &target);
         for (index, function) in routine.functions.iter_mut().enumerate() {

@@ -17,6 +17,7 @@ pub const TARGET: Target = Target {
     predicate_limit: 7,
     predicate_load_limit: 20,
     unroll_limit: 320,
+    has_free_spills: false,
 };
 
 pub fn decode(source: Arc<Source>) -> Routine {

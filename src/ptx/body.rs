@@ -69,18 +69,17 @@ impl<'a> Cursor<'a> {
     pub(super) fn location(&mut self) -> Parsed<Statement<'a>> {
         let at = self.position()?;
         let mut inlined_at = None;
+        let mut function = None;
         while self.eat(",") {
             if self.eat("inlined_at") {
                 inlined_at = Some(self.position()?);
                 continue;
             }
             self.expect("function_name")?;
-            self.advance();
-            if self.eat("+") {
-                self.whole()?;
-            }
+            let label = self.advance();
+            function = Some((label, if self.eat("+") { self.whole()? } else { 0 }));
         }
-        Ok(Statement::Location { at, inlined_at })
+        Ok(Statement::Location { at, inlined_at, function })
     }
 
     fn position(&mut self) -> Parsed<Position> {

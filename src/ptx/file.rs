@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::cursor::{Cursor, Parsed};
 use super::token::Token;
-use super::{Declaration, Directive, File, Function, MAX_NESTING};
+use super::{DebugString, Declaration, Directive, File, Function, MAX_NESTING};
 use crate::diagnostic::Source;
 
 pub(super) const SPACES: [&str; 7] =
@@ -66,6 +66,7 @@ impl<'a> Cursor<'a> {
             }
             ".file" => file.files.push(self.file_name()?),
             ".loc" => _ = self.location()?,
+            ".section" if self.text == ".debug_str" => self.debug_strings(file)?,
             ".section" => self.skip_past("}")?,
             ".pragma" => file.keep_rolled |= self.pragma()?,
             ".alias" => {
@@ -85,6 +86,19 @@ impl<'a> Cursor<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn debug_strings(&mut self, file: &mut File<'a>) -> Parsed<()> {
+        while self.token != Token::End && self.text != "}" {
+            let start = self.span().start;
+            let text = self.advance();
+            if self.eat(":") {
+                file.debug_strings.push(DebugString { label: text, start, bytes: Vec::new() });
+            } else if let Some(string) = file.debug_strings.last_mut() {
+                string.bytes.extend(text.parse::<u8>());
+            }
+        }
+        self.expect("}")
     }
 
     /// Skips `.visible` and its kin, and says whether one was `.extern`.

@@ -15,6 +15,16 @@ pub struct File<'a> {
     pub functions: Vec<Function<'a>>,
     /// Each `.alias`, and the function that it stands for.
     pub aliases: Vec<(&'a str, &'a str)>,
+    pub debug_strings: Vec<DebugString<'a>>,
+}
+
+/// A label in `.section .debug_str`, and the bytes that follow it.
+#[derive(Debug)]
+pub struct DebugString<'a> {
+    pub label: &'a str,
+    /// Where it is in the text, since linked files repeat their labels.
+    pub start: usize,
+    pub bytes: Vec<u8>,
 }
 
 /// A register, parameter or variable.
@@ -72,6 +82,8 @@ pub enum Statement<'a> {
     Location {
         at: Position,
         inlined_at: Option<Position>,
+        /// The label of the inlined function's name, and the bytes to add to it.
+        function: Option<(&'a str, u64)>,
     },
     /// `.pragma "nounroll"`.
     KeepRolled,

@@ -12,7 +12,8 @@ mod table;
 pub use compare::{Comparison, Constant, Errors, Pairing};
 pub use csv_file::{CsvReader, CsvWriter, column_name};
 pub use explain::{
-    KernelProfile, PAGE_EVENTS, Profile, Speedups, Summary, WhatIf, lines_table, page, write_trace,
+    KernelProfile, PAGE_EVENTS, Profile, SideBySide, Speedups, Summary, WhatIf, lines_table, page,
+    write_trace,
 };
 pub use number::{duration, grouped};
 pub use plot::{

@@ -37,9 +37,14 @@ impl Scenario {
         }
     }
 
-    /// The first point's GPU, as the scenario names it.
-    pub(crate) fn first_gpu(&self) -> String {
-        self.point(0).definition(GPU).map(|gpu| gpu.shown().to_string()).unwrap_or_default()
+    /// The first point's GPU, as the scenario names it, and what `kernel` found changed in it.
+    pub(crate) fn first_gpu(&self, kernel: &KernelProfile) -> String {
+        let point = self.point(0);
+        let name = point.definition(GPU).map(|gpu| gpu.shown().to_string()).unwrap_or_default();
+        match point.preset().map(|preset| kernel.config().changes_from(&preset)) {
+            Ok(changes) if !changes.is_empty() => format!("{name} ({})", changes.join(", ")),
+            _ => name,
+        }
     }
 
     pub(crate) fn profile(
@@ -66,7 +71,9 @@ impl Scenario {
 
     /// The GPU is changed after the params are evaluated, so a problem that it sizes keeps its size.
     pub(crate) fn speedups(&self, kernel: &KernelProfile, workforce: &Workforce) -> Speedups {
-        let shift = workforce.shift_of_all(WhatIf::ALL.len(), &self.simulator);
+        let what_ifs: Vec<WhatIf> =
+            WhatIf::ALL.into_iter().filter(|what_if| what_if.can_gain(kernel)).collect();
+        let shift = workforce.shift_of_all(what_ifs.len(), &self.simulator);
         let trial = |what_if: WhatIf| {
             let job = Job::new(self.point(0)).and_then(|mut job| {
                 what_if.apply(&mut job.config);
@@ -87,12 +94,14 @@ impl Scenario {
                     .spawn_scoped(scope, move || trial(what_if))
                     .or(Err(what_if))
             };
-            WhatIf::ALL.map(spawn).map(|spawned| match spawned {
+            let spawned: Vec<_> = what_ifs.iter().copied().map(spawn).collect();
+            let outcomes = spawned.into_iter().map(|spawned| match spawned {
                 Ok(thread) => {
                     thread.join().unwrap_or(Err("the simulator or a plugin panicked".into()))
                 }
                 Err(what_if) => trial(what_if),
-            })
+            });
+            Speedups(what_ifs.iter().copied().zip(outcomes).collect())
         })
     }
 }

@@ -56,6 +56,8 @@ pub struct Cost {
     pub role: Role,
     /// Whether it may need an MSHR.
     pub leaves_sm: bool,
+    /// Whether a what-if makes it end in L1, in one pass.
+    pub ends_in_l1: bool,
     pub is_texture: bool,
     /// Whether it may take effect at L2, and not at issue.
     pub is_ordered: bool,
@@ -123,13 +125,14 @@ pub fn costs(code: &Code) -> Vec<Cost> {
     let before = std::iter::once(None).chain(program.insts.iter().map(Some));
     let cost = |(inst, before): (&Inst, Option<&Inst>)| {
         let config = &code.config;
-        let class = timed_class(inst);
+        let class = timed_class(inst, config);
         let (pipe, duration, latency) = pipe_and_latency(inst, class, config);
         let mut reads = inst.sources.iter().filter_map(|source| source.reg()).map(entry);
         let access = access_of(inst);
         let leaves_sm = matches!(inst.op, Op::CopyAsync { .. } | Op::Texture(_))
             || access.is_some_and(|access| {
                 matches!(access.space, Space::Global | Space::Generic | Space::Local)
+                    && !is_ideally_local(inst, config)
             });
         let mut cost = Cost {
             class: inst.class,
@@ -137,6 +140,8 @@ pub fn costs(code: &Code) -> Vec<Cost> {
             pipe,
             role: role(inst, class, config),
             leaves_sm,
+            ends_in_l1: config.ideal_memory
+                || config.ideal_global_atomics && matches!(inst.op, Op::Atomic(..)),
             is_ordered: leaves_sm && access.is_some_and(|access| access.ordered),
             acquires: access.is_some_and(|access| access.acquires)
                 || inst.op == Op::Barrier(BarrierKind::ClusterWait),
@@ -187,10 +192,17 @@ fn access_of(inst: &Inst) -> Option<&Access> {
     }
 }
 
+/// Whether `ideal.local_memory` makes a move of it.
+fn is_ideally_local(inst: &Inst, config: &GpuConfig) -> bool {
+    config.ideal_local_memory
+        && matches!(inst.op, Op::Load(access) | Op::Store(access) if access.space == Space::Local)
+}
+
 /// Its class, unless its operands take it another way.
-fn timed_class(inst: &Inst) -> Class {
+fn timed_class(inst: &Inst, config: &GpuConfig) -> Class {
     use crate::program::Special::{Clock, ClockHigh};
     match (&inst.op, &inst.sources[..], inst.class) {
+        _ if is_ideally_local(inst, config) => Class::Int,
         // A constant at a fixed address is an operand of its user on real hardware.
         (Op::Load(access), [Operand::Imm(_)], Class::Memory) if access.space == Space::Const => {
             Class::Int
@@ -276,6 +288,7 @@ fn queue_interval(inst: &Inst, config: &GpuConfig) -> u32 {
 
 fn role(inst: &Inst, class: Class, config: &GpuConfig) -> Role {
     match inst.op {
+        _ if is_ideally_local(inst, config) => Role::Plain,
         Op::Load(access) | Op::Store(access)
             if matches!(access.space, Space::Frame | Space::Bank) && class != Class::Memory =>
         {

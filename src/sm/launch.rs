@@ -23,15 +23,19 @@ pub struct KernelLaunch {
     pub(super) l1_bytes: u32,
     pub(super) outgrows_icache: bool,
     pub(super) compacts: bool,
-    /// By `Pc`, if it compacts.
+    /// Whether it runs under `ideal.divergence`, which compaction overrides.
+    pub(super) regroups: bool,
+    /// By `Pc`, if it compacts or regroups.
     pub(super) marks: Vec<Mark>,
-    /// Whether either of those must see every instruction.
+    /// Whether any of those must see every instruction.
     pub(super) is_watched: bool,
     /// Whether it has clusters, mbarriers or bulk copies.
     pub(super) is_asynchronous: bool,
     /// Whether an instruction may give its SM something to do sooner.
     pub(super) makes_events: bool,
     pub(super) has_ordered_accesses: bool,
+    /// Whether those take effect as they leave their SM. Under some what-ifs they never do.
+    pub(super) defers_ordered_accesses: bool,
     /// Whether an instruction may need the device to itself.
     pub(super) may_pause: bool,
     /// Whether a warp keeps count of its stores and reductions until L2 has answered them.
@@ -65,6 +69,7 @@ impl KernelLaunch {
         };
         let outgrows_icache = InstructionCache::is_outgrown_by(&code);
         let compacts = config.compacts();
+        let regroups = config.ideal_divergence && !compacts;
         let sends = |inst: &Inst| {
             let waits_for_cluster = inst.op == Op::Barrier(BarrierKind::ClusterArrive);
             waits_for_cluster || matches!(inst.op, Op::Mbarrier(..) | Op::Bulk(_) | Op::Cluster(_))
@@ -77,8 +82,14 @@ impl KernelLaunch {
             makes_events: is_asynchronous || compacts,
             outgrows_icache,
             compacts,
-            marks: if compacts { marks(&code.kernel.program, &costs) } else { Vec::new() },
-            is_watched: outgrows_icache || compacts,
+            regroups,
+            marks: if compacts || regroups {
+                marks(&code.kernel.program, &costs)
+            } else {
+                Vec::new()
+            },
+            is_watched: outgrows_icache || compacts || regroups,
+            defers_ordered_accesses: !config.ideal_memory && !config.ideal_global_atomics,
             has_ordered_accesses: costs.iter().any(|cost| cost.is_ordered),
             may_pause: code.may_need_whole_device(device),
             awaits_stores: config.dispatch_waits_for_stores || costs.iter().any(|cost| cost.drains),

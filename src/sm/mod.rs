@@ -14,6 +14,7 @@ mod load_store;
 mod multiprocessor;
 mod ordering;
 mod pipe;
+mod scatter;
 mod scheduler;
 mod spawn;
 mod tensor;

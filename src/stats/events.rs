@@ -40,6 +40,10 @@ pub struct IssueEvent {
     pub(crate) waits: Waits,
     /// The sectors are of one global load or store, and count in the totals.
     pub(crate) global_request: bool,
+    /// If that is scattered, its sectors beyond those that its bytes would fill.
+    pub(crate) excess_sectors: u16,
+    /// The addresses of a constant load, beyond the first.
+    pub(crate) constant_replays: u8,
 }
 
 impl IssueEvent {

@@ -29,7 +29,13 @@ pub struct InstructionFigures {
     pub stalls: [u64; Stall::COUNT],
     pub global_requests: u64,
     pub global_sectors: u64,
+    /// Those of scattered requests, beyond what their bytes would fill.
+    pub excess_sectors: u64,
+    /// The global sectors of what is no request: atomics, prefetches and texture fetches.
+    pub other_sectors: u64,
     pub bank_conflicts: u64,
+    /// The addresses of constant loads, beyond the first of each.
+    pub constant_replays: u64,
 }
 
 impl InstructionFigures {
@@ -41,7 +47,10 @@ impl InstructionFigures {
             &mut self.divergences,
             &mut self.global_requests,
             &mut self.global_sectors,
+            &mut self.excess_sectors,
+            &mut self.other_sectors,
             &mut self.bank_conflicts,
+            &mut self.constant_replays,
         ];
         for count in counts.into_iter().chain(&mut self.stalls) {
             *count = (*count as f64 * factor).round() as u64;
@@ -56,7 +65,10 @@ impl InstructionFigures {
         self.stalls.iter_mut().zip(other.stalls).for_each(|(sum, more)| *sum += more);
         self.global_requests += other.global_requests;
         self.global_sectors += other.global_sectors;
+        self.excess_sectors += other.excess_sectors;
+        self.other_sectors += other.other_sectors;
         self.bank_conflicts += other.bank_conflicts;
+        self.constant_replays += other.constant_replays;
     }
 }
 
@@ -88,9 +100,13 @@ pub fn record_issues(log: Res<IssueLog>, mut recorder: ResMut<Recorder>) {
         figures.executed_lanes += u64::from(event.executed.count_ones());
         figures.divergences += u64::from(event.diverged);
         figures.bank_conflicts += u64::from(event.bank_conflicts);
+        figures.constant_replays += u64::from(event.constant_replays);
         if event.global_request {
             figures.global_requests += 1;
             figures.global_sectors += u64::from(event.sectors);
+            figures.excess_sectors += u64::from(event.excess_sectors);
+        } else {
+            figures.other_sectors += u64::from(event.sectors);
         }
         figures.stalls[Stall::Selected as usize] += 1;
         let last_issued = grown(grown(&mut recording.last_issued, event.sm), event.slot);

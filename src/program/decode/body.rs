@@ -118,7 +118,7 @@ impl<'a> Body<'_, 'a> {
                 self.record(outcome, &instruction.span);
                 self.guard = None;
             }
-            Statement::Location { at, inlined_at } => self.locate(*at, *inlined_at),
+            Statement::Location { at, inlined_at, .. } => self.locate(*at, *inlined_at),
             Statement::KeepRolled => _ = self.listing.keep_rolled.insert(self.listing.insts.len()),
             Statement::Targets(..) | Statement::Prototype(_) => {}
             Statement::Unreadable(error) => self.definition.errors.push(error.clone()),

@@ -68,6 +68,8 @@ pub struct Target {
     pub predicate_load_limit: u32,
     /// The most instructions that a loop is unrolled to; 0 for no unrolling.
     pub unroll_limit: u32,
+    /// What would spill stays in registers, and the kernel is counted no more of them.
+    pub has_free_spills: bool,
 }
 
 /// What ptxas reports of a kernel and the functions that it calls.

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::profile::{KernelProfile, Profile};
+use super::inlined::{Call, calls_by_line};
+use super::profile::KernelProfile;
 use crate::diagnostic::Source;
-use crate::expr::Value;
 use crate::program::Origin;
-use crate::report::Table;
-use crate::stats::{InstructionFigures, Stall};
+use crate::stats::InstructionFigures;
 
 /// A `.file` directive may name any file, and only source code belongs in a page that is passed on.
 const SOURCE_EXTENSIONS: [&str; 16] = [
@@ -25,6 +24,8 @@ pub struct Lines {
     pub ptx: BTreeMap<(u32, Option<CudaLine>), InstructionFigures>,
     pub cuda: BTreeMap<CudaLine, InstructionFigures>,
     ptx_source: Arc<Source>,
+    /// By PTX line.
+    inlined: BTreeMap<u32, Vec<Call>>,
     /// By `.file` number: the name without its folder, and the text if it was found.
     files: BTreeMap<u32, (String, Option<Arc<Source>>)>,
 }
@@ -52,6 +53,10 @@ impl Lines {
             ptx: BTreeMap::new(),
             cuda: BTreeMap::new(),
             ptx_source: Arc::clone(&module.source),
+            inlined: calls_by_line(
+                &module.source,
+                &kernel.instructions().map(|(inst, _)| inst.origin.ptx_line).collect(),
+            ),
             files: BTreeMap::new(),
         };
         for (inst, figures) in kernel.instructions() {
@@ -102,62 +107,11 @@ impl Lines {
         }
     }
 
-    /// Each line's place, text and figures, costliest first: CUDA lines where the PTX has them.
-    pub fn by_cost(&self) -> Vec<(String, &str, &InstructionFigures)> {
-        let cuda = self.cuda.iter().map(|(&line, figures)| {
-            (self.place(0, Some(line)), self.cuda_text(line).unwrap_or("").trim_start(), figures)
-        });
-        let bare = self.ptx.iter().filter(|((_, cuda), _)| cuda.is_none());
-        let bare = bare
-            .map(|(&(line, _), figures)| (self.place(line, None), self.ptx_text(line), figures));
-        let mut lines: Vec<_> = cuda.chain(bare).collect();
-        lines.sort_by_key(|(.., figures)| std::cmp::Reverse(warp_cycles(figures)));
-        lines
+    /// The functions that a PTX line was inlined through since its CUDA line, outermost first.
+    pub fn calls(&self, ptx: u32, cuda: Option<CudaLine>) -> &[Call] {
+        let calls = self.inlined.get(&ptx).map_or(&[][..], Vec::as_slice);
+        // A function of the same file has its own lines.
+        let own = calls.iter().rposition(|call| Some(call.line.0) == cuda.map(|line| line.0));
+        &calls[own.map_or(0, |at| at + 1)..]
     }
-}
-
-/// A row for each PTX line of each kernel. The counts sum to the point's totals.
-pub fn lines_table(profile: &Profile, folder: &Path) -> Table {
-    let columns = "kernel ptx_file ptx_line ptx source_file source_line source warp_instructions \
-        thread_instructions active_lanes divergent_branches global_requests global_sectors \
-        sectors_per_request shared_bank_conflicts warp_cycles";
-    let stalls = Stall::ALL.map(|stall| format!("{}_cycles", stall.metric_name()));
-    let columns = columns.split_whitespace().map(String::from).chain(stalls).collect();
-    let mean = |sum: u64, count: u64| {
-        if count > 0 { (sum as f64 / count as f64).into() } else { Value::Missing }
-    };
-    let mut rows = Vec::new();
-    for kernel in &profile.kernels {
-        let (name, lines) = (kernel.name(), Lines::of(kernel, folder));
-        for (&(ptx, cuda), figures) in &lines.ptx {
-            let text = |text: &str| Value::from(super::listing::tidied(text).trim_start());
-            let mut row = vec![
-                name.as_str().into(),
-                lines.ptx_file().into(),
-                u64::from(ptx).into(),
-                text(lines.ptx_text(ptx)),
-            ];
-            row.extend(match cuda {
-                Some(line) => [
-                    lines.cuda_file(line.0).into(),
-                    u64::from(line.1).into(),
-                    text(lines.cuda_text(line).unwrap_or("")),
-                ],
-                None => [const { Value::Missing }; 3],
-            });
-            row.extend([
-                figures.issues.into(),
-                figures.active_lanes.into(),
-                mean(figures.active_lanes, figures.issues),
-                figures.divergences.into(),
-                figures.global_requests.into(),
-                figures.global_sectors.into(),
-                mean(figures.global_sectors, figures.global_requests),
-                figures.bank_conflicts.into(),
-                warp_cycles(figures).into(),
-            ]);
-            rows.push(row.into_iter().chain(figures.stalls.map(Value::from)).collect());
-        }
-    }
-    Table { columns, rows }
 }

@@ -2,13 +2,17 @@
 
 mod accesses;
 mod copies;
+mod costliest;
+mod inlined;
 mod lines;
+mod lines_table;
 mod listing;
 mod occupancy;
 mod page;
 mod products;
 mod profile;
 mod roofline;
+mod side_by_side;
 mod summary;
 mod terminal;
 mod timeline;
@@ -17,9 +21,10 @@ mod verdict;
 mod what_if;
 mod words;
 
-pub use lines::lines_table;
+pub use lines_table::lines_table;
 pub use page::{PAGE_EVENTS, page};
 pub use profile::{KernelProfile, Profile};
+pub use side_by_side::SideBySide;
 pub use summary::Summary;
 pub use trace::write_trace;
 pub use what_if::{Speedups, WhatIf};

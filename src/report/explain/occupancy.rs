@@ -1,7 +1,7 @@
 //! What the summary says of resident warps: how many fit, and how many are needed.
 
 use super::profile::{KernelProfile, ratio};
-use super::verdict::{self, Finding};
+use super::verdict::Verdict;
 use super::words::{counted, listed, percent};
 use crate::config::Limiter;
 use crate::report::number::rounded;
@@ -48,24 +48,15 @@ fn clusters(kernel: &KernelProfile) -> Option<String> {
     })
 }
 
-pub fn latency_hiding(kernel: &KernelProfile, findings: &[Finding], wants_more: bool) -> String {
+pub fn latency_hiding(kernel: &KernelProfile, verdict: &Verdict) -> String {
+    let of_verdict = verdict.findings.first().and_then(|finding| finding.of_warps);
+    let of_products =
+        verdict.feeds_tensor_cores.then_some(", which is enough to feed its tensor cores.");
+    if let Some(remark) = of_verdict.or(of_products) {
+        let warps = counted(kernel.resident_warps().round() as u64, "warp");
+        return format!("An SM has {warps} on average{remark}");
+    }
     let has = rounded(kernel.resident_warps(), 2);
-    let is_found = |cause| findings.iter().any(|finding| finding.cause == cause);
-    if is_found(verdict::ATOMICS) {
-        return format!(
-            "An SM has {has} on average, and more would only wait for the same atomics."
-        );
-    }
-    let warps = counted(kernel.resident_warps().round() as u64, "warp");
-    if is_found(verdict::SHALLOW_PIPELINE) {
-        return format!(
-            "An SM has {warps} on average. Copies in flight hide latency as more would, and \
-             take no registers."
-        );
-    }
-    if !wants_more {
-        return format!("An SM has {warps} on average, which is enough to feed its tensor cores.");
-    }
     let needed = counted(kernel.warps_needed().round().max(1.0) as u64, "warp");
     let beyond = match kernel.warps_needed().round() > f64::from(kernel.config.max_warps()) {
         true => format!(" It cannot hold more than {}.", kernel.config.max_warps()),

@@ -107,8 +107,17 @@ impl KernelProfile {
 
     /// How many times as fast this kernel is in another run of the point.
     pub fn speedup_in(&self, other: &Profile) -> Option<f64> {
-        let other = other.kernels.iter().find(|known| known.is_of(&self.kernel))?;
+        let namesakes = other
+            .kernels
+            .iter()
+            .filter(|known| known.kernel.entry().name == self.kernel.entry().name);
+        // The estimate of its registers may change when it does not spill.
+        let other = namesakes.min_by_key(|known| !known.is_of(&self.kernel))?;
         Some(ratio(self.cycles(), other.cycles()))
+    }
+
+    pub fn config(&self) -> &GpuConfig {
+        &self.config
     }
 
     pub fn cycles(&self) -> u64 {
@@ -156,6 +165,14 @@ impl KernelProfile {
     /// The units that were used and how near each came to its peak, nearest first.
     pub(super) fn units(&self) -> Vec<(Unit, f64)> {
         descending(Unit::all().map(|unit| (unit, self.stats.utilisation(unit))))
+    }
+
+    /// The share of a warp's threads that are active in the average instruction. The lanes that
+    /// a partial warp never had do not count.
+    pub(super) fn lane_share(&self) -> f64 {
+        let counters = &self.stats.counters;
+        let active = ratio(counters.thread_instructions, counters.warp_instructions);
+        (active / ratio(counters.threads_launched, counters.warps_launched)).min(1.0)
     }
 
     /// The share of the SMs' cycles in which they held a warp.

@@ -5,21 +5,23 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::lines::{Lines, cuda_line, warp_cycles};
-use super::listing::tidied;
+use super::accesses::{Accesses, Direction, sectors_in_words};
+use super::costliest::{Part, costliest};
+use super::lines::{Lines, cuda_line};
 use super::occupancy::{latency_hiding, occupancy};
 use super::products::{Products, TENSOR_PIPE};
 use super::profile::{KernelProfile, Profile, ratio};
 use super::roofline::Roofline;
-use super::verdict::{self, Finding};
+use super::side_by_side::SideBySide;
+use super::verdict::{Finding, Verdict};
 use super::what_if::{Speedups, WhatIf};
 use super::words::{counted, listed, percent, shortened};
 use crate::arith::AluKind;
+use crate::diagnostic::Diagnostic;
 use crate::program::{Op, Origin};
 use crate::report::duration;
 use crate::stats::Stall;
 
-const COSTLIEST_LINES: usize = 4;
 const MAX_NAME_CHARS: usize = 200;
 
 /// `Display` gives a screenful for the terminal.
@@ -31,16 +33,23 @@ pub struct Summary {
     pub(super) findings: Vec<Finding>,
     /// For a kernel that works in the tensor cores, its place on the roofline.
     pub(super) tensor: Option<String>,
+    pub(super) sectors: Option<String>,
     pub(super) occupancy: String,
     pub(super) latency_hiding: String,
+    /// Why its figures may mislead.
+    pub(super) doubts: Vec<String>,
     pub(super) notes: Vec<String>,
     pub(super) units: Vec<Gauge>,
     pub(super) what_ifs: Vec<Gauge>,
     /// The share of a what-if's bar that stands for a speed-up of 1.
     pub(super) no_gain: f64,
     pub(super) stalls: Vec<Gauge>,
-    /// A line's place is the name and its text the note; the figure has its main stall too.
-    pub(super) costliest: Vec<Gauge>,
+    /// The lines, with the functions that are inlined in each.
+    pub(super) costliest: Vec<Part>,
+    /// The line or function that the terminal shows in full.
+    #[serde(skip)]
+    pub(super) opened: Option<String>,
+    pub(super) side_by_side: Option<SideBySide>,
     #[serde(skip)]
     pub(super) lines: Lines,
 }
@@ -72,18 +81,12 @@ impl Summary {
     ) -> Self {
         let kernel = &profile.kernels[focus];
         let lines = Lines::of(kernel, folder);
-        let unknown = WhatIf::ALL.map(|_| Err(String::new()));
-        let speedups = simulated.unwrap_or(&unknown);
         let without_what_ifs = simulated.is_none().then(|| {
-            "The what-ifs were not run, so the verdict misses causes that only they show, such as bank conflicts.".to_owned()
+            "The what-ifs were not run, so the verdict is from counters alone, and its gains are rough.".to_owned()
         });
-        let notes = [
-            sampling(kernel),
-            without_what_ifs,
-            never_diverging(kernel, &lines),
-            launch_cost(kernel),
-            other_kernels(profile, focus),
-        ];
+        let doubts = [sampling(kernel), without_what_ifs].into_iter().flatten().collect();
+        let notes =
+            [never_diverging(kernel, &lines), launch_cost(kernel), other_kernels(profile, focus)];
         let stall = |&(stall, share): &(Stall, f64)| {
             let meaning = match stall {
                 Stall::Misc => format!("It was in {}", kernel.slow_calls()),
@@ -91,15 +94,16 @@ impl Summary {
             };
             Gauge::new(stall.name(), share, &meaning)
         };
-        let findings = verdict::findings(kernel, &lines, speedups);
-        let wants_more = !verdict::has_warps_enough_for_products(kernel, speedups);
+        let verdict = Verdict::of(kernel, &lines, simulated);
         Self {
             title: shortened(title, MAX_NAME_CHARS),
             subject: subject(kernel, gpu),
             tensor: tensor(kernel),
-            occupancy: occupancy(kernel, wants_more),
-            latency_hiding: latency_hiding(kernel, &findings, wants_more),
-            findings,
+            sectors: sectors(&Accesses { kernel, lines: &lines }),
+            occupancy: occupancy(kernel, verdict.wants_more_warps()),
+            latency_hiding: latency_hiding(kernel, &verdict),
+            findings: verdict.findings,
+            doubts,
             notes: notes.into_iter().flatten().collect(),
             units: kernel
                 .units()
@@ -107,16 +111,40 @@ impl Summary {
                 .map(|&(unit, share)| Gauge::new(unit.name(), share, ""))
                 .collect(),
             what_ifs: simulated.map(|speedups| what_ifs(kernel, speedups)).unwrap_or_default(),
-            no_gain: 1.0 / full_bar(speedups),
+            no_gain: 1.0 / full_bar(simulated),
             stalls: kernel.stalls().iter().map(stall).collect(),
             costliest: costliest(kernel, &lines),
+            opened: None,
+            side_by_side: None,
             lines,
         }
     }
 
+    /// Makes the terminal show all that is inlined in the lines or functions called `name`.
+    pub fn open(&mut self, name: &str) -> Result<(), Diagnostic> {
+        let parts: Vec<&Part> = self.costliest.iter().flat_map(Part::with_descendants).collect();
+        if parts.iter().any(|part| part.is_called(name)) {
+            self.opened = Some(name.into());
+            return Ok(());
+        }
+        let problem = format!("no line or inlined function that takes time is called `{name}`");
+        let openable = parts.iter().filter(|part| !part.inlined.is_empty());
+        let names: BTreeSet<&str> = openable.map(|part| part.name.as_str()).collect();
+        Err(match names.is_empty() {
+            true => Diagnostic::new(problem)
+                .help("nothing is inlined from a header, or the PTX lacks -lineinfo"),
+            false => Diagnostic::new(problem).suggest(name, names),
+        })
+    }
+
+    /// Puts a comparison with another point on its page.
+    pub fn show_beside(&mut self, comparison: SideBySide) {
+        self.side_by_side = Some(comparison);
+    }
+
     /// Says why the figures cannot be trusted, which a page that is passed on must show.
     pub fn warn(&mut self, lead: &str, reason: &str) {
-        self.notes.insert(0, format!("{lead}: {}.", shortened(reason, MAX_NAME_CHARS)));
+        self.doubts.insert(0, format!("{lead}: {}.", shortened(reason, MAX_NAME_CHARS)));
     }
 }
 
@@ -147,39 +175,44 @@ fn tensor(kernel: &KernelProfile) -> Option<String> {
     Some(format!("{roofline} An SM's pipe is {busy} busy while it has blocks."))
 }
 
-/// The speed-up that fills a what-if's bar.
-fn full_bar(speedups: &Speedups) -> f64 {
-    speedups.iter().flatten().copied().fold(2.0, f64::max)
-}
-
-fn what_ifs(kernel: &KernelProfile, speedups: &Speedups) -> Vec<Gauge> {
-    let most = full_bar(speedups);
-    let gauge = |(what_if, outcome): (WhatIf, &Result<f64, String>)| match outcome {
-        Ok(speedup) => {
-            let note = match what_if {
-                WhatIf::TwiceTheWarps if kernel.fits_at_once() => "the grid has no more blocks",
-                WhatIf::TwiceTheAlus if Products::of(kernel).is_some() => "tensor cores included",
-                _ => "",
-            };
-            Gauge {
-                figure: format!("{speedup:.2}×"),
-                ..Gauge::new(what_if.name(), speedup / most, note)
-            }
-        }
-        Err(why) => Gauge { figure: "failed".into(), ..Gauge::new(what_if.name(), 0.0, why) },
+/// The sectors of an average global load, and of a store.
+fn sectors(accesses: &Accesses) -> Option<String> {
+    let in_words = |direction: Direction| {
+        let sectors = sectors_in_words(&accesses.requests(direction)?);
+        Some(format!("{} takes {sectors}", direction.noun()))
     };
-    WhatIf::ALL.into_iter().zip(speedups).map(gauge).collect()
+    let parts: Vec<String> = Direction::BOTH.into_iter().filter_map(in_words).collect();
+    (!parts.is_empty()).then(|| format!("The average global {}.", parts.join(", and a ")))
 }
 
-fn costliest(kernel: &KernelProfile, lines: &Lines) -> Vec<Gauge> {
-    let costliest = lines.by_cost().into_iter().take(COSTLIEST_LINES);
-    let gauges = costliest.map(|(place, text, figures)| {
-        let main = Stall::ALL.into_iter().max_by_key(|&stall| figures.stalls[stall as usize]);
-        let gauge =
-            Gauge::new(&place, ratio(warp_cycles(figures), kernel.warp_cycles()), &tidied(text));
-        Gauge { figure: format!("{:>4} {}", gauge.figure, main.map_or("", Stall::name)), ..gauge }
-    });
-    gauges.collect()
+/// The speed-up that fills a what-if's bar.
+fn full_bar(speedups: Option<&Speedups>) -> f64 {
+    let outcomes = speedups.iter().flat_map(|speedups| &speedups.0);
+    outcomes.flat_map(|(_, outcome)| outcome).copied().fold(2.0, f64::max)
+}
+
+/// Those that gain most come first, and those that were not run last.
+fn what_ifs(kernel: &KernelProfile, speedups: &Speedups) -> Vec<Gauge> {
+    let most = full_bar(Some(speedups));
+    let gauge = |what_if: WhatIf| {
+        let (share, figure, note) = match speedups.outcome(what_if) {
+            Some(Ok(speedup)) => {
+                let has_products =
+                    what_if == WhatIf::TwiceTheAlus && Products::of(kernel).is_some();
+                (
+                    speedup / most,
+                    format!("{speedup:.2}×"),
+                    if has_products { "tensor cores too" } else { "" },
+                )
+            }
+            Some(Err(why)) => (0.0, "failed".into(), why.as_str()),
+            None => (0.0, "–".into(), what_if.why_not_run(kernel)?),
+        };
+        Some(Gauge { figure, ..Gauge::new(what_if.name(), share, note) })
+    };
+    let mut gauges: Vec<Gauge> = WhatIf::ALL.into_iter().filter_map(gauge).collect();
+    gauges.sort_by(|a, b| b.share.total_cmp(&a.share));
+    gauges
 }
 
 /// Says which conditions were compiled to something other than a branch.

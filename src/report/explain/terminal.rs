@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use super::costliest::{Part, Row, rows_in_brief, rows_opened};
+use super::side_by_side::SideBySide;
 use super::summary::{Gauge, Summary};
 use super::words::shortened;
 use crate::report::table::printable;
@@ -10,18 +12,29 @@ const WIDTH: usize = 100;
 const LABEL_WIDTH: usize = 11;
 const BAR_WIDTH: usize = 12;
 const MOST_UNITS: usize = 8;
+const MOST_LABEL_CHARS: usize = 60;
+/// The room beside a what-if.
+const SHORT_NOTE_CHARS: usize = 16;
+
+/// A word that is wider than `width` has a line of its own.
+fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in printable(text).split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + 1 + word.chars().count() <= width => {
+                line.extend([" ", word])
+            }
+            _ => lines.push(word.into()),
+        }
+    }
+    lines
+}
 
 /// `text` wrapped in a column beside `label`.
 fn paragraph(out: &mut impl Write, label: &str, text: &str) -> fmt::Result {
-    let mut line = format!("{label:<0$}", LABEL_WIDTH - 1);
-    for word in printable(text).split_whitespace() {
-        if line.chars().count() + 1 + word.chars().count() > WIDTH {
-            writeln!(out, "{line}")?;
-            line = " ".repeat(LABEL_WIDTH - 1);
-        }
-        write!(line, " {word}")?;
-    }
-    writeln!(out, "{line}")
+    let labels = std::iter::once(label).chain(std::iter::repeat(""));
+    let mut lines = labels.zip(wrapped(text, WIDTH - LABEL_WIDTH));
+    lines.try_for_each(|(label, line)| writeln!(out, "{label:LABEL_WIDTH$}{line}"))
 }
 
 fn bar(gauge: &Gauge) -> String {
@@ -37,7 +50,7 @@ impl fmt::Display for Summary {
                 paragraph(
                     out,
                     "Bottleneck",
-                    &format!("The kernel is bound by {}. {}", finding.cause, finding.evidence),
+                    &format!("{} {}", finding.headline, finding.evidence),
                 )?;
                 paragraph(out, "Try", &finding.advice)?;
             } else {
@@ -45,9 +58,10 @@ impl fmt::Display for Summary {
             }
         }
         self.tensor.iter().try_for_each(|tensor| paragraph(out, "Tensor", tensor))?;
+        self.sectors.iter().try_for_each(|sectors| paragraph(out, "Sectors", sectors))?;
         paragraph(out, "Occupancy", &self.occupancy)?;
         paragraph(out, "Warps", &self.latency_hiding)?;
-        self.notes.iter().try_for_each(|note| paragraph(out, "Note", note))?;
+        self.doubts.iter().chain(&self.notes).try_for_each(|note| paragraph(out, "Note", note))?;
 
         let units = ["How near each unit is to its peak".to_owned()].into_iter();
         let units: Vec<String> = units.chain(self.units.iter().take(MOST_UNITS).map(bar)).collect();
@@ -56,8 +70,14 @@ impl fmt::Display for Summary {
             self.what_ifs.first().map(|_| "What if, simulated: the speed-up with".to_owned()),
         );
         for Gauge { name, figure, note, .. } in &self.what_ifs {
-            trials.push(format!("  {name:25}{figure:>7}"));
-            trials.extend((!note.is_empty()).then(|| format!("    ({})", printable(note))));
+            if note.len() <= SHORT_NOTE_CHARS {
+                trials.push(format!("  {name:25}{figure:>7}  {}", printable(note)));
+            } else {
+                trials.extend([
+                    format!("  {name:25}{figure:>7}"),
+                    format!("    ({})", printable(note)),
+                ]);
+            }
         }
         writeln!(out)?;
         for row in 0..units.len().max(trials.len()) {
@@ -67,10 +87,59 @@ impl fmt::Display for Summary {
         }
 
         write!(out, "\nThe costliest lines, by share of warp-cycles and main stall")?;
-        let widest = self.costliest.iter().map(|line| line.name.chars().count()).max().unwrap_or(0);
-        for Gauge { name, figure, note, .. } in &self.costliest {
-            let line = printable(&format!("  {name:widest$} {figure:24} {note}"));
+        let rows = match &self.opened {
+            Some(name) => rows_opened(&self.costliest, name),
+            None => rows_in_brief(&self.costliest),
+        };
+        let label = |row: &Row| {
+            shortened(&format!("{}{}", "  ".repeat(row.depth), row.part.name), MOST_LABEL_CHARS)
+        };
+        // Long names of functions must not push the lines' source off the screen.
+        let widest = |of_lines: bool| {
+            let alike = rows.iter().filter(|row| (row.depth == 0) == of_lines);
+            alike.map(|row| label(row).chars().count()).max().unwrap_or(0)
+        };
+        let [of_lines, of_functions] = [true, false].map(widest);
+        for row in &rows {
+            let widest = if row.depth == 0 { of_lines } else { of_functions };
+            let room = if row.depth == 0 { 19 } else { 16 };
+            let Part { figure, stall, text, .. } = row.part;
+            let line =
+                printable(&format!("  {:widest$} {figure:>4} {stall:room$} {text}", label(row)));
             write!(out, "\n{}", shortened(line.trim_end(), WIDTH))?;
+        }
+        if let (None, Some(row)) = (&self.opened, rows.iter().find(|row| row.hides_calls)) {
+            write!(
+                out,
+                "\n  To see every inlined function, add --open {}",
+                printable(&row.part.name)
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for SideBySide {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LABEL: usize = 26;
+        const COLUMN: usize = (WIDTH - LABEL) / 2;
+        write!(out, "{}", self.headline)?;
+        for section in &self.sections {
+            writeln!(out)?;
+            if !section.title.is_empty() {
+                write!(out, "\n{}", section.title)?;
+            }
+            for row in &section.rows {
+                let indent = if section.title.is_empty() { "" } else { "  " };
+                let label = [format!("{indent}{}", row.label)];
+                let [first, second] = row.cells.each_ref().map(|cell| wrapped(cell, COLUMN - 2));
+                for at in 0..first.len().max(second.len()) {
+                    let [label, first, second] = [&label[..], &first, &second]
+                        .map(|lines| lines.get(at).map_or("", String::as_str));
+                    let line = format!("{label:LABEL$} {first:COLUMN$}{second}");
+                    write!(out, "\n{}", line.trim_end())?;
+                }
+            }
         }
         Ok(())
     }

@@ -30,7 +30,7 @@ pub fn time_access(
         _ => {}
     }
     if scratch.touched.constant != 0 {
-        time_constant_access(access, &scratch.touched, residents, lsu);
+        time_constant_access(access, &scratch.touched, residents, lsu, ledger);
     }
     if scratch.touched.global | scratch.touched.local != 0 {
         time_l1_access(access, least_passes, residents, datapath, ledger)?;
@@ -109,6 +109,7 @@ fn time_shared_access(
     let touched = &scratch.touched;
     let mut laps = 0;
     match access.cost.role {
+        Role::Atomic(_) if config.ideal_shared_atomics => passes = 1,
         Role::Atomic(form) if form.retries => {
             laps = lanes_at_busiest_word(touched, lanes_of(touched.shared));
             passes *= laps * (1 + config.shared_atomic_passes);
@@ -143,18 +144,26 @@ fn time_constant_access(
     touched: &Touched,
     residents: &mut Residents<'_>,
     lsu: &mut LoadStoreUnit,
+    ledger: &mut Ledger<'_>,
 ) {
     let config = &access.launch.code.config;
     let mut unserved = touched.constant;
-    let mut passes = 0;
+    if config.ideal_constant_broadcast {
+        unserved = 1 << unserved.trailing_zeros();
+    }
+    let mut turns = 0;
     let mut all_hit = true;
     while unserved != 0 {
         let address = touched.address(unserved.trailing_zeros() as usize);
         let others = lanes_of(unserved).filter(|&lane| touched.address(lane) != address);
         unserved = others.fold(0, |mask, lane| mask | 1 << lane);
         all_hit &= lsu.constant_hits(address);
-        passes += config.constant_passes;
+        turns += 1;
     }
+    if let Some(event) = ledger.log.issued.last_mut() {
+        event.constant_replays = turns - 1;
+    }
+    let passes = u32::from(turns) * config.constant_passes;
     let is_indexed = access.cost.pipe == PipeKind::LoadStore;
     let start =
         if is_indexed { access.pass_through(passes, 4, residents, lsu) } else { access.now };

@@ -1,10 +1,11 @@
 //! Follows a warp to where its divergence model has sent it: on along its path, to another path, to a
 //! barrier, or out of the kernel.
 
-use super::borrows::{Ledger, Residents};
+use super::borrows::{Datapath, Ledger, Residents};
 use super::compact::{go_on_or_meet, hold_meeting};
 use super::execute::Origin;
 use super::pick_warp::Pick;
+use super::regroup::fill_idle_lanes;
 use crate::engine::Cycle;
 use crate::exec::{Outcome, Status};
 use crate::sm::KernelLaunch;
@@ -40,6 +41,7 @@ pub fn apply_masks(
     now: Cycle,
     launch: &KernelLaunch,
     residents: &mut Residents<'_>,
+    datapath: &mut Datapath<'_>,
     ledger: &mut Ledger<'_>,
 ) -> Outcome {
     let code = &launch.code;
@@ -52,7 +54,11 @@ pub fn apply_masks(
     if control.lanes() & origin.lanes == 0 && code.kernel.paths.pays_for_switches() {
         warp.stalls.hold_longer(code.config.branch_switch_latency, Stall::BranchResolving);
     }
-    match control.status() {
+    if launch.regroups {
+        fill_idle_lanes(slot, origin, now, launch, residents, datapath, ledger)?;
+    }
+    let warp = residents.warp(slot);
+    match warp.values.control.status() {
         Status::Running if launch.compacts => {
             go_on_or_meet(slot, origin, fetched, now, launch, residents)?
         }

@@ -88,7 +88,7 @@ pub fn run_followers(
         if let Effect::Branch(branch) = residents.slots.values(slot).step(context)? {
             count_branch(branch, slot, now, launch, residents, ledger)?;
         }
-        apply_masks(slot, origin, now, launch, residents, ledger)?;
+        apply_masks(slot, origin, now, launch, residents, datapath, ledger)?;
         // It may have given up its turn under `warp_limit` while its scheduler slept.
         residents.warp(slot).scheduler.look_again(now);
     }

@@ -78,10 +78,10 @@ pub fn must_pause(
 }
 
 #[inline(always)]
-fn warp_in_context<'a>(
+pub fn warp_in_context<'a>(
     slot: usize,
     now: Cycle,
-    KernelLaunch { code, .. }: &'a KernelLaunch,
+    KernelLaunch { code, defers_ordered_accesses, .. }: &'a KernelLaunch,
     residents: &'a mut Residents<'_>,
     datapath: &'a mut Datapath<'_>,
 ) -> (WarpState<'a>, Context<'a>) {
@@ -90,7 +90,7 @@ fn warp_in_context<'a>(
         device: datapath.device.reborrow(),
         block: &mut residents.blocks[usize::from(residents.slots.warps[slot].block_slot)].state,
         touched: &mut datapath.scratch.touched,
-        ordered: (!code.config.ideal_memory).then_some(&mut datapath.lsu.ordered),
+        ordered: defers_ordered_accesses.then_some(&mut datapath.lsu.ordered),
         cycle: now,
     };
     (residents.slots.values(slot), context)
@@ -133,6 +133,8 @@ fn log_issue(
         diverged: false,
         waits,
         global_request: false,
+        excess_sectors: 0,
+        constant_replays: 0,
     });
 }
 

@@ -9,6 +9,7 @@ use crate::program::Caching;
 use crate::sm::banks::{lanes_at_busiest_word, phases};
 use crate::sm::cost::{AtomicForm, Role};
 use crate::sm::load_store::PendingAccess;
+use crate::sm::scatter;
 use crate::sm::warp::Ready;
 use crate::stats::{Counters, Stall};
 
@@ -45,15 +46,21 @@ pub fn time_l1_access(
     let lanes = touched.global | touched.local;
     coalescer.clear();
     coalescer.add_lanes(touched, touched.global);
+    if config.ideal_coalescing && matches!(cost.role, Role::Load(_) | Role::Store | Role::Copy(_)) {
+        scatter::pack(coalescer, touched);
+    }
     let global_lines = coalescer.lines.len();
     count_request(cost.role, coalescer.sector_count(), ledger);
+    if let Some(event) = ledger.log.issued.last_mut() {
+        event.excess_sectors = scatter::excess_sectors(&coalescer.lines, touched) as u16;
+    }
     if touched.local != 0 {
         // Every slot has its local memory, whether or not this launch fills it.
         let warp = u64::from(residents.sm.number * config.warp_slots()) + slot as u64;
         coalescer.add_local(touched, warp * launch.local_bytes, config.warp_size);
     }
     let least_passes = match cost.role {
-        Role::Atomic(_) => ATOMIC_PASSES,
+        Role::Atomic(_) if !config.ideal_global_atomics => ATOMIC_PASSES,
         Role::Load(_) if touched.bytes > 4 && !config.ideal_memory => {
             phases(touched, lanes, true).count() as u32
         }
@@ -87,14 +94,14 @@ pub fn time_lines(
     let coalescer = &datapath.scratch.coalescer;
     let lines = coalescer.lines.len() as u32;
     let passes = match lines {
-        _ if config.ideal_memory => 1,
+        _ if cost.ends_in_l1 => 1,
         _ if lines <= config.l1_tags_per_cycle => coalescer.bank_passes(),
         _ => coalescer.bank_passes().max(lines.div_ceil(config.l1_tags_per_cycle)),
     };
     let looked_up = access.pass_through(passes.max(least_passes), bytes, residents, datapath.lsu);
 
     let mut replies = 0;
-    if !config.ideal_memory {
+    if !cost.ends_in_l1 {
         let sender = access.sender(looked_up, residents);
         let state = &mut residents.state;
         replies = send_lines(access, sender, coalesced, state, datapath, ledger.counters)

@@ -16,6 +16,7 @@ mod lsu_instruction;
 mod mbarrier;
 mod messages;
 mod pick_warp;
+mod regroup;
 mod retire;
 mod start_blocks;
 mod system;
@@ -146,7 +147,7 @@ fn finish(
     {
         return Ok(due);
     }
-    apply_masks(pick.slot, origin, now, launch, residents, ledger)?;
+    apply_masks(pick.slot, origin, now, launch, residents, datapath, ledger)?;
     // A barrier's release may have woken the schedulers that follow.
     Ok(due_schedulers(residents.schedulers, now) & !1 << pick.scheduler)
 }

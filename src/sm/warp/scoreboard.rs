@@ -106,6 +106,13 @@ impl Scoreboard {
         }
     }
 
+    /// For an instruction that takes no time: its results are ready when its sources are.
+    pub(in crate::sm) fn pass_on(&mut self, cost: &Cost) {
+        let sources = cost.reads.iter().chain(&cost.more_reads).chain([&cost.guard]);
+        let ready = sources.map(|&entry| self.entries[entry as usize].ready).max();
+        self.produce(cost, ready.unwrap_or_default());
+    }
+
     #[inline]
     pub(in crate::sm) fn await_replies(&mut self, cost: &Cost, lanes: LaneMask) {
         self.in_flight += 1;

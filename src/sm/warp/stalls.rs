@@ -59,12 +59,20 @@ pub struct Stalls {
     /// When its next instruction has its operands, if that is later.
     pub(in crate::sm) operands: Ready,
     pub(in crate::sm) awaiting: Awaiting,
+    /// Under `ideal.divergence`, the lanes of its last issue that no instruction has used yet.
+    pub(in crate::sm) spare_lanes: u8,
 }
 
 impl Stalls {
     pub(in crate::sm) fn starting_at(start: Cycle) -> Self {
         let held = Ready::new(start, Stall::Wait);
-        Self { charged_until: start, held, operands: held, awaiting: Awaiting::Nothing }
+        Self {
+            charged_until: start,
+            held,
+            operands: held,
+            awaiting: Awaiting::Nothing,
+            spare_lanes: 0,
+        }
     }
 
     /// The cycle in which it started, or the one after it last issued.

@@ -33,7 +33,7 @@ fn a_pipe_that_is_busy_in_bursts_is_no_latency_and_wants_no_more_threads() {
 fn a_full_queue_of_scattered_stores_is_no_latency() {
     let body = strided(1024) + &"st.global.u32 [%a], %r0;".repeat(40);
     let text = explained(&body, "grid = 4\nblock = 1024", &["sms=4"]);
-    assert_says(&text, &["bound by queues in the memory system", "(lg_throttle)", "Coalesce"]);
+    assert_says(&text, &["bound by uncoalesced stores", "32 sectors where 4 would do", "Coalesce"]);
 }
 
 #[test]

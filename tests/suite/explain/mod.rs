@@ -3,9 +3,11 @@
 mod advice;
 mod browser;
 mod history;
+mod ideals;
 mod lines;
 mod page;
 mod tensor;
+mod textbook;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -73,7 +75,8 @@ fn explain_file(scenario: &Path, options: &[&str]) -> Explained {
         .assert()
         .success();
     let text = String::from_utf8(run.get_output().stdout.clone()).unwrap();
-    assert!(text.lines().count() <= 40, "more than a screenful:\n{text}");
+    let is_side_by_side = text.starts_with("The second");
+    assert!(text.lines().count() <= 40 || is_side_by_side, "more than a screenful:\n{text}");
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     Explained { text, folder: out.path().join(scenario.file_stem().unwrap()), out }
 }

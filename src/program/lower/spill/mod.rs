@@ -51,6 +51,9 @@ pub fn fit(routine: &mut Routine, target: &Target) -> Option<Spilled> {
         Goal::Fit { most, .. } if candidates.iter().all(|of| of.peak() <= most) => return None,
         Goal::Fit { live, .. } => live,
     };
+    if target.has_free_spills {
+        return Some(Spilled { bytes: 0, budget: peak + room_for_loads(registers) });
+    }
     let mut bytes = 0;
     for (index, (function, candidates)) in routine.functions.iter_mut().zip(&candidates).enumerate()
     {

@@ -1,7 +1,12 @@
-//! Names the bottleneck. Each rule looks for one cause; the first that holds is the verdict.
+//! Names the bottleneck. Each rule looks for one cause, and the causes rank by what they would gain.
 
+mod estimate;
+mod flaws;
+mod gain;
+mod idling;
 mod memory;
 mod tensor;
+mod units;
 mod waiting;
 
 use serde::Serialize;
@@ -9,198 +14,173 @@ use serde::Serialize;
 use super::accesses::Accesses;
 use super::lines::Lines;
 use super::products::{Products, TENSOR_PIPE};
-use super::profile::{KernelProfile, ratio};
+use super::profile::KernelProfile;
 use super::what_if::{Speedups, WhatIf};
-use super::words::{counted, percent};
-use crate::stats::{Stall, Unit};
+use super::words::percent;
+use crate::stats::Unit;
+use gain::{Basis, Gain};
 
 /// A unit this near its peak limits the kernel; ramp-up and the tail keep any from reaching 1.
 const SATURATED: f64 = 0.7;
-/// A what-if that gains this much has found a cause.
-const GAIN: f64 = 1.25;
-
-/// The cause for which more warps would only lengthen a queue.
-pub const ATOMICS: &str = "global atomics";
-pub const SHALLOW_PIPELINE: &str = "a shallow pipeline of copies";
-const MEMORY_QUEUES: &str = "queues in the memory system";
+/// A cause that gains less than this is not worth naming.
+const WORTH_NAMING: f64 = 1.15;
+/// A what-if that gains this much leaves no doubt.
+const CLEAR_GAIN: f64 = 1.25;
+/// The verdict and those that follow it.
+const MOST_FINDINGS: usize = 3;
 
 #[derive(Serialize)]
 pub struct Finding {
     /// What the kernel is bound by.
     pub cause: String,
+    /// The sentence that says so, if it is the verdict.
+    pub headline: String,
     pub evidence: String,
     pub advice: String,
+    /// What follows "An SM has 8 warps on average", where the warps needed would mislead.
+    #[serde(skip)]
+    pub of_warps: Option<&'static str>,
+    #[serde(skip)]
+    gain: Gain,
 }
 
-fn finding(cause: &str, evidence: String, advice: &str) -> Option<Finding> {
-    Some(Finding { cause: cause.into(), evidence, advice: advice.into() })
-}
-
-pub fn findings(kernel: &KernelProfile, lines: &Lines, speedups: &Speedups) -> Vec<Finding> {
-    let busiest = kernel.units().first().copied().unwrap_or((Unit::Issue, 0.0));
-    let (accesses, products) = (Accesses { kernel, lines }, Products::of(kernel));
-    let facts = Facts { kernel, accesses, products, speedups, busiest };
-    // The other rules would take the wait for one address for latency, or for idle SMs.
-    if let Some(atomics) = facts.atomics() {
-        return vec![atomics];
+impl Finding {
+    fn new(cause: &str, evidence: &str, gain: Gain, advice: &str) -> Self {
+        Self {
+            cause: cause.into(),
+            headline: format!("The kernel is bound by {cause}."),
+            evidence: format!("{evidence} {}", gain.sentence()),
+            advice: advice.into(),
+            of_warps: None,
+            gain,
+        }
     }
-    let rules = [
-        Facts::bank_conflicts,
-        Facts::bandwidth,
-        Facts::shallow_pipeline,
-        Facts::congestion,
-        Facts::divergence,
-        Facts::pipe,
-        Facts::products_of_few_sms,
-        Facts::barriers,
-        Facts::uneven_work,
-        Facts::block_turnaround,
-    ];
-    let mut found: Vec<Finding> = rules.iter().filter_map(|rule| rule(&facts)).collect();
-    let few_blocks = facts.too_few_blocks();
-    // The few SMs that do work may be saturated, and are then waiting for nothing.
-    if found.is_empty() && (few_blocks.is_none() || busiest.1 < SATURATED * kernel.active_share()) {
-        found.extend(facts.waiting());
+
+    fn of_warps(self, remark: &'static str) -> Self {
+        Self { of_warps: Some(remark), ..self }
     }
-    few_blocks.into_iter().chain(found).collect()
 }
 
-/// Whether the kernel keeps its tensor cores busy with the warps that it has, however few.
-pub fn has_warps_enough_for_products(kernel: &KernelProfile, speedups: &Speedups) -> bool {
-    let gain = WhatIf::TwiceTheWarps.speedup(speedups);
-    let share = kernel.use_while_active(TENSOR_PIPE);
-    share >= SATURATED || share >= 0.5 && gain < GAIN
+pub struct Verdict {
+    /// The bottleneck comes first.
+    pub findings: Vec<Finding>,
+    /// Whether the kernel keeps its tensor cores busy with the warps that it has, however few.
+    pub feeds_tensor_cores: bool,
+}
+
+impl Verdict {
+    /// Without `speedups`, it is from counters alone.
+    pub fn of(kernel: &KernelProfile, lines: &Lines, speedups: Option<&Speedups>) -> Self {
+        let facts = Facts {
+            kernel,
+            accesses: Accesses { kernel, lines },
+            products: Products::of(kernel),
+            speedups,
+            busiest: kernel.units().first().copied().unwrap_or((Unit::Issue, 0.0)),
+        };
+        Self { findings: facts.ranked(), feeds_tensor_cores: facts.feeds_tensor_cores() }
+    }
+
+    /// Whether it is worth saying how an SM could hold more.
+    pub fn wants_more_warps(&self) -> bool {
+        !self.feeds_tensor_cores && self.findings.first().is_none_or(|it| it.of_warps.is_none())
+    }
 }
 
 struct Facts<'a> {
     kernel: &'a KernelProfile,
     accesses: Accesses<'a>,
     products: Option<Products<'a>>,
-    speedups: &'a Speedups,
+    speedups: Option<&'a Speedups>,
     busiest: (Unit, f64),
 }
 
+fn best_speedup<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> f64 {
+    findings.into_iter().map(|finding| finding.gain.speedup).fold(1.0, f64::max)
+}
+
 impl Facts<'_> {
-    fn speedup(&self, what_if: WhatIf) -> f64 {
-        what_if.speedup(self.speedups)
+    /// A flaw also idles SMs and loads units. So those causes count only for what they would gain
+    /// beyond the worst flaw, and a limit for what it would gain beyond any other cause.
+    fn ranked(&self) -> Vec<Finding> {
+        let mut flaws = self.flaws();
+        flaws.retain(|flaw| flaw.gain.speedup >= WORTH_NAMING);
+        let by_flaws = best_speedup(&flaws);
+        let adds_to_flaws = |finding: &Finding| finding.gain.speedup / by_flaws >= WORTH_NAMING;
+        let few_blocks = self.too_few_blocks();
+        let mut idling = self.idling();
+        idling.retain(adds_to_flaws);
+        let by_all = best_speedup(flaws.iter().chain(&few_blocks).chain(&idling));
+
+        let is_sound = by_all == 1.0;
+        let mut limits = self.limits(is_sound);
+        // A queue is only where a clear flaw shows.
+        limits.retain(|limit| by_flaws < CLEAR_GAIN || limit.cause != memory::QUEUES);
+        limits.sort_by(|a, b| b.gain.rank(1.0).total_cmp(&a.gain.rank(1.0)));
+        let limits = limits.into_iter().enumerate();
+        let limits = limits.filter(|(at, limit)| is_sound && *at == 0 || adds_to_flaws(limit));
+
+        let mut ranked: Vec<(f64, Finding)> = Vec::new();
+        ranked.extend(flaws.into_iter().chain(few_blocks).map(|it| (it.gain.rank(1.0), it)));
+        ranked.extend(idling.into_iter().map(|it| (it.gain.rank(by_flaws), it)));
+        ranked.extend(limits.map(|(_, it)| (it.gain.rank(by_all), it)));
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        ranked.into_iter().take(MOST_FINDINGS).map(|(_, finding)| finding).collect()
     }
 
-    fn is_saturated(&self) -> bool {
-        let (unit, share) = self.busiest;
-        // A short kernel spends much of its time filling the DRAM's queues.
-        share >= SATURATED || unit == Unit::Dram && self.speedup(WhatIf::TwiceTheDram) >= GAIN
-    }
-
-    fn too_few_blocks(&self) -> Option<Finding> {
-        let (blocks, sms) = (self.kernel.blocks(), u64::from(self.kernel.config.sms));
-        if self.is_saturated() || ratio(blocks, sms) > 0.8 {
-            return None;
+    /// What the kernel runs into as it is: the units that are saturated, or else what it waits for.
+    fn limits(&self, is_sound: bool) -> Vec<Finding> {
+        let saturated = [self.bandwidth(is_sound), self.saturated_unit(is_sound)];
+        if saturated.iter().any(Option::is_some) {
+            return saturated.into_iter().flatten().collect();
         }
-        let idle = format!("no work for {} of the {sms} SMs", sms - blocks);
-        let evidence = format!("A grid of {} has {idle}.", counted(blocks, "block"));
-        let advice =
-            format!("Launch at least {sms} blocks: use smaller ones, or give each less work.");
-        finding("too few blocks", evidence, &advice)
+        let wait = self.shallow_pipeline().or_else(|| self.congestion()).or_else(|| self.waiting());
+        wait.into_iter().collect()
     }
 
-    fn divergence(&self) -> Option<Finding> {
-        let (counters, warp_size) = (&self.kernel.stats.counters, self.kernel.config.warp_size);
-        let lanes = ratio(counters.thread_instructions, counters.warp_instructions);
-        // The missing lanes of a partial warp are not divergence's doing.
-        let loss = ratio(counters.threads_launched, counters.warps_launched) / lanes;
-        if loss < 1.5 || loss < self.speedup(WhatIf::IdealMemory) {
-            return None;
-        }
-        let evidence = format!(
-            "Only {lanes:.1} of {warp_size} lanes are active in the average instruction; {} \
-             of the branches split their warp.",
-            percent(ratio(counters.divergent_branches, counters.branches))
-        );
-        let advice = "Give a warp's threads the same path and trip count, by sorting or regrouping the work.";
-        finding("branch divergence", evidence, advice)
-    }
-
-    fn pipe(&self) -> Option<Finding> {
-        let (unit, share) = self.busiest;
-        let name = unit.name();
-        let verb = if unit == Unit::Issue { "are at {} of their" } else { "is at {} of its" };
-        let evidence = format!("The {name} {} peak.", verb.replace("{}", &percent(share)));
-        self.unit_finding(unit, evidence).filter(|_| self.is_saturated())
-    }
-
-    /// `None` for a unit outside the SMs.
-    fn unit_finding(&self, unit: Unit, evidence: String) -> Option<Finding> {
-        let cause = format!("the {}", unit.name());
-        let advice = match unit {
-            Unit::Dram | Unit::L2 | Unit::Interconnect => return None,
-            Unit::LoadStore => {
-                let advice = self.products.as_ref().map_or(
-                    "Keep values in registers, and use fewer, wider accesses such as float4.",
-                    tensor::fewer_operands,
-                );
-                return self.memory_finding(&cause, evidence, advice);
-            }
-            Unit::Issue => {
-                "Issue fewer instructions: unroll loops, and give each thread more elements."
-            }
-            TENSOR_PIPE => &tensor::faster_products(self.products.as_ref()?),
-            Unit::Pipe(kind) => kind.advice()?,
+    fn gain(&self, what_if: WhatIf) -> Gain {
+        let (speedup, basis) = match self.speedups.and_then(|run| run.outcome(what_if)) {
+            Some(&Ok(speedup)) => (speedup, Basis::Simulated),
+            _ if what_if.can_gain(self.kernel) => (self.estimate(what_if), Basis::Estimated),
+            _ => (1.0, Basis::Estimated),
         };
-        finding(&cause, evidence, advice)
+        Gain { speedup, basis, remedy: what_if.remedy() }
     }
 
-    fn barriers(&self) -> Option<Finding> {
-        let share = self.kernel.stall_share(Stall::Barrier);
-        // Warps at a barrier may only be waiting for another's loads.
-        let memory_gain = self.speedup(WhatIf::IdealMemory);
-        if self.is_saturated() || share < 0.3 || memory_gain * (1.0 - share).max(0.5) > 1.0 {
-            return None;
-        }
-        let evidence = format!("Warps spend {} of their time at barriers.", percent(share));
-        let advice = "Even out the work between barriers, use fewer of them, or use smaller blocks so that others can run meanwhile.";
-        finding("barriers", evidence, advice)
+    fn speedup(&self, what_if: WhatIf) -> f64 {
+        self.gain(what_if).speedup
     }
 
-    fn uneven_work(&self) -> Option<Finding> {
-        let kernel = self.kernel;
-        let used = ratio(kernel.blocks(), kernel.config.sms.into()).min(1.0);
-        let idle = 1.0 - kernel.active_share() / used;
-        if self.is_saturated()
-            || idle < 0.4
-            || self.block_turnaround().is_some()
-            || kernel.launches > 1
-        {
-            return None;
-        }
-        let evidence =
-            format!("The SMs that get blocks are empty for {} of the time.", percent(idle));
-        finding(
-            "uneven work among the SMs",
-            evidence,
-            "Split the work into more blocks of more even length.",
-        )
+    /// Over the whole GPU and the whole kernel.
+    fn is_saturated(&self) -> bool {
+        self.busiest.1 >= SATURATED || self.saturated_memory().is_some()
     }
 
-    fn block_turnaround(&self) -> Option<Finding> {
-        let kernel = self.kernel;
-        let allowed = f64::from(kernel.blocks_per_sm() * kernel.occupancy().warps_per_block);
-        let filled = kernel.resident_warps() * kernel.active_share() / allowed;
-        let lifetime = ratio(kernel.warp_cycles(), kernel.stats.counters.warps_launched);
-        let room = f64::from(kernel.config.sms * kernel.blocks_per_sm());
-        let refill = f64::from(kernel.config.dispatch_turnaround)
-            .max(room * kernel.config.dispatch_interval / 2.0);
-        if self.is_saturated() || kernel.fits_at_once() || filled > 0.5 || lifetime > refill {
-            return None;
+    fn feeds_tensor_cores(&self) -> bool {
+        let share = self.kernel.use_while_active(TENSOR_PIPE);
+        share >= SATURATED || share >= 0.5 && self.speedup(WhatIf::TwiceTheWarps) < CLEAR_GAIN
+    }
+
+    /// How near a unit comes to its peak: one of the SMs, while they hold a warp.
+    fn load(&self, unit: Unit) -> f64 {
+        match unit {
+            _ if memory::UNITS.contains(&unit) => self.kernel.stats.utilisation(unit),
+            _ => self.kernel.use_while_active(unit),
         }
-        let evidence = format!(
-            "A warp lasts only {}, so the SMs wait for new blocks and hold {} of the warps that fit.",
-            counted(lifetime as u64, "cycle"),
-            percent(filled)
-        );
-        finding(
-            "the rate at which blocks start",
-            evidence,
-            "Use larger blocks, or give each thread more elements.",
-        )
+    }
+
+    /// The highest load among some of the units.
+    fn highest_load(&self, is_wanted: impl Fn(Unit) -> bool) -> f64 {
+        Unit::all().filter(|&unit| is_wanted(unit)).map(|unit| self.load(unit)).fold(0.0, f64::max)
+    }
+
+    /// The most that ending a wait can gain, if it takes `share` of the time.
+    fn ending_wait(&self, share: f64, remedy: &'static str) -> Gain {
+        Gain::at_most(1.0 / (1.0 - share).max(self.highest_load(|_| true)), remedy)
+    }
+
+    /// Such as "no unit averages above 12% of its peak".
+    fn nothing_is_busy(&self) -> String {
+        format!("no unit averages above {} of its peak", percent(self.busiest.1.max(0.01)))
     }
 }

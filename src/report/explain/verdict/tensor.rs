@@ -1,11 +1,11 @@
 //! The rules for tensor cores, and for the pipelines of copies that feed them.
 
-use super::{Facts, Finding, SATURATED, SHALLOW_PIPELINE, finding};
+use super::{Facts, Finding, WORTH_NAMING};
 use crate::config::{BlockNeeds, Occupancy};
 use crate::program::Op;
 use crate::report::explain::accesses::Total;
 use crate::report::explain::copies::starts_copy;
-use crate::report::explain::products::{Products, TENSOR_PIPE};
+use crate::report::explain::products::Products;
 use crate::report::explain::profile::ratio;
 use crate::report::explain::what_if::WhatIf;
 use crate::report::explain::words::{percent, size};
@@ -13,8 +13,6 @@ use crate::stats::{Stall, Unit};
 
 /// The least share of their time that warps wait for the copies of a shallow pipeline.
 const COPY_WAIT: f64 = 0.1;
-/// Products overlap with copies and loads, so a what-if on one of them seldom gains all of `GAIN`.
-const OVERLAPPED_GAIN: f64 = 1.15;
 /// A loop with no more passes than this spends much of its time filling its pipeline.
 const FEW_PASSES: f64 = 8.0;
 
@@ -42,56 +40,38 @@ pub(super) fn fewer_operands(products: &Products) -> &'static str {
 }
 
 impl Facts<'_> {
-    /// The products of a grid that is too small may still saturate the SMs that it has.
-    pub(super) fn products_of_few_sms(&self) -> Option<Finding> {
-        self.products.as_ref().and(self.too_few_blocks())?;
-        let serves_products =
-            |(unit, _): &(Unit, f64)| [TENSOR_PIPE, Unit::LoadStore].contains(unit);
-        let (unit, _) = self.kernel.units().into_iter().find(serves_products)?;
-        let share = self.kernel.use_while_active(unit);
-        let evidence =
-            format!("In the SMs that get blocks, it is at {} of its peak.", percent(share));
-        self.unit_finding(unit, evidence).filter(|_| share >= SATURATED)
-    }
-
     /// For a kernel that saturates nothing, and whose warps mostly wait for the tensor pipe.
-    pub(super) fn bursts_of_products(&self, evidence: String) -> Option<Finding> {
+    pub(super) fn bursts_of_products(&self, evidence: &str) -> Option<Finding> {
         let (unit, share) = self.busiest;
-        if unit == Unit::LoadStore && self.speedup(WhatIf::TwiceTheAlus) < OVERLAPPED_GAIN {
+        if unit == Unit::LoadStore && self.speedup(WhatIf::TwiceTheAlus) < WORTH_NAMING {
             let evidence = format!(
                 "It is the busiest unit, at {} of its peak, and faster tensor cores would gain little.",
                 percent(share)
             );
-            return self.unit_finding(unit, evidence);
+            return self.unit_finding(unit, &evidence);
         }
         let mut advice = "Keep it fed between bursts: load the next fragments, start copies and do other arithmetic among the products.".to_owned();
         if let Some(gain) = self.products.as_ref()?.wgmma_gain() {
             advice += &format!(" Or use wgmma, whose peak is {gain:.1} times that of mma.");
         }
-        finding("the tensor pipe, in bursts", evidence, &advice)
+        let gain = self.gain(WhatIf::TwiceTheAlus);
+        Some(Finding::new("the tensor pipe, in bursts", evidence, gain, &advice))
     }
 
     pub(super) fn shallow_pipeline(&self) -> Option<Finding> {
-        let (kernel, gain) = (self.kernel, self.speedup(WhatIf::IdealMemory));
-        let Total { amount, place } = self.accesses.copy_waits()?;
+        let kernel = self.kernel;
+        let gain = self.ending_memory_waits();
+        let Total { amount, place, .. } = self.accesses.copy_waits()?;
         let share = ratio(amount, kernel.warp_cycles());
-        let fills_its_sms = kernel.units().into_iter().any(|(unit, _)| {
-            !matches!(unit, Unit::L2 | Unit::Dram) && kernel.use_while_active(unit) >= SATURATED
-        });
         // A wait for a load is the same stall, and stages would not shorten it.
         let loads = kernel.stall_share(Stall::LongScoreboard) - share;
-        if self.is_saturated()
-            || fills_its_sms
-            || share < COPY_WAIT.max(loads)
-            || gain < OVERLAPPED_GAIN
-        {
+        if share < COPY_WAIT.max(loads) || self.speedup(WhatIf::IdealMemory) < WORTH_NAMING {
             return None;
         }
         let evidence = format!(
-            "Warps spend {} of their time waiting for asynchronous copies, most at {place}, and no \
-             unit averages above {} of its peak.",
+            "Warps spend {} of their time waiting for asynchronous copies, most at {place}, and {}.",
             percent(share),
-            percent(self.busiest.1)
+            self.nothing_is_busy()
         );
         let room = match self.spare_shared_bytes() {
             0 => "Make them smaller, or an SM will hold fewer blocks.".into(),
@@ -105,7 +85,11 @@ impl Facts<'_> {
         if self.copy_passes() <= FEW_PASSES {
             advice += " No stage hides the first copies, and the loop is short, so also give each block more tiles.";
         }
-        finding(SHALLOW_PIPELINE, evidence, &advice)
+        let finding = Finding::new("a shallow pipeline of copies", &evidence, gain, &advice);
+        Some(
+            finding
+                .of_warps(". Copies in flight hide latency as more would, and take no registers."),
+        )
     }
 
     /// How often the most repeated copy runs: in a warp or, for a bulk copy, in a block.
