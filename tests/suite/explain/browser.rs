@@ -116,7 +116,7 @@ impl Browser {
 
     pub fn click(&mut self, selector: &str) {
         let scroll = "scrollIntoView({ block: 'center' })";
-        self.value::<()>(&format!("document.querySelector('{selector}').{scroll}"));
+        self.value::<()>(&format!("void document.querySelector('{selector}').{scroll}"));
         let [left, top, width, height] = self.bounds(selector);
         let middle = [left + width / 2.0, top + height / 2.0];
         self.drag(middle, middle);
