@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::options::{self, Out, Sampling, Sets, Threads};
+use super::options::{self, Out, Mode, Sets, Threads};
 use super::progress::Display;
 use super::save::save;
 use super::{Outcome, terminal};
@@ -51,7 +51,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["other", "versus"])]
     open: Option<String>,
     #[command(flatten)]
-    sampling: Sampling,
+    mode: Mode,
     #[command(flatten)]
     threads: Threads,
     /// Run the point only once, without the what-ifs
@@ -101,7 +101,7 @@ impl Args {
             return Err(Diagnostic::new("two kernels at most can be set side by side")
                 .help("give --kernel once or twice"));
         }
-        let overrides = self.sets.overrides(false, &self.sampling);
+        let overrides = self.sets.overrides(false, &self.mode);
         let kernel = self.kernel.first().map(String::as_str);
         let mut subjects =
             vec![Subject { path: &self.scenario, overrides: overrides.clone(), kernel }];

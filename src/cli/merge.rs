@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::options::{Out, Sampling, Sets};
+use super::options::{Mode, Out, Sets};
 use super::{Outcome, terminal, verdict};
 use crate::gpu::Simulator;
 
@@ -13,7 +13,7 @@ use crate::gpu::Simulator;
     warpsim run study.toml --shard 0/2\n  \
     warpsim run study.toml --shard 1/2\n  \
     warpsim merge study.toml\n\n\
-    The shards' own --set, --functional and --sample apply, unless one is given here.")]
+    The shards' own --set, --functional, --sample and --sanitize apply, unless one is given here.")]
 pub struct Args {
     /// The scenario file that the shards ran
     scenario: PathBuf,
@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "sample")]
     functional: bool,
     #[command(flatten)]
-    sampling: Sampling,
+    mode: Mode,
     /// Draw no plots
     #[arg(long)]
     no_plots: bool,
@@ -34,7 +34,7 @@ pub struct Args {
 pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     let folder = args.out.folder(&args.scenario);
     let shards = folder.shards()?;
-    let given = args.sets.overrides(args.functional, &args.sampling);
+    let given = args.sets.overrides(args.functional, &args.mode);
     let overrides = if given.arguments().is_empty() { shards.overrides() } else { given };
     let scenario = shards.scenario(simulator, &args.scenario, overrides)?;
     scenario.warnings().iter().for_each(terminal::warn);

@@ -31,17 +31,21 @@ pub struct Sets {
 }
 
 impl Sets {
-    pub fn overrides(&self, functional: bool, sampling: &Sampling) -> Overrides {
-        Overrides { sets: self.sets.clone(), functional, sample: sampling.sample }
+    pub fn overrides(&self, functional: bool, mode: &Mode) -> Overrides {
+        let Mode { sample, sanitize } = *mode;
+        Overrides { sets: self.sets.clone(), functional, sample, sanitize }
     }
 }
 
 #[derive(clap::Args)]
-pub struct Sampling {
+pub struct Mode {
     /// Time part of each large launch, and run the rest for its values, or skip it
     #[arg(long, value_name = "REST", ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(["values", "skip"]).map(sample_named))]
     pub sample: Option<Sample>,
+    /// Look for races, reads of unwritten memory, overruns and wrong masks
+    #[arg(long)]
+    pub sanitize: bool,
 }
 
 fn sample_named(name: String) -> Sample {

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::options::{self, Out, Sampling, Sets, Threads};
+use super::options::{self, Mode, Out, Sets, Threads};
 use super::progress::Display;
 use super::{Outcome, terminal, verdict};
 use crate::diagnostic::Diagnostic;
@@ -39,7 +39,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "sample")]
     functional: bool,
     #[command(flatten)]
-    sampling: Sampling,
+    mode: Mode,
     /// Check and count the points, and simulate none
     #[arg(long)]
     dry_run: bool,
@@ -66,7 +66,7 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
             .help("rename one, or run them apart with different --out"));
         }
         runs.push((
-            options::load(simulator, path, args.sets.overrides(args.functional, &args.sampling))?,
+            options::load(simulator, path, args.sets.overrides(args.functional, &args.mode))?,
             folder,
         ));
     }

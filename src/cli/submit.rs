@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Output, Stdio};
 use std::{env, fs, io};
 
-use super::options::{self, Out, Sampling, Sets};
+use super::options::{self, Mode, Out, Sets};
 use super::{Outcome, terminal};
 use crate::diagnostic::{Diagnostic, unwritable};
 use crate::gpu::Simulator;
@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "sample")]
     functional: bool,
     #[command(flatten)]
-    sampling: Sampling,
+    mode: Mode,
     /// Draw no plots
     #[arg(long)]
     no_plots: bool,
@@ -49,11 +49,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
-    let scenario = options::load(
-        simulator,
-        &args.scenario,
-        args.sets.overrides(args.functional, &args.sampling),
-    )?;
+    let scenario =
+        options::load(simulator, &args.scenario, args.sets.overrides(args.functional, &args.mode))?;
     let shards = args.shards.map_or(DEFAULT_SHARDS, |shards| shards as usize).min(scenario.len());
     let script = script(args, shards)?;
     if args.print {
@@ -97,7 +94,7 @@ fn script(args: &Args, shards: usize) -> Result<String, Diagnostic> {
     let program = quote(text(&program)?)?;
     let here = quote(text(&here)?)?;
     let logs = text(&logs)?;
-    let mut shared = args.sets.overrides(args.functional, &args.sampling).arguments();
+    let mut shared = args.sets.overrides(args.functional, &args.mode).arguments();
     shared.extend([format!("--out={}", text(&args.out.root)?), "--".into()]);
     shared.push(text(&args.scenario)?.to_owned());
     let shared = quote_all(&shared)?;

@@ -8,6 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::selection::Turn;
 use crate::diagnostic::{Diagnostic, unwritable};
+use crate::exec::Hazards;
 use crate::expr::Value;
 use crate::gpu::{Failure, Launch};
 use crate::program::plain_name;
@@ -37,6 +38,7 @@ pub struct Row<'a> {
     pub registers: Option<u32>,
     pub start_ns: f64,
     pub outcome: Result<&'a Stats, &'a Failure>,
+    pub hazards: Hazards,
 }
 
 #[derive(Default)]
@@ -61,6 +63,8 @@ pub struct Ledger {
     kernels: IndexMap<KernelId, Totals>,
     /// The digests of their PTX.
     modules: IndexSet<[u8; 32]>,
+    /// Of all the launches.
+    pub hazards: Hazards,
 }
 
 impl Ledger {
@@ -86,6 +90,7 @@ impl Ledger {
             begun: 0,
             kernels: IndexMap::new(),
             modules: IndexSet::new(),
+            hazards: Hazards::default(),
         })
     }
 
@@ -105,11 +110,16 @@ impl Ledger {
     }
 
     /// The row is on disk when this returns, whatever then becomes of the run.
-    pub fn add(&mut self, row: &Row<'_>) {
+    pub fn add(&mut self, row: Row<'_>) {
         let totals = &mut self.kernels[row.kernel];
         totals.add(row.outcome);
         let stats = row.outcome.ok();
-        let status = row.outcome.map_or_else(|failure| Status::of(failure.kind), |_| Status::Ok);
+        let (status, error) = match (row.outcome, row.hazards.summary()) {
+            (Err(failure), _) => (Status::of(failure.kind), failure.message.clone()),
+            (Ok(_), Some(hazards)) => (Status::Hazard, hazards),
+            (Ok(_), None) => (Status::Ok, String::new()),
+        };
+        self.hazards.merge(row.hazards);
         let mut cells: Vec<Value> = vec![
             row.turn.of_all.into(),
             row.process.into(),
@@ -123,7 +133,7 @@ impl Ledger {
         cells.push(row.registers.map_or(Value::Missing, |count| u64::from(count).into()));
         cells.push(row.start_ns.into());
         cells.extend(figures(stats, &self.metrics));
-        cells.push(row.outcome.err().map_or("", |failure| &failure.message).into());
+        cells.push(error.as_str().into());
         if let Ok(launches) = &mut self.launches
             && let Err(error) = launches.row(&cells).and_then(|()| launches.flush())
         {

@@ -16,6 +16,7 @@ use super::shim::Shim;
 use super::supervisor::{Ending, Supervisor};
 use super::{binary, server};
 use crate::diagnostic::{Diagnostic, Severity, unwritable};
+use crate::exec::Hazards;
 use crate::gpu::Simulator;
 use crate::program::{is_called, plain_name};
 use crate::report::Table;
@@ -42,6 +43,7 @@ pub struct Finished {
     /// As a shell would give it.
     pub status: u8,
     pub folder: PathBuf,
+    pub hazards: Hazards,
     /// The sums by kernel.
     pub kernels: Result<Table, Diagnostic>,
     /// The scenario that was captured.
@@ -154,6 +156,7 @@ fn finish(session: &Session, ending: Ending) -> Finished {
     Finished {
         status: ending.status,
         folder: session.folder.clone(),
+        hazards: std::mem::take(&mut ledger.hazards),
         kernels: ledger.close(),
         scenario: capture.map_or(Ok(None), Capture::finish),
     }

@@ -8,6 +8,7 @@ pub(super) const GRAIN: u64 = 16;
 const MOST_TRIED: usize = 64;
 
 /// A best-fit allocator. Each of its steps takes logarithmic time.
+#[derive(Clone)]
 pub struct Allocator {
     start: u64,
     /// The bytes of each block in use, by its address.

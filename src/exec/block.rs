@@ -89,7 +89,7 @@ pub struct BlockState {
 }
 
 impl Code {
-    fn party_size(&self) -> u32 {
+    pub(super) fn party_size(&self) -> u32 {
         self.config.warp_size.min(GROUP as u32)
     }
 

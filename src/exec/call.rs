@@ -38,6 +38,11 @@ pub(super) struct Thread {
 }
 
 impl Thread {
+    /// The number of the function that it runs.
+    pub fn function(&self) -> usize {
+        self.calls.last().map_or(0, |call| call.callee)
+    }
+
     pub fn span(&mut self, offset: u64, length: u64) -> Option<&mut [u8]> {
         let end = offset.checked_add(length).filter(|&end| end <= self.top.into())?;
         self.touch(end as u32)?;

@@ -13,7 +13,8 @@ use super::{BufferId, Device, WarpPaths, modifiers};
 use crate::arith::{AluKind, AluOp, Type};
 use crate::config::GpuConfig;
 use crate::program::{
-    ClusterOp, Entry, Inst, Lowered, Module, Op, Operand, Pc, Program, Reg, Space, Special,
+    ClusterOp, Entry, Inst, Lowered, Module, Op, Operand, Pc, Program, Provenance, Reg, Space,
+    Special,
 };
 
 /// A kernel, lowered and linked for one GPU.
@@ -28,9 +29,19 @@ pub struct Compiled {
     pub blocks_interact: OnceLock<bool>,
     /// The divergence state that every warp starts from.
     pub paths: Box<dyn WarpPaths>,
+    /// Traced when the sanitizer first asks.
+    pub provenance: OnceLock<Provenance>,
 }
 
 impl Compiled {
+    pub(super) fn provenance(&self) -> &Provenance {
+        self.provenance.get_or_init(|| {
+            let mut entries = self.module.entries.iter();
+            let entry = entries.position(|entry| entry.name == self.entry.name);
+            self.module.provenance(entry.expect("a kernel is an entry of its module"))
+        })
+    }
+
     /// The PTX line of an instruction, and its CUDA line when known.
     pub fn place(&self, pc: Pc) -> String {
         let Some(inst) = self.program.insts.get(pc as usize) else { return "the end".into() };

@@ -100,7 +100,12 @@ fn answer(
 }
 
 /// The lane that a shuffle reads, if it is in range. `bounds` packs a clamp and a segment mask.
-fn shuffle_source(kind: Collective, lane: usize, selector: usize, bounds: usize) -> Option<usize> {
+pub(super) fn shuffle_source(
+    kind: Collective,
+    lane: usize,
+    selector: usize,
+    bounds: usize,
+) -> Option<usize> {
     let (selector, clamp, segment) = (selector % GROUP, bounds % GROUP, (bounds >> 8) % GROUP);
     let limit = lane & segment | clamp & !segment;
     match kind {

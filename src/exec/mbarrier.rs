@@ -84,7 +84,7 @@ impl Mbarrier {
 }
 
 impl BlockState {
-    fn mbarrier_word(&self, offset: u32) -> u64 {
+    pub(super) fn mbarrier_word(&self, offset: u32) -> u64 {
         self.shared.get(offset as usize..offset as usize + 8).map_or(0, little_endian)
     }
 
@@ -134,7 +134,7 @@ fn name(code: &Code, offset: u32) -> String {
 }
 
 /// Whether the phase that a test asks about has ended.
-fn has_ended(word: u64, by_parity: bool, asked: u64) -> bool {
+pub(super) fn has_ended(word: u64, by_parity: bool, asked: u64) -> bool {
     word >> 63 != if by_parity { asked & 1 } else { asked >> 63 }
 }
 

@@ -111,7 +111,7 @@ impl WarpState<'_> {
         }
     }
 
-    fn named_members(&self, operation: &Operation, lane: usize) -> LaneMask {
+    pub(super) fn named_members(&self, operation: &Operation, lane: usize) -> LaneMask {
         let named =
             operation.inputs.last().map_or(!0, |&mask| self.registers.get(mask, lane) as u32);
         LaneMask::from(named) << (lane / GROUP * GROUP) | 1 << lane

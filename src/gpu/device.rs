@@ -10,7 +10,7 @@ use super::{BufferId, Failure, FailureKind, Gauges, Kernel, Launch, Sample, time
 use crate::config::GpuConfig;
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Crew, Machine, Threads};
-use crate::exec::{Code, Device, StackRoom};
+use crate::exec::{Code, Device, Hazards, Sanitizer, StackRoom};
 use crate::memory;
 use crate::program::{Module, plain_name};
 use crate::sm::DeviceMemory;
@@ -28,6 +28,8 @@ pub struct Options {
     pub max_cycles: Option<u64>,
     /// Times only part of each large launch.
     pub sample: Option<Sample>,
+    /// Looks for hazards in each launch.
+    pub(crate) sanitize: bool,
     pub(crate) threads: Threads,
     /// Where launches report their progress.
     pub(crate) gauges: Option<Gauges>,
@@ -55,6 +57,7 @@ pub struct Gpu {
     repeats: Repeats,
     grid_workspace: Option<BufferId>,
     output: Vec<u8>,
+    pub(crate) sanitizer: Option<Sanitizer>,
 }
 
 impl Gpu {
@@ -82,6 +85,7 @@ impl Gpu {
             repeats: Repeats::default(),
             grid_workspace: None,
             output: Vec::new(),
+            sanitizer: options.sanitize.then(Sanitizer::default),
         }
     }
 
@@ -205,10 +209,20 @@ impl Gpu {
 
         let (world, options) = (self.app.world_mut(), &self.options);
         let mut ready = Ready { world, code, kernel, plan: &plan, options };
-        let outcome = match options.sample {
-            _ if options.functional || launch.functional => ready.run_for_values(None),
-            Some(sample) => sample.run(&mut ready, launch, &mut self.repeats),
+        let mut time = |ready: &mut Ready<'_>| match options.sample {
+            Some(sample) => sample.run(ready, launch, &mut self.repeats),
             None => ready.time_whole(),
+        };
+        let outcome = match (&mut self.sanitizer, options.functional || launch.functional) {
+            (None, true) => ready.run_for_values(None),
+            (None, false) => time(&mut ready),
+            (Some(sanitizer), true) => ready.sanitize(sanitizer),
+            (Some(sanitizer), false) => {
+                let cut_short = ready.sanitize_on_trial(sanitizer);
+                time(&mut ready).inspect(|_| cut_short.iter().for_each(|why| sanitizer.hazards.remark(
+                    format!("the search for hazards, which runs the warps in another order, ended early: {why}"),
+                )))
+            }
         };
         let mut output = std::mem::take(&mut self.output);
         let printf_lost = self.device().output.drain_into(&mut output);
@@ -251,6 +265,11 @@ impl Gpu {
         if !self.options.functional {
             memory::start_cold(self.app.world_mut());
         }
+    }
+
+    /// What the launches have been found to risk since this was last called.
+    pub(crate) fn take_hazards(&mut self) -> Hazards {
+        self.sanitizer.as_mut().map(|own| std::mem::take(&mut own.hazards)).unwrap_or_default()
     }
 
     /// What the kernels have printed since this was last called, one that failed included.

@@ -7,8 +7,8 @@ use super::gauge::Gauge;
 use super::limits::{Elapsed, Limits, Verdict};
 use crate::engine::Cycle;
 use crate::exec::{
-    BlockState, BlockValues, ClusterValues, Code, Context, Device, DeviceView, Effect, Outcome,
-    Status, Touched, WarpState, WarpValues, find_deadlock,
+    BlockState, BlockValues, ClusterShadow, ClusterValues, Code, Context, Device, DeviceView,
+    Effect, Outcome, Search, Status, Touched, WarpState, WarpValues, Watch, find_deadlock,
 };
 use crate::program::Op;
 use crate::stats::{Counters, Stats};
@@ -22,6 +22,7 @@ struct Resident {
     cluster: ClusterValues,
     /// The instructions that each warp has run, which is the fewest cycles it could have taken.
     ages: Vec<u64>,
+    shadow: Option<ClusterShadow>,
 }
 
 impl Resident {
@@ -30,7 +31,7 @@ impl Resident {
         let block = |_| BlockValues { state: BlockState::default(), warps: warps().collect() };
         let size = code.geometry.blocks_per_cluster();
         let ages = vec![0; (size * code.warps_per_block()) as usize];
-        Self { cluster: ClusterValues((0..size).map(block).collect()), ages }
+        Self { cluster: ClusterValues((0..size).map(block).collect()), ages, shadow: None }
     }
 
     fn start(&mut self, code: &Code, cluster: u64) -> Outcome {
@@ -44,10 +45,12 @@ impl Resident {
     }
 }
 
-pub struct Runner<'a> {
+pub struct Runner<'a, 's> {
     code: &'a Code,
     device: &'a mut Device,
     census: Option<&'a mut Census>,
+    /// Looks for hazards as it goes.
+    pub search: Option<&'a mut Search<'s>>,
     touched: Touched,
     pub counters: Counters,
     /// What `%clock` reads: one cycle for each instruction, and the sleeps.
@@ -58,13 +61,14 @@ pub struct Runner<'a> {
     spare: Vec<Resident>,
 }
 
-impl<'a> Runner<'a> {
+impl<'a> Runner<'a, '_> {
     pub fn new(code: &'a Code, device: &'a mut Device, census: Option<&'a mut Census>) -> Self {
         let (touched, counters, spare) = Default::default();
         Self {
             code,
             device,
             census,
+            search: None,
             touched,
             counters,
             slept: 0,
@@ -99,6 +103,8 @@ impl<'a> Runner<'a> {
     fn start(&mut self, cluster: u64) -> Outcome<Resident> {
         let mut resident = self.spare.pop().unwrap_or_else(|| Resident::new(self.code));
         resident.start(self.code, cluster)?;
+        let spare = resident.shadow.take();
+        resident.shadow = self.search.as_mut().map(|search| search.start_cluster(cluster, spare));
         Ok(resident)
     }
 
@@ -123,6 +129,7 @@ impl<'a> Runner<'a> {
             if residents.is_empty() {
                 return Ok(Stats { counters: self.counters, functional: true, ..Stats::default() });
             }
+            self.search.iter_mut().for_each(|search| search.has_overlap |= residents.len() > 1);
             let issued_before = self.counters.warp_instructions;
             for resident in &mut residents {
                 self.run_cluster(resident).map_err(|failure| *failure)?;
@@ -174,7 +181,7 @@ impl<'a> Runner<'a> {
         self.oldest.max(self.counters.warp_instructions.saturating_add(to_come) / schedulers)
     }
 
-    fn run_cluster(&mut self, Resident { cluster, ages }: &mut Resident) -> Outcome {
+    fn run_cluster(&mut self, Resident { cluster, ages, shadow }: &mut Resident) -> Outcome {
         let warps = self.code.warps_per_block() as usize;
         for _ in 0..BLOCK_TURNS {
             let mut worth_another_turn = false;
@@ -182,12 +189,15 @@ impl<'a> Runner<'a> {
                 for (number, age) in ages.iter_mut().enumerate() {
                     let BlockValues { state, warps } = &mut cluster.0[rank];
                     let before = self.counters.warp_instructions;
-                    let spun = self.run_warp(warps[number].state(), state)?;
+                    let spun = self.run_warp(warps[number].state(), state, shadow)?;
                     let ran = self.counters.warp_instructions - before;
                     *age += ran;
                     self.oldest = self.oldest.max(*age);
                     worth_another_turn |= ran > 0 && ran < WARP_TURN && !spun;
                     worth_another_turn |= std::mem::take(&mut state.has_ended_phase);
+                    if let (Some(search), Some(shadow)) = (&mut self.search, &mut *shadow) {
+                        Watch { search, cluster: shadow }.pass_on(cluster, rank, self.device);
+                    }
                     cluster.pass_on(rank, self.code)?;
                 }
             }
@@ -199,8 +209,15 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs a warp for one turn, or until it has something to send. Says whether it spins.
-    fn run_warp(&mut self, mut warp: WarpState<'_>, block: &mut BlockState) -> Outcome<bool> {
-        let Self { code, counters, census, .. } = self;
+    fn run_warp(
+        &mut self,
+        mut warp: WarpState<'_>,
+        block: &mut BlockState,
+        shadow: &mut Option<ClusterShadow>,
+    ) -> Outcome<bool> {
+        let Self { code, counters, census, search, .. } = self;
+        let watched = search.as_deref_mut().zip(shadow.as_mut());
+        let mut watch = watched.map(|(search, cluster)| Watch { search, cluster });
         let mut cx = Context {
             code,
             device: DeviceView::Whole(self.device),
@@ -224,7 +241,11 @@ impl<'a> Runner<'a> {
             if let Some(census) = census {
                 census.count_run(first, instructions, lanes);
             }
-            match warp.step(&mut cx)? {
+            let effect = match &mut watch {
+                Some(watch) => watch.step(&mut warp, &mut cx),
+                None => warp.step(&mut cx),
+            };
+            match effect? {
                 Effect::Memory if cx.block.outbox.is_empty() => {
                     let op = &code.kernel.program.insts[pc as usize].op;
                     if matches!(op, Op::Atomic(..)) {

@@ -72,6 +72,7 @@ impl Kernel {
             program,
             registers: registers.unwrap_or(lowered.registers),
             lowered,
+            provenance: Default::default(),
         };
         Ok(Self { compiled: Arc::new(compiled), registers_are_estimated: registers.is_none() })
     }

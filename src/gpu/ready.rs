@@ -9,7 +9,7 @@ use super::gauge::{Activity, Gauge};
 use super::launch::Plan;
 use super::survey::{Survey, can_be_sampled};
 use super::{Failure, Kernel, Options, functional, timed};
-use crate::exec::{Code, Device};
+use crate::exec::{Code, Device, Sanitizer, Search};
 use crate::sm::{DeviceMemory, KernelLaunch};
 use crate::stats::Stats;
 
@@ -49,6 +49,27 @@ impl<'a> Ready<'a> {
         let mut stats = runner.run(self.plan.most_resident, self.options.max_cycles, gauge)?;
         self.complete(&mut stats);
         Ok(stats)
+    }
+
+    /// Runs it for its values, and looks for hazards on the way.
+    pub fn sanitize(&mut self, sanitizer: &mut Sanitizer) -> Result<Stats, Failure> {
+        let gauge = self.gauge(Activity::Values);
+        let mut search = Search::new(&self.code, sanitizer);
+        let mut runner = functional::Runner::new(&self.code, device_of(self.world), None);
+        runner.search = Some(&mut search);
+        let outcome = runner.run(self.plan.most_resident, self.options.max_cycles, gauge);
+        search.finish();
+        let mut stats = outcome?;
+        self.complete(&mut stats);
+        Ok(stats)
+    }
+
+    /// The same, ahead of a timed run, which finds the device as it was. Says why it ended early.
+    pub fn sanitize_on_trial(&mut self, sanitizer: &mut Sanitizer) -> Option<Failure> {
+        self.device().set_checkpoint();
+        let outcome = self.sanitize(sanitizer);
+        self.device().roll_back();
+        outcome.err()
     }
 
     pub fn time_whole(&mut self) -> Result<Stats, Failure> {

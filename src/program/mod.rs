@@ -18,6 +18,7 @@ mod modifier;
 mod module;
 mod names;
 mod op;
+mod provenance;
 #[cfg(test)]
 mod samples;
 mod storage;
@@ -34,4 +35,5 @@ pub use modifier::{Change, Modifier};
 pub use module::*;
 pub use names::{demangled, is_called, plain_name, split_parameters};
 pub use op::*;
+pub use provenance::{Aim, Declared, Provenance};
 pub use texture::*;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Routine;
 use super::decode::{self, Code};
 use super::names::Names;
+use super::{Provenance, Routine};
 use crate::arith::Type;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::ptx;
@@ -120,6 +120,10 @@ impl Module {
     /// The index of the variable with this name, mangled or not.
     pub(crate) fn find_variable(&self, name: &str) -> Result<usize, Diagnostic> {
         self.variable_names.find(name, &self.source)
+    }
+
+    pub(crate) fn provenance(&self, entry: usize) -> Provenance {
+        self.code.provenance(entry)
     }
 
     /// The kernel as written, an instruction for each of the PTX's; or every line it cannot run.

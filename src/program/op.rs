@@ -137,8 +137,9 @@ pub struct Access {
     pub ordered: bool,
     /// The scope of the fence that goes before it, if it is a release.
     pub releases: Option<Scope>,
-    /// Whether it acquires from beyond its block, so that L1 may then hold nothing.
-    pub acquires: bool,
+    /// Its scope, if it is an acquire.
+    pub acquires: Option<Scope>,
+    pub is_volatile: bool,
     /// `.nc`: nothing writes it during the kernel.
     pub read_only: bool,
     /// An atomic that the lanes combine into one update before it leaves the SM.
@@ -156,7 +157,8 @@ impl Access {
             cache: Caching::AllLevels,
             ordered: false,
             releases: None,
-            acquires: false,
+            acquires: None,
+            is_volatile: false,
             read_only: false,
             combined: false,
         }
@@ -164,6 +166,15 @@ impl Access {
 
     pub fn bytes(&self) -> u32 {
         self.ty.bytes() * u32::from(self.elements)
+    }
+
+    pub fn pointer(&self) -> Pointer {
+        Pointer { space: self.space, offset: self.offset }
+    }
+
+    /// Whether it acquires from beyond its block, so that L1 may then hold nothing.
+    pub fn empties_l1(&self) -> bool {
+        self.acquires.is_some_and(|scope| scope != Scope::Block)
     }
 }
 

@@ -10,6 +10,7 @@ use super::record::{Packed, Record, Status, StepRecord};
 use super::skipped::Skipped;
 use super::{arguments, dirty, emptiness, spills};
 use crate::diagnostic::Diagnostic;
+use crate::exec::Hazards;
 use crate::expr::{Scope, Value};
 use crate::gpu::{Failure, FailureKind};
 use crate::program::plain_name;
@@ -30,6 +31,7 @@ pub struct Execution<'a> {
     /// The lines whose stray loads have been warned of.
     stray_lines: BTreeSet<String>,
     skipped: Skipped,
+    hazards: Hazards,
 }
 
 /// What a step inherits from the loops around it.
@@ -46,13 +48,38 @@ impl<'a> Execution<'a> {
         let warnings = of_nvcc.into_iter().cloned().chain(spills::warnings(job, compiled));
         let record = Record { warnings: warnings.collect(), ..Record::default() };
         let totals = Stats::default();
-        let (stray_lines, skipped) = Default::default();
-        let mut execution =
-            Self { job, compiled, record, totals, profile, passes: 0, stray_lines, skipped };
+        let (stray_lines, skipped, hazards) = Default::default();
+        let mut execution = Self {
+            job,
+            compiled,
+            record,
+            totals,
+            profile,
+            passes: 0,
+            stray_lines,
+            skipped,
+            hazards,
+        };
         if let Err(failure) = execution.run_to_end() {
             execution.record.fail(failure);
         }
+        execution.report_hazards();
         execution
+    }
+
+    /// A hazard is the likely cause of a mismatch, and so goes before it. A failure keeps its status.
+    fn report_hazards(&mut self) {
+        let Record { status, error, warnings, .. } = &mut self.record;
+        warnings.extend(self.hazards.warnings().map(ToString::to_string));
+        let Some(hazards) = self.hazards.summary() else { return };
+        *error = match status {
+            Status::Ok => hazards,
+            Status::Mismatch => format!("{hazards}{}{error}", Hazards::SEPARATOR),
+            _ => format!("{error}{}{hazards}", Hazards::SEPARATOR),
+        };
+        if status.ran_to_end() {
+            *status = Status::Hazard;
+        }
     }
 
     fn run_to_end(&mut self) -> Result<(), Failure> {
@@ -155,6 +182,7 @@ impl<'a> Execution<'a> {
                 let stats = memory.gpu.launch(kernel, &launch);
                 self.keep_output(&memory.gpu.take_output());
                 self.warn_of_strays(memory.gpu.device().take_stray_loads());
+                self.hazards.merge(memory.gpu.take_hazards());
                 let stats = stats?;
                 self.skipped.note(step, &stats);
                 if !warmup {

@@ -91,6 +91,7 @@ impl<'s> Job<'s> {
         let options = Options {
             functional: scenario.overrides.functional,
             sample: scenario.overrides.sample,
+            sanitize: scenario.overrides.sanitize,
             seed: point.seed().map_err(Input::Gpu.blame())?,
             max_cycles: point.count(MAX_CYCLES).map_err(Input::Gpu.blame())?,
             ..Options::default()
@@ -121,6 +122,9 @@ impl<'s> Job<'s> {
         let mut text = format!("{functional} {seed} {max_cycles:?} {}", point.workload.canonical);
         let mut add = |part: &dyn std::fmt::Debug| write!(text, " {part:?}").unwrap_or_default();
         self.options.sample.iter().for_each(|sample| add(sample));
+        if self.options.sanitize {
+            add(&"sanitize");
+        }
         self.config.settings().for_each(|(key, value)| add(&(key.name, value)));
         for name in point.names() {
             add(&(name, point.value(name)?, point.is_real_name(name)));

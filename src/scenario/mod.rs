@@ -87,6 +87,8 @@ pub struct Overrides {
     pub(crate) functional: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) sample: Option<Sample>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) sanitize: bool,
 }
 
 impl Overrides {
@@ -111,6 +113,13 @@ impl Overrides {
         self
     }
 
+    /// Looks for races and other hazards, as `--sanitize` does.
+    #[must_use]
+    pub fn sanitize(mut self) -> Self {
+        self.sanitize = true;
+        self
+    }
+
     /// Whether the buffers may lack values, and so are not checked, read or saved.
     pub(crate) fn skips_values(&self) -> bool {
         self.sample == Some(Sample::Skip) && !self.functional
@@ -120,7 +129,9 @@ impl Overrides {
     pub(crate) fn arguments(&self) -> Vec<String> {
         let sets = self.sets.iter().map(|set| format!("--set={set}"));
         let sample = self.sample.map(|sample| format!("--sample={sample}"));
-        sets.chain(self.functional.then(|| "--functional".to_owned())).chain(sample).collect()
+        let flags = [(self.functional, "--functional"), (self.sanitize, "--sanitize")];
+        let flags = flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned());
+        sets.chain(flags).chain(sample).collect()
     }
 }
 

@@ -15,6 +15,7 @@ use super::record::Status;
 use crate::config::{Domain, GpuConfig, Key, SCALE, Setting};
 use crate::data::{Element, Npy, Tolerance};
 use crate::diagnostic::Diagnostic;
+use crate::exec::Hazards;
 use crate::expr::{Scope, Value};
 
 pub const DEFAULT_SEED: u64 = 1;
@@ -84,6 +85,12 @@ impl<'s> Point<'s> {
     /// A line that says which point failed, and how.
     pub fn failure(&self, status: Status, error: &str) -> String {
         let number = self.number().unwrap_or_default();
+        let mut error = error.to_owned();
+        if self.scenario.overrides.sanitize {
+            error = error.replace(Hazards::SEPARATOR, "\n    ");
+        } else if status == Status::Mismatch {
+            error += "; `--sanitize` looks for races and reads of unwritten memory";
+        }
         match self.describe() {
             axes if axes.is_empty() => format!("point {number}: {status}: {error}"),
             axes => format!("point {number} ({axes}): {status}: {error}"),

@@ -26,6 +26,8 @@ pub enum Status {
     Timeout,
     /// It could not be launched.
     Invalid,
+    /// It ran to the end, but `--sanitize` found a mistake that may give wrong values on a card.
+    Hazard,
 }
 
 impl Status {
@@ -40,7 +42,7 @@ impl Status {
 
     /// Whether every step ran, so that there are figures.
     pub(crate) fn ran_to_end(self) -> bool {
-        matches!(self, Self::Ok | Self::Mismatch)
+        matches!(self, Self::Ok | Self::Mismatch | Self::Hazard)
     }
 }
 

@@ -143,10 +143,10 @@ pub fn costs(code: &Code) -> Vec<Cost> {
             ends_in_l1: config.ideal_memory
                 || config.ideal_global_atomics && matches!(inst.op, Op::Atomic(..)),
             is_ordered: leaves_sm && access.is_some_and(|access| access.ordered),
-            acquires: access.is_some_and(|access| access.acquires)
+            acquires: access.is_some_and(|access| access.empties_l1())
                 || inst.op == Op::Barrier(BarrierKind::ClusterWait),
             drains: match inst.op {
-                _ if before.and_then(access_of).is_some_and(|before| before.acquires) => true,
+                _ if before.and_then(access_of).is_some_and(|before| before.empties_l1()) => true,
                 Op::Fence(scope) => scope != Scope::Block,
                 Op::Store(access) | Op::Atomic(_, access) => {
                     access.releases.is_some_and(|scope| scope != Scope::Block)

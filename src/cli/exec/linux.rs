@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use super::Args;
+use crate::cli::options::Mode;
 use crate::cli::progress::Display;
 use crate::cli::{Outcome, terminal};
 use crate::cuda::{Finished, Program, Selection};
@@ -28,8 +29,9 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     let nvcc_flags = shlex::split(&args.nvcc.join(" "))
         .ok_or_else(|| Diagnostic::new("a quote is not closed in `--nvcc`"))?;
     let display = Display::beside_program();
+    let Mode { sample, sanitize } = args.mode;
     let mut options =
-        Options { functional: args.functional, sample: args.sampling.sample, ..Options::default() };
+        Options { functional: args.functional, sample, sanitize, ..Options::default() };
     args.threads.workforce(None, &display).shift(1, simulator).equip(&mut options);
     let program = Program {
         path: args.command[0].clone().into(),
@@ -51,11 +53,15 @@ pub fn run(args: &Args, simulator: &Simulator) -> Outcome {
     })?;
     drop(display);
     let are_written = report(&finished).inspect_err(terminal::error).is_ok();
-    Ok(ExitCode::from(if are_written { finished.status } else { finished.status.max(1) }))
+    let is_sound = are_written && finished.hazards.errors().next().is_none();
+    Ok(ExitCode::from(if is_sound { finished.status } else { finished.status.max(1) }))
 }
 
 fn report(finished: &Finished) -> Result<(), Diagnostic> {
-    let Finished { folder, kernels, scenario, .. } = finished.clone();
+    let Finished { folder, kernels, scenario, hazards, .. } = finished.clone();
+    let message = |hazard| Diagnostic::new(ToString::to_string(hazard)).context("warpsim");
+    hazards.errors().for_each(|hazard| terminal::error(&message(hazard)));
+    hazards.warnings().for_each(|hazard| terminal::warn(&message(hazard)));
     match kernels? {
         kernels if kernels.rows.is_empty() => {
             terminal::note("warpsim: there are no launches to report")

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 #[cfg(target_os = "linux")]
 pub use self::linux::run;
-use super::options::{Sampling, Threads};
+use super::options::{Mode, Threads};
 
 /// Run a whole CUDA program against the model, and time its launches
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ use super::options::{Sampling, Threads};
     warpsim exec app.cu\n  \
     warpsim exec --gpu h100 --time-kernel matmul --time-first 2 -- ./app input.dat\n  \
     warpsim exec --capture captured -- python tune.py\n\n\
-    The program keeps stdout. Exit status: the program's, or 2 if it is refused.")]
+    The program keeps stdout. Exit status: the program's; 1 if that is 0 and there is a hazard; 2 if it is refused.")]
 pub struct Args {
     /// A preset or a GPU file
     #[arg(long, default_value = "a100")]
@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["time_kernel", "time_launches", "time_first", "sample"])]
     functional: bool,
     #[command(flatten)]
-    sampling: Sampling,
+    mode: Mode,
     #[command(flatten)]
     threads: Threads,
     /// Time only this kernel, and any other that is named; the rest run for their values

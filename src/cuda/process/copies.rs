@@ -5,7 +5,7 @@ use super::memory::DEVICE_START;
 use super::{Kind, Process};
 use crate::cuda::capture::Event;
 use crate::cuda::error::{Answer, Error};
-use crate::exec::BufferId;
+use crate::exec::{BufferId, Device};
 
 /// The most that is held on its way from one place to another.
 const PIECE_BYTES: u64 = 1 << 20;
@@ -153,6 +153,10 @@ impl Process {
         // Zeros that are only read take none of the host's memory.
         if target != bytes {
             target.copy_from_slice(bytes);
+        }
+        if let Some(sanitizer) = &mut self.gpu.sanitizer {
+            let address = Device::address(buffer) + offset as u64;
+            sanitizer.fresh.write(address..address + bytes.len() as u64);
         }
         self.record(Event::Written { buffer, offset, bytes: bytes.len() });
         Ok(())

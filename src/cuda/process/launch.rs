@@ -57,8 +57,10 @@ impl Process {
             Err(refusal) => (Err(invalid(&refusal.why)), Err(self.report(refusal))),
         };
         let (process, outcome) = (self.number, outcome.as_ref());
-        let row = Row { turn, process, kernel, launch: &launch, registers, start_ns, outcome };
-        locked(&self.session.ledger).add(&row);
+        let hazards = self.gpu.take_hazards();
+        let row =
+            Row { turn, process, kernel, launch: &launch, registers, start_ns, outcome, hazards };
+        locked(&self.session.ledger).add(row);
 
         if self.session.is_blocking {
             self.synchronise()?;

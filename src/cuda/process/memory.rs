@@ -180,6 +180,12 @@ impl Process {
             owner,
         };
         self.memory.allocations.insert(mapping.address, allocation);
+        // The host's writes to any other kind are not seen.
+        if let (Some(sanitizer), Kind::Device, Owner::Program) =
+            (&mut self.gpu.sanitizer, kind, owner)
+        {
+            sanitizer.fresh.add(mapping.address, bytes);
+        }
         self.record(Event::Allocated { buffer, name, bytes, mapping });
         Ok(allocation)
     }
@@ -218,6 +224,7 @@ impl Process {
         self.memory.allocations.remove(&address);
         self.memory.release(kind, physical);
         self.gpu.device().free(buffer);
+        self.gpu.sanitizer.iter_mut().for_each(|sanitizer| sanitizer.fresh.remove(address));
         match kind {
             Kind::Device => self.memory.dead_ranges.push_back(address),
             Kind::Managed | Kind::Pinned => self.host.unmap(address, mapped_bytes(bytes))?,

@@ -9,7 +9,7 @@ use super::transfer::transfer;
 use super::{DeferredAccess, WIDEST};
 use crate::exec::code::Operation;
 use crate::exec::message::Content;
-use crate::exec::registers::Input;
+use crate::exec::registers::{Input, Place};
 use crate::exec::warp::Outcome;
 use crate::exec::{Cause, Context, Failure, LaneMask, USUAL_SLACK, WarpState, lanes_of};
 use crate::program::{Access, Op, Space, plain_name};
@@ -205,6 +205,15 @@ impl WarpState<'_> {
         }
     }
 
+    /// How many of its `bytes` a lane's `cp.async` reads. The rest are zeros.
+    pub(in crate::exec) fn bytes_to_copy(&self, length: Input, bytes: usize, lane: usize) -> usize {
+        let is_flag = matches!(length, Input::Not(_) | Input::Reg(Place::Pred(_)));
+        match self.registers.get(length, lane) as u32 as usize {
+            ignore if is_flag => bytes * (1 - ignore),
+            wanted => wanted.min(bytes),
+        }
+    }
+
     pub(super) fn copy_async(
         &mut self,
         operation: &Operation,
@@ -220,14 +229,7 @@ impl WarpState<'_> {
         self.settle_ahead_of(Space::Global, from, from_offset, lanes, cx);
         let bytes = usize::from(bytes);
         for lane in lanes_of(lanes) {
-            let is_flag = matches!(
-                length,
-                Input::Not(_) | Input::Reg(crate::exec::registers::Place::Pred(_))
-            );
-            let wanted = match self.registers.get(length, lane) as u32 as usize {
-                ignore if is_flag => bytes * (1 - ignore),
-                wanted => wanted.min(bytes),
-            };
+            let wanted = self.bytes_to_copy(length, bytes, lane);
             let mut data = [0; WIDEST];
             let from = self.address(Space::Global, from, from_offset, lane);
             let source = Request {

@@ -77,8 +77,8 @@ impl WarpState<'_> {
             _ => return false,
         };
         let (touched, bytes) = (&mut *cx.touched, u64::from(access.bytes()));
-        let survey =
-            survey(self.registers, operation.inputs[0], access, lanes, &mut touched.addresses);
+        let pointer = (access.pointer(), operation.inputs[0]);
+        let survey = survey(self.registers, pointer, access.bytes(), lanes, &mut touched.addresses);
         let place = resolve(access.space, survey.lowest);
         if survey.bits & (bytes - 1) != 0 || is_store && is_read_only(place.0) {
             return false;

@@ -16,6 +16,7 @@ use std::ops::Range;
 pub(super) use by_lane::{Intent, Request};
 pub use deferred::DeferredAccess;
 pub use ordered::OrderedAccesses;
+pub(super) use pattern::survey;
 use pattern::{HALF, Pattern};
 pub(super) use spaces::resolve;
 

@@ -7,7 +7,7 @@ use multiversion::multiversion;
 use super::spaces::address_bits;
 use crate::exec::LaneMask;
 use crate::exec::registers::{GROUP, Input, Place, Registers};
-use crate::program::Access;
+use crate::program::Pointer;
 
 /// Half a row, which is a row of a 16 x 16 block.
 pub const HALF: usize = GROUP / 2;
@@ -36,20 +36,20 @@ pub struct Survey {
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2"))]
 pub fn survey(
     registers: &Registers,
-    base: Input,
-    access: &Access,
+    (at, base): (Pointer, Input),
+    bytes: u32,
     lanes: LaneMask,
     addresses: &mut [[u64; GROUP]; 2],
 ) -> Survey {
-    let (keep, step) = (address_bits(access.space, base), access.bytes().ilog2());
+    let (keep, step) = (address_bits(at.space, base), bytes.ilog2());
     if lanes == LaneMask::from(u32::MAX) {
         let row = &mut addresses[0];
         read_bases(registers, base, 0, row);
-        row.iter_mut().for_each(|own| *own = own.wrapping_add_signed(access.offset) & keep);
+        row.iter_mut().for_each(|own| *own = own.wrapping_add_signed(at.offset) & keep);
         return survey_full_row(row, step);
     }
     let first_lane = lanes.trailing_zeros();
-    let first = registers.get(base, first_lane as usize).wrapping_add_signed(access.offset) & keep;
+    let first = registers.get(base, first_lane as usize).wrapping_add_signed(at.offset) & keep;
     let (mut lowest, mut highest, mut bits, mut off_line) = (first, first, 0, 0);
     for (group, addresses) in addresses.iter_mut().enumerate() {
         let active = lanes >> (group * GROUP) & 0xffff_ffff;
@@ -61,7 +61,7 @@ pub fn survey(
             first.wrapping_add(((group * GROUP) as u64).wrapping_sub(first_lane.into()) << step);
         for (lane, address) in addresses.iter_mut().enumerate() {
             let is_active = active & 1 << lane != 0;
-            let own = address.wrapping_add_signed(access.offset) & keep;
+            let own = address.wrapping_add_signed(at.offset) & keep;
             off_line |=
                 if is_active { own ^ origin.wrapping_add((lane as u64) << step) } else { 0 };
             *address = if is_active { own } else { first };

@@ -17,7 +17,7 @@ use super::message::{Content, Delivery};
 use super::registers::Input;
 use super::{Context, LaneMask, Message, Outcome, Outgoing, WarpState, lanes_of};
 use crate::arith::{AtomicKind, Type, atomic_update};
-use crate::program::{BulkCopy, BulkOp, Pointer, Route, Space};
+use crate::program::{BulkCopy, BulkOp, Pc, Pointer, Route, Space};
 
 /// Addresses and sizes are multiples of this.
 const CHUNK_BYTES: usize = 16;
@@ -36,6 +36,19 @@ pub struct Transfer {
     pub spans: Vec<Range<u64>>,
     /// For when its bytes have come.
     pub messages: Vec<Message>,
+    pub(super) pc: Pc,
+    pub(super) lane: usize,
+    /// Where it reads its block's shared memory, if it does.
+    pub(super) shared_source: Option<u32>,
+    /// From the addresses of `spans` to those that the kernel sees.
+    rebase: u64,
+}
+
+impl Transfer {
+    pub(super) fn global_rows(&self) -> impl Iterator<Item = Range<u64>> {
+        let seen = |physical: u64| physical.wrapping_add(self.rebase);
+        self.spans.iter().map(move |span| seen(span.start)..seen(span.end))
+    }
 }
 
 /// Copies `source` over `target`, or combines the two.
@@ -158,15 +171,18 @@ impl WarpState<'_> {
         let target = matches!(copy.route, Route::Load | Route::Across)
             .then(|| self.shared_place(target, cx))
             .transpose()?;
-        let mut bytes = match copy.route {
-            Route::Load => tile.blank(),
-            Route::Prefetch => Vec::new(),
-            Route::Store | Route::Across => {
-                self.read_tile(&tile, (copy.from, inputs[1]), lane, cx)?
-            }
+        let source = self.request((copy.from, inputs[1]), lane, tile.room(), Intent::Read);
+        let shared_source = matches!(copy.route, Route::Store | Route::Across)
+            .then(|| self.own_offset(source, "starts a bulk copy from memory", cx))
+            .transpose()?;
+        let mut bytes = match shared_source {
+            Some(offset) => tile.read(&cx.block.shared, offset),
+            None if copy.route == Route::Load => tile.blank(),
+            None => Vec::new(),
         };
 
         let mut spans = Vec::new();
+        let mut rebase = 0;
         for Row { address, within } in tile.rows().filter(|_| copy.route != Route::Across) {
             let intent = if copy.route == Route::Store { Intent::Write } else { Intent::Read };
             let request = Request::new(lane, Space::Global, address, within.len(), intent);
@@ -177,7 +193,10 @@ impl WarpState<'_> {
                 Route::Across | Route::Prefetch => {}
             });
             match start {
-                Ok(start) => spans.push(start..start + request.bytes as u64),
+                Ok(start) => {
+                    spans.push(start..start + request.bytes as u64);
+                    rebase = address.wrapping_sub(start);
+                }
                 Err(fault) if copy.route != Route::Prefetch => return Err(fault),
                 Err(_) => {}
             }
@@ -204,25 +223,12 @@ impl WarpState<'_> {
             bytes: tile.bytes(),
             spans,
             messages,
+            pc: self.control.pc(),
+            lane,
+            shared_source,
+            rebase,
         }));
         Ok(())
-    }
-
-    /// The bytes of a tile in the block's shared memory, with its swizzle undone.
-    fn read_tile(
-        &mut self,
-        tile: &Tile,
-        from: (Pointer, Input),
-        lane: usize,
-        cx: &mut Context<'_>,
-    ) -> Outcome<Vec<u8>> {
-        let request = self.request(from, lane, tile.room(), Intent::Read);
-        let offset = self.own_offset(request, "starts a bulk copy from memory", cx)?;
-        let mut bytes = tile.blank();
-        for (at, chunk) in swizzled_chunks(offset, bytes.len(), tile.swizzle_bytes()) {
-            bytes[chunk.clone()].copy_from_slice(&cx.block.shared[at as usize..][..chunk.len()]);
-        }
-        Ok(bytes)
     }
 
     /// A bit for each rank that a multicast goes to.

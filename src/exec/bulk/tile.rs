@@ -109,6 +109,15 @@ impl Tile {
         fill.to_le_bytes().repeat(self.bytes() as usize / 2)
     }
 
+    /// Its bytes at `offset` of shared memory, with its swizzle undone.
+    pub fn read(&self, shared: &[u8], offset: u32) -> Vec<u8> {
+        let mut bytes = self.blank();
+        for (at, chunk) in swizzled_chunks(offset, bytes.len(), self.swizzle_bytes()) {
+            bytes[chunk.clone()].copy_from_slice(&shared[at as usize..][..chunk.len()]);
+        }
+        bytes
+    }
+
     /// Takes a row from global memory. A map of tf32 rounds to that, to nearest even.
     pub fn load(&self, row: &mut [u8], global: &[u8]) {
         row.copy_from_slice(global);

@@ -10,8 +10,8 @@ use super::access::{Intent, put_little_endian};
 use super::code::{Operation, coordinates};
 use super::message::{Content, Delivery};
 use super::{Context, Geometry, LaneMask, Outcome, WarpState, lanes_of};
+use crate::program::ClusterOp;
 use crate::program::address::{SHARED_WINDOW, WINDOW_BYTES};
-use crate::program::{ClusterOp, Pointer};
 
 /// Above these bits, a shared address has 0 for the block that uses it, or else a rank plus 1.
 const OFFSET_BITS: u32 = 24;
@@ -94,10 +94,13 @@ impl WarpState<'_> {
                     let mut bytes = vec![0; access.bytes() as usize];
                     let elements = bytes.chunks_exact_mut(access.ty.bytes() as usize);
                     elements.zip(2..).for_each(|(bytes, at)| put_little_endian(bytes, input(at)));
-                    let target = Pointer { space: access.space, offset: access.offset };
                     let size = (bytes.len(), bytes.len());
-                    let request =
-                        self.request((target, operation.inputs[0]), lane, size, Intent::Write);
+                    let request = self.request(
+                        (access.pointer(), operation.inputs[0]),
+                        lane,
+                        size,
+                        Intent::Write,
+                    );
                     let to = self.shared_place(request, cx)?;
                     let barrier =
                         self.barrier_beside(to, (barrier, operation.inputs[1]), lane, cx)?;

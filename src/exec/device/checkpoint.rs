@@ -7,11 +7,12 @@ use foldhash::fast::FixedState;
 
 use super::strays::StrayLoads;
 use super::{BufferId, Device};
+use crate::exec::allocator::Allocator;
 use crate::exec::output::Output;
 
 const PAGE_BYTES: usize = 4096;
 
-/// The device as it was, bar its heap.
+/// The device as it was.
 pub(super) struct Checkpoint {
     /// Which of each buffer's pages have been copied.
     copied: HashMap<BufferId, FixedBitSet, FixedState>,
@@ -19,6 +20,7 @@ pub(super) struct Checkpoint {
     pages: Vec<(u64, Box<[u8]>)>,
     output: Output,
     stray_loads: StrayLoads,
+    heap: Option<Box<Allocator>>,
 }
 
 impl Device {
@@ -30,6 +32,7 @@ impl Device {
             pages: Vec::new(),
             output: self.output.clone(),
             stray_loads: self.stray_loads.clone(),
+            heap: self.heap.clone(),
         }));
     }
 
@@ -42,6 +45,10 @@ impl Device {
         }
         self.output = checkpoint.output;
         self.stray_loads = checkpoint.stray_loads;
+        // A heap that was made since stays, empty, where the next `malloc` would make it.
+        let start = self.heap.as_ref().map(|heap| heap.start());
+        let empty = |start| Allocator::new(start, self.bytes(BufferId(start)).len() as u64).into();
+        self.heap = checkpoint.heap.or_else(|| start.map(empty));
     }
 
     /// Keeps what has happened since.

@@ -56,6 +56,14 @@ impl Device {
         }
     }
 
+    /// The same of an address in a buffer, in fewer words.
+    pub(in crate::exec) fn name_place(&self, address: u64) -> String {
+        match self.holder(address) {
+            Some(id) => format!("offset {} of buffer `{}`", address - id.0, self.buffer(id).name),
+            None => self.describe(address),
+        }
+    }
+
     /// A message for each instruction that has loaded outside a buffer since this was last called.
     pub fn take_stray_loads(&mut self) -> impl Iterator<Item = String> + use<> {
         std::mem::take(&mut self.stray_loads).into_values()

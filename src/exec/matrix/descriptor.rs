@@ -29,7 +29,7 @@ impl Descriptor {
     }
 
     /// Where the eight rows of a tile are. `strip` counts along M or N, and `step` along K.
-    fn rows(self, [strip, step]: [usize; 2]) -> impl Iterator<Item = u64> {
+    pub fn rows(self, [strip, step]: [usize; 2]) -> impl Iterator<Item = u64> {
         let (strip, step) = (strip as u64, step as u64);
         let width = self.width();
         let (leading, stride) = (self.bytes_at(16), self.bytes_at(32));

@@ -9,6 +9,7 @@ mod rule;
 mod tiles;
 
 pub(super) use aligned::group_of;
+pub(super) use moves::naming_lanes;
 
 use super::block::FIRST_WARPGROUP;
 use super::code::Operation;
@@ -22,6 +23,11 @@ const WARPGROUP_THREADS: u32 = (WARPGROUP * GROUP) as u32;
 /// The groups of 32 that `lanes` reach into.
 fn groups_of(lanes: LaneMask) -> impl Iterator<Item = usize> {
     (0..2).filter(move |group| (lanes >> (group * GROUP)) as u32 != 0)
+}
+
+/// The first warp of the warpgroup that a block's warp is in.
+pub(super) fn warpgroup_of(warp: u32, warp_size: u32) -> u32 {
+    warp - warp % (WARPGROUP_THREADS / warp_size)
 }
 
 /// Whether the warps of a warpgroup wait for one another at `op`.

@@ -14,7 +14,7 @@ use crate::program::{RowOrder, Rows};
 type Lines = [[u8; LINE_BYTES]; GROUP];
 
 /// The lanes of `group` that name a row.
-fn naming_lanes(rows: &Rows, group: usize) -> std::ops::Range<usize> {
+pub(in crate::exec) fn naming_lanes(rows: &Rows, group: usize) -> std::ops::Range<usize> {
     group * GROUP..group * GROUP + LINES * usize::from(rows.registers)
 }
 

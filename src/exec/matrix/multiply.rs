@@ -9,7 +9,7 @@ use super::tiles::{interleaved, separated};
 use crate::arith::dot::{Element, Factors, LINE_BYTES, LINES, Sums, add_doubles};
 use crate::exec::code::Operation;
 use crate::exec::registers::{GROUP, Input};
-use crate::exec::{Context, Outcome, WarpState};
+use crate::exec::{Code, Context, Outcome, WarpState};
 use crate::program::{Form, Multiply, WARPGROUP};
 
 /// The sources of A, of B, and the rest.
@@ -64,7 +64,7 @@ impl WarpState<'_> {
             _ => (None, None, false, true),
         };
 
-        let first_strip = (self.first_thread(cx.code) as usize + lane) / GROUP % WARPGROUP * down;
+        let first_strip = self.place_in_warpgroup(lane, cx.code) * down;
         let mut rows = Factors::default();
         for strip in 0..down {
             for step in 0..deep {
@@ -103,6 +103,34 @@ impl WarpState<'_> {
         }
         self.registers.set_sums(&operation.results, multiply.d, group, &pieces);
         Ok(())
+    }
+
+    fn place_in_warpgroup(&self, lane: usize, code: &Code) -> usize {
+        (self.first_thread(code) as usize + lane) / GROUP % WARPGROUP
+    }
+
+    /// The offset of each row of shared memory that a `wgmma` reads for the 32 lanes from `lane` on.
+    pub(in crate::exec) fn described_rows(
+        &self,
+        operation: &Operation,
+        multiply: &Multiply,
+        lane: usize,
+        code: &Code,
+    ) -> Vec<u64> {
+        let Form::Warpgroup { shared_a, b: major, .. } = multiply.form else { return Vec::new() };
+        let [a, b, _] = split_sources(operation, multiply);
+        let (down, deep) = (multiply.rows() / LINES, multiply.depth_bytes() / LINE_BYTES);
+        let first_strip = self.place_in_warpgroup(lane, code) * down;
+        let of_a = shared_a.map(|major| (a[0], major, first_strip..first_strip + down));
+        let mut rows = Vec::new();
+        for (input, major, strips) in
+            of_a.into_iter().chain([(b[0], major, 0..multiply.shape.n / LINES)])
+        {
+            let descriptor = Descriptor::new(self.registers.get(input, lane), major);
+            let tiles = strips.flat_map(|strip| (0..deep).map(move |step| [strip, step]));
+            rows.extend(tiles.flat_map(|tile| descriptor.rows(tile)));
+        }
+        rows
     }
 
     /// B has one strip of columns in every shape of f64.

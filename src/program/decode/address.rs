@@ -1,7 +1,7 @@
 //! Names as addresses: what `mov` makes of a name, and what stands in square brackets.
 
 use super::body::Body;
-use super::routine::SHARED_MARK;
+use super::routine::{LOCAL_MARK, SHARED_MARK};
 use super::scope::Binding;
 use super::special::{self, Reading};
 use super::symbols::{Home, Symbol, function_address};
@@ -134,9 +134,10 @@ impl<'a> Body<'_, 'a> {
             Home::Local(slot) | Home::Frame(slot) if !self.definition.is_kernel => {
                 return (Op::FrameAddress(at(slot.offset)), vec![]);
             }
-            Home::Local(slot) | Home::Frame(slot) | Home::Bank(slot) => {
-                Operand::Imm(at(slot.offset))
+            Home::Local(slot) => {
+                Operand::Variable { index: LOCAL_MARK, offset: at(slot.offset) as i64 }
             }
+            Home::Frame(slot) | Home::Bank(slot) => Operand::Imm(at(slot.offset)),
             Home::Const(start) => Operand::Imm(at(start)),
         };
         (Op::alu(AluKind::Mov, ty), vec![source])

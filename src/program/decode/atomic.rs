@@ -36,7 +36,7 @@ pub fn atomic(d: &mut Decoder) -> Decoded<()> {
         cache: Caching::L2Only,
         ordered: true,
         releases: releases.then_some(scope),
-        acquires: acquires && scope != Scope::Block,
+        acquires: acquires.then_some(scope),
         ..shape(d, kind)?
     };
     let Access { ty, elements, .. } = access;

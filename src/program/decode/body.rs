@@ -155,6 +155,7 @@ impl<'a> Body<'_, 'a> {
             "local" => {
                 let layout = Layout::of(declaration, 0)?;
                 let slot = self.scopes.frame.keep(layout)?;
+                self.definition.locals.push((name.to_string(), slot));
                 self.bind_variable(name, Home::Local(slot), layout)
             }
             "param" => {

@@ -79,8 +79,9 @@ fn transfer(d: &mut Decoder, order: &str, cache_operators: &[(&str, bool)]) -> D
     let has_scope = synchronises || d.take("relaxed");
     let scope = if has_scope { Some(d.require(&SCOPES)?) } else { None };
     access.releases = scope.filter(|_| synchronises && order == "release");
-    access.acquires = synchronises && order == "acquire" && scope != Some(Scope::Block);
+    access.acquires = scope.filter(|_| synchronises && order == "acquire");
     let volatile = scope.is_none() && !d.take("weak") && d.take("volatile");
+    access.is_volatile = volatile;
     access.ordered = volatile || scope.is_some();
     let skips_l1 = d.choose(cache_operators).unwrap_or(false) | d.take("L1::no_allocate");
     if skips_l1 || volatile || scope.is_some_and(|scope| scope != Scope::Block) {

@@ -7,10 +7,15 @@ use indexmap::IndexSet;
 use super::Decoded;
 use super::symbols::SharedVariable;
 use crate::diagnostic::Diagnostic;
-use crate::program::{Callee, Entry, Function, Op, Operand, Routine};
+use crate::program::provenance::Mention;
+use crate::program::{
+    Callee, Declared, Entry, Function, Op, Operand, Provenance, Routine, Slot, Space,
+};
 
 /// Marks an `Operand::Variable` as a shared one, until a kernel gives it an address.
 pub const SHARED_MARK: u32 = 1 << 31;
+/// The index of an `Operand::Variable` whose offset is the address of a kernel's local variable.
+pub const LOCAL_MARK: u32 = SHARED_MARK - 1;
 
 /// A decoded function. Its direct calls hold indices into [`Code::definitions`].
 #[derive(Debug, Default)]
@@ -22,6 +27,7 @@ pub struct Definition {
     pub callees: BTreeSet<usize>,
     pub calls_indirectly: bool,
     pub shared: BTreeSet<u32>,
+    pub locals: Vec<(String, Slot)>,
 }
 
 /// All of a file's functions.
@@ -58,15 +64,45 @@ impl Code {
                 *index = position.expect("a callee is reached") as u32;
             }
             for source in &mut inst.sources {
-                if let Operand::Variable { index, offset } = *source
-                    && index & SHARED_MARK != 0
-                {
-                    let address = u64::from(addresses[&(index & !SHARED_MARK)]);
-                    *source = Operand::Imm(address.wrapping_add(offset as u64));
-                }
+                *source = match *source {
+                    Operand::Variable { index: LOCAL_MARK, offset } => Operand::Imm(offset as u64),
+                    Operand::Variable { index: index @ SHARED_MARK.., offset } => {
+                        let address = u64::from(addresses[&(index - SHARED_MARK)]);
+                        Operand::Imm(address.wrapping_add(offset as u64))
+                    }
+                    other => other,
+                };
             }
         }
         Ok(Routine { functions, debug: self.debug, constants: Vec::new() })
+    }
+
+    /// Its functions are numbered as in [`Self::routine`].
+    pub fn provenance(&self, entry: usize) -> Provenance {
+        let reached = self.reached_from(entry);
+        let (addresses, _) = self.lay_out_shared_memory(&reached);
+        let shared = addresses.iter().map(|(&index, &start)| {
+            let SharedVariable { name, layout, dynamic } = &self.shared[index as usize];
+            let bytes = start..if *dynamic { u32::MAX } else { start + layout.bytes as u32 };
+            Declared { name: Some(name.clone()), space: Space::Shared, function: 0, bytes }
+        });
+        let mut provenance = Provenance::of_shared(shared.collect());
+        let mention = |operand| match operand {
+            Operand::Variable { index: LOCAL_MARK, offset } => Some(Mention::Local(offset as u32)),
+            Operand::Variable { index: index @ SHARED_MARK.., .. } => {
+                Some(Mention::Shared(addresses.range(..index - SHARED_MARK).count()))
+            }
+            _ => None,
+        };
+        for (function, &index) in reached.iter().enumerate() {
+            let declare = |(name, slot): &(String, Slot)| {
+                let bytes = slot.offset..slot.offset + slot.bytes;
+                Declared { name: Some(name.clone()), space: Space::Local, function, bytes }
+            };
+            let locals: Vec<_> = self.definitions[index].locals.iter().map(declare).collect();
+            provenance.trace(&self.definitions[index].function, &locals, &mention);
+        }
+        provenance
     }
 
     pub(super) fn describe_shared_memory(&self, index: usize, entry: &mut Entry) {

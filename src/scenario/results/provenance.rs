@@ -56,6 +56,7 @@ pub fn describe(
         "set": scenario.overrides.sets,
         "functional": scenario.overrides.functional,
         "sample": scenario.overrides.sample,
+        "sanitize": scenario.overrides.sanitize,
         "sweep": document.digest.to_string(),
         "inputs": inputs.collect::<Map<_, _>>(),
         "axes": axes.collect::<Json>(),

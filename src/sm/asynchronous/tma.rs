@@ -42,7 +42,7 @@ pub struct BulkJob {
 
 impl BulkJob {
     pub fn new(transfer: Transfer, sender: Request, config: &GpuConfig) -> Self {
-        let Transfer { route, is_tiled, reduces, rows, bytes, spans, messages } = transfer;
+        let Transfer { route, is_tiled, reduces, rows, bytes, spans, messages, .. } = transfer;
         let is_free = config.ideal_memory;
         let mut lines: Vec<_> = spans.into_iter().filter(|_| !is_free).flat_map(lines_of).collect();
         lines.reverse();

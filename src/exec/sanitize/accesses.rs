@@ -1,0 +1,217 @@
+//! Where loads, stores and atomics go, and what they may not do there.
+
+use std::ops::Range;
+
+use super::findings::Spot;
+use super::memory::Access;
+use super::order::Party;
+use super::record::{Agent, Kind};
+use super::runs::Run;
+use super::{Step, Watch};
+use crate::exec::access::{put_little_endian, resolve, survey};
+use crate::exec::registers::{GROUP, Input};
+use crate::exec::{LaneMask, lanes_of};
+use crate::program::{self, Aim, Caching, Op, Pointer, Space};
+
+/// Of each lane of the widest warp.
+pub type Addresses = [[u64; GROUP]; 2];
+
+impl Step<'_> {
+    /// `None` if one is misaligned, which is about to be a fault.
+    #[inline]
+    pub fn addresses(&self, at: Pointer, base: Input, bytes: u32) -> Option<Addresses> {
+        let mut addresses = Addresses::default();
+        let all = survey(self.warp.registers, (at, base), bytes, self.by.lanes, &mut addresses);
+        all.bits.is_multiple_of(bytes.into()).then_some(addresses)
+    }
+
+    pub fn access(&self, kind: Kind, agent: Agent) -> Access<'_> {
+        Access::new(self.by, self.pc, (kind, agent), self.device)
+    }
+
+    /// What global memory, or the block's own shared memory, holds now.
+    pub fn held(&self, space: Space, address: u64, bytes: u32) -> Option<&[u8]> {
+        match resolve(space, address) {
+            (Space::Shared, offset) => {
+                self.block.shared.get(offset as usize..)?.get(..bytes as usize)
+            }
+            (_, address) => self.device.peek(address, bytes.into()).map(|(held, _)| held),
+        }
+    }
+
+    fn stored(&self, access: &program::Access, lane: usize) -> [u8; 32] {
+        let mut bytes = [0; 32];
+        let elements = bytes.chunks_mut(access.ty.bytes() as usize);
+        for (element, &input) in elements.zip(&self.operation.inputs[1..]) {
+            put_little_endian(element, self.warp.registers.get(input, lane));
+        }
+        bytes
+    }
+}
+
+impl Watch<'_, '_> {
+    pub(super) fn access(&mut self, step: &Step<'_>, access: &program::Access) {
+        if matches!(access.space, Space::Bank | Space::Const) {
+            return;
+        }
+        if let Some(scope) = access.releases {
+            self.fence(step.by, scope);
+        }
+        let (op, width) = (&step.operation.op, access.bytes());
+        let at = access.pointer();
+        let Some(addresses) = step.addresses(at, step.operation.inputs[0], width) else { return };
+        let addresses = addresses.as_flattened();
+        let repeats = |lane: usize, fellow: Option<usize>| {
+            let stored = step.stored(access, lane);
+            matches!(op, Op::Store(_))
+                && match fellow {
+                    Some(fellow) => stored == step.stored(access, fellow),
+                    None => {
+                        step.held(at.space, addresses[lane], width)
+                            == Some(&stored[..width as usize])
+                    }
+                }
+        };
+        let aim = self.search.aims[step.pc as usize];
+        let [reads, writes] = [!matches!(op, Op::Store(_)), !matches!(op, Op::Load(_))];
+        // Only integers move a struct's padding along with its fields.
+        let value_bytes = match aim {
+            _ if access.ty.is_float() => access.ty.bytes(),
+            Some(aim) => aim.bytes.min(width),
+            None => width,
+        };
+        let value_bytes = reads.then_some(value_bytes as u8);
+        let plain = if writes { Kind::Write } else { Kind::Read };
+        let mut each =
+            Access { value_bytes, repeats: &repeats, ..step.access(plain, Agent::Thread) };
+
+        for run in Run::of_lanes(addresses, step.by.lanes, width) {
+            let Some((space, rank, run)) = self.place(step.by, at.space, run) else { continue };
+            // What passes L1 by is how older code reads and writes a flag in global memory.
+            let is_flag =
+                access.ordered || space == Space::Global && access.cache == Caching::L2Only;
+            let spot = match space {
+                Space::Shared => Spot::Shared,
+                Space::Global => Spot::Global,
+                Space::Local | Space::Frame => {
+                    self.touch_local(step, &each, aim, space, run);
+                    continue;
+                }
+                _ => continue,
+            };
+            if is_flag {
+                let has_fenced = || self.cluster.fences.lanes(step.by) & run.span.lanes() != 0;
+                let is_volatile = access.is_volatile && space == Space::Shared;
+                each.kind = match writes {
+                    true if is_volatile && !has_fenced() => Kind::VolatileWrite,
+                    true => Kind::AtomicWrite,
+                    false if is_volatile => Kind::VolatileRead,
+                    false => Kind::AtomicRead,
+                };
+            }
+            match space {
+                Space::Shared => {
+                    self.check_shared_bounds(step, aim, run);
+                    self.touch_shared(&each, rank, run);
+                }
+                _ => self.touch_global(&each, run),
+            }
+            if access.ordered || is_flag && !self.search.published.is_empty() {
+                for start in run.span.bytes().step_by(width as usize) {
+                    let by = Party { lanes: run.span.lanes_over(start..start + 1), ..step.by };
+                    self.use_flag(by, (rank, spot(run.address_of(start))), access, [reads, writes]);
+                }
+            }
+        }
+    }
+
+    /// The variable that the access is meant for, if it is in `space`, and its bytes.
+    #[inline]
+    fn meant(&self, aim: Option<Aim>, space: Space) -> Option<(usize, Range<i64>)> {
+        let variable = aim?.variable?;
+        let own = &self.search.provenance.variables[variable];
+        (own.space == space).then(|| (variable, own.bytes.start.into()..own.bytes.end.into()))
+    }
+
+    #[inline]
+    pub(super) fn check_shared_bounds(&mut self, step: &Step<'_>, aim: Option<Aim>, run: Run) {
+        let Some((variable, own)) = self.meant(aim, Space::Shared) else { return };
+        let is_inside = |bytes: Range<u8>| {
+            let start = run.address_of(bytes.start) as i64;
+            own.start <= start && start + bytes.len() as i64 <= own.end
+        };
+        // Lowering merges the accesses of neighbouring variables at fixed addresses.
+        let is_merged = || {
+            aim.is_some_and(|aim| {
+                usize::try_from(aim.bytes) != Ok(run.span.bytes_of(run.span.first_lane()).len())
+            })
+        };
+        if is_inside(run.span.bytes())
+            || matches!(step.operation.inputs[0], Input::Value(_)) && is_merged()
+        {
+            return;
+        }
+        for lane in lanes_of(run.span.lanes()).filter(|&lane| !is_inside(run.span.bytes_of(lane))) {
+            let start = run.address_of(run.span.bytes_of(lane).start) as i64;
+            let outside = if own.contains(&start) { own.end } else { start };
+            let culprit = self.culprit(step, 1 << lane);
+            self.search.findings.overrun(
+                culprit,
+                variable,
+                Spot::Shared(outside as u64),
+                step.device,
+            );
+        }
+    }
+
+    fn touch_local(
+        &mut self,
+        step: &Step<'_>,
+        access: &Access<'_>,
+        aim: Option<Aim>,
+        space: Space,
+        run: Run,
+    ) {
+        let threads = &step.warp.control.threads;
+        let frame_of =
+            |lane: usize| threads.get(lane).map_or((0, 0), |own| (own.function(), own.frame));
+        let mut left = run.span.lanes();
+        while let Some(lane) = lanes_of(left).next() {
+            let (function, frame) = frame_of(lane);
+            let bytes = run.span.bytes_of(lane);
+            let alike = lanes_of(left & run.span.lanes_over(bytes.clone()));
+            let alike = alike.filter(|&other| frame_of(other) == (function, frame));
+            let lanes: LaneMask = alike.map(|lane| 1 << lane).sum();
+            left &= !lanes;
+
+            let start = run.address_of(bytes.start) as u32;
+            let start = if space == Space::Frame { start.wrapping_add(frame) } else { start };
+            let Some(end) = start.checked_add(bytes.len() as u32) else { continue };
+            let culprit = self.culprit(step, lanes);
+            let offset = i64::from(start) - i64::from(frame);
+            let at = Spot::Local { function, offset };
+            // A spill has the line of another instruction, and lies in no variable.
+            let is_declared = || offset < self.search.provenance.end_of_locals(function).into();
+            if let Some((variable, own)) = self.meant(aim, Space::Local)
+                && (offset < own.start || offset + bytes.len() as i64 > own.end)
+                && is_declared()
+            {
+                self.search.findings.overrun(culprit, variable, at, step.device);
+            }
+            let stacks = &mut self.cluster.stacks[step.by.warp as usize];
+            let Some(size) = access.value_bytes else {
+                stacks.write(lanes, start..end);
+                continue;
+            };
+            let values = (start..end).step_by(size.into());
+            let unwritten = |first: u32| stacks.unwritten(lanes, first..first + u32::from(size));
+            if let lanes @ 1.. = values.map(unwritten).fold(0, |all, lanes| all | lanes) {
+                self.search.findings.unwritten(
+                    super::Culprit { lanes, ..culprit },
+                    at,
+                    step.device,
+                );
+            }
+        }
+    }
+}
