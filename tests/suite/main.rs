@@ -14,6 +14,7 @@ mod machine;
 mod pinned;
 mod plugin_keys;
 mod project;
+mod sanitize;
 mod scenario;
 mod support;
 mod tensor;

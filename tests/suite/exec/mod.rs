@@ -1,6 +1,7 @@
 //! `warpsim exec`. Most programs here are plain C that makes CUDA's calls by hand, and need no nvcc.
 
 mod errors;
+mod hazards;
 mod large;
 mod memory;
 mod processes;
