@@ -4,7 +4,7 @@ use super::block::{
     Arrival, BARRIERS, CLUSTER_ARRIVE, CLUSTER_WAIT, REGISTER_POOL, Release, Tally,
 };
 use super::code::Operation;
-use super::registers::{GROUP, Input};
+use super::registers::{GROUP, Input, lanes_of_group};
 use super::sync::{Wait, lanes_in, name_lanes};
 use super::warp::Outcome;
 use super::{Code, Context, LaneMask, Pause, Status, WarpState, lanes_of};
@@ -18,10 +18,6 @@ pub fn barriers_used(program: &Program) -> u32 {
         _ => BARRIERS as u32,
     });
     needed.max().unwrap_or(0)
-}
-
-fn lanes_of_group(group: usize) -> LaneMask {
-    LaneMask::from(u32::MAX) << (group * GROUP)
 }
 
 impl WarpState<'_> {

@@ -43,6 +43,10 @@ impl Thread {
         self.calls.last().map_or(0, |call| call.callee)
     }
 
+    pub fn caller_frame(&self) -> u32 {
+        self.calls.last().map_or(0, |call| call.caller_frame)
+    }
+
     pub fn span(&mut self, offset: u64, length: u64) -> Option<&mut [u8]> {
         let end = offset.checked_add(length).filter(|&end| end <= self.top.into())?;
         self.touch(end as u32)?;

@@ -25,6 +25,18 @@ impl WarpState<'_> {
         keys.len() as u64
     }
 
+    /// The lane that `lane` reads in a shuffle, if that is in range.
+    pub(super) fn shuffled_lane(
+        &self,
+        kind: Collective,
+        operation: &Operation,
+        lane: usize,
+    ) -> Option<usize> {
+        let input = |index: usize| self.registers.get(operation.inputs[index], lane) as usize;
+        shuffle_source(kind, lane % GROUP, input(1), input(2))
+            .map(|from| lane - lane % GROUP + from)
+    }
+
     /// Runs one kind of instruction for the lanes of `party`, which may be at different places.
     pub(super) fn run_collective(&mut self, party: &[Wait], code: &Code) {
         let mut offers = Offers { values: [0; 2 * GROUP], present: lanes_in(party), ayes: 0 };
@@ -100,12 +112,7 @@ fn answer(
 }
 
 /// The lane that a shuffle reads, if it is in range. `bounds` packs a clamp and a segment mask.
-pub(super) fn shuffle_source(
-    kind: Collective,
-    lane: usize,
-    selector: usize,
-    bounds: usize,
-) -> Option<usize> {
+fn shuffle_source(kind: Collective, lane: usize, selector: usize, bounds: usize) -> Option<usize> {
     let (selector, clamp, segment) = (selector % GROUP, bounds % GROUP, (bounds >> 8) % GROUP);
     let limit = lane & segment | clamp & !segment;
     match kind {

@@ -11,6 +11,11 @@ pub type LaneMask = u64;
 /// The lanes in a row.
 pub const GROUP: usize = 32;
 
+#[inline]
+pub fn lanes_of_group(group: usize) -> LaneMask {
+    LaneMask::from(u32::MAX) << (group * GROUP)
+}
+
 /// The lanes of `mask`, lowest first.
 #[inline]
 pub fn lanes_of(mut mask: LaneMask) -> impl Iterator<Item = usize> {

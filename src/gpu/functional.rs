@@ -230,9 +230,12 @@ impl<'a> Runner<'a, '_> {
         while warp.control.status() == Status::Running && counters.warp_instructions < end {
             let lanes = u64::from(warp.control.lanes().count_ones());
             let first = warp.control.pc();
-            let mut instructions = 1 + u64::from(warp.run_arithmetic(code));
-            while warp.step_arithmetic(code) {
-                instructions += 1 + u64::from(warp.run_arithmetic(code));
+            let mut instructions = 1;
+            if !watch.as_ref().is_some_and(|watch| watch.follows(&warp, cx.block)) {
+                instructions += u64::from(warp.run_arithmetic(code));
+                while warp.step_arithmetic(code) {
+                    instructions += 1 + u64::from(warp.run_arithmetic(code));
+                }
             }
             counters.warp_instructions += instructions;
             counters.thread_instructions += instructions * lanes;

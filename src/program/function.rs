@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Inst, Op, Origin, Reg, RegFile};
+use super::{Inst, Origin, Reg, RegFile};
 
 /// Names a block within its function, wherever passes move it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -46,10 +46,7 @@ impl Block {
 
     /// Whether control may go on into the next block.
     pub fn falls_through(&self) -> bool {
-        self.insts.last().is_none_or(|last| {
-            let leaves = matches!(last.op, Op::Return | Op::Exit | Op::Trap);
-            last.guard.is_some() || !leaves && last.op.targets().is_empty()
-        })
+        self.insts.last().is_none_or(Inst::falls_through)
     }
 }
 

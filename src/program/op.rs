@@ -226,7 +226,7 @@ pub enum Collective {
 }
 
 impl Collective {
-    pub(super) fn is_shuffle(self) -> bool {
+    pub fn is_shuffle(self) -> bool {
         matches!(
             self,
             Self::ShuffleUp | Self::ShuffleDown | Self::ShuffleButterfly | Self::ShuffleIndex

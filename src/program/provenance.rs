@@ -11,6 +11,9 @@ use crate::arith::dot::LINE_BYTES;
 /// The one array in which LLVM lays out all of a function's local variables.
 const DEPOT: &str = "__local_depot";
 
+/// The variable that stands for the shared memory which the driver sets aside.
+pub(super) const RESERVED_SHARED: &str = "%reserved_smem";
+
 /// A shared or local variable.
 #[derive(Clone, Debug)]
 pub struct Declared {
@@ -86,6 +89,10 @@ struct Tracer<'a> {
 }
 
 impl Declared {
+    pub fn is_reserved(&self) -> bool {
+        self.name.as_deref() == Some(RESERVED_SHARED)
+    }
+
     fn is_depot(&self) -> bool {
         self.name.as_ref().is_some_and(|name| name.starts_with(DEPOT))
     }

@@ -1,12 +1,12 @@
 //! Instructions that are `.sync.aligned`: all 32 lanes of a group run one together.
 
-use crate::exec::registers::GROUP;
+use crate::exec::registers::{GROUP, lanes_of_group};
 use crate::exec::sync::{Wait, name_lanes};
 use crate::exec::{Context, LaneMask, Outcome, Pause, WarpState, Way};
 
 /// The lanes of the group that `lane` is in.
 pub(in crate::exec) fn group_of(lane: usize) -> LaneMask {
-    LaneMask::from(u32::MAX) << (lane / GROUP * GROUP)
+    lanes_of_group(lane / GROUP)
 }
 
 /// The lanes that are not among `lanes`, of the groups that these reach into.

@@ -9,8 +9,8 @@ use super::record::{Agent, Kind};
 use super::runs::Run;
 use super::{Step, Watch};
 use crate::exec::access::{put_little_endian, resolve, survey};
+use crate::exec::lanes_of;
 use crate::exec::registers::{GROUP, Input};
-use crate::exec::{LaneMask, lanes_of};
 use crate::program::{self, Aim, Caching, Op, Pointer, Space};
 
 /// Of each lane of the widest warp.
@@ -127,7 +127,7 @@ impl Watch<'_, '_> {
 
     /// The variable that the access is meant for, if it is in `space`, and its bytes.
     #[inline]
-    fn meant(&self, aim: Option<Aim>, space: Space) -> Option<(usize, Range<i64>)> {
+    pub(super) fn meant(&self, aim: Option<Aim>, space: Space) -> Option<(usize, Range<i64>)> {
         let variable = aim?.variable?;
         let own = &self.search.provenance.variables[variable];
         (own.space == space).then(|| (variable, own.bytes.start.into()..own.bytes.end.into()))
@@ -161,57 +161,6 @@ impl Watch<'_, '_> {
                 Spot::Shared(outside as u64),
                 step.device,
             );
-        }
-    }
-
-    fn touch_local(
-        &mut self,
-        step: &Step<'_>,
-        access: &Access<'_>,
-        aim: Option<Aim>,
-        space: Space,
-        run: Run,
-    ) {
-        let threads = &step.warp.control.threads;
-        let frame_of =
-            |lane: usize| threads.get(lane).map_or((0, 0), |own| (own.function(), own.frame));
-        let mut left = run.span.lanes();
-        while let Some(lane) = lanes_of(left).next() {
-            let (function, frame) = frame_of(lane);
-            let bytes = run.span.bytes_of(lane);
-            let alike = lanes_of(left & run.span.lanes_over(bytes.clone()));
-            let alike = alike.filter(|&other| frame_of(other) == (function, frame));
-            let lanes: LaneMask = alike.map(|lane| 1 << lane).sum();
-            left &= !lanes;
-
-            let start = run.address_of(bytes.start) as u32;
-            let start = if space == Space::Frame { start.wrapping_add(frame) } else { start };
-            let Some(end) = start.checked_add(bytes.len() as u32) else { continue };
-            let culprit = self.culprit(step, lanes);
-            let offset = i64::from(start) - i64::from(frame);
-            let at = Spot::Local { function, offset };
-            // A spill has the line of another instruction, and lies in no variable.
-            let is_declared = || offset < self.search.provenance.end_of_locals(function).into();
-            if let Some((variable, own)) = self.meant(aim, Space::Local)
-                && (offset < own.start || offset + bytes.len() as i64 > own.end)
-                && is_declared()
-            {
-                self.search.findings.overrun(culprit, variable, at, step.device);
-            }
-            let stacks = &mut self.cluster.stacks[step.by.warp as usize];
-            let Some(size) = access.value_bytes else {
-                stacks.write(lanes, start..end);
-                continue;
-            };
-            let values = (start..end).step_by(size.into());
-            let unwritten = |first: u32| stacks.unwritten(lanes, first..first + u32::from(size));
-            if let lanes @ 1.. = values.map(unwritten).fold(0, |all, lanes| all | lanes) {
-                self.search.findings.unwritten(
-                    super::Culprit { lanes, ..culprit },
-                    at,
-                    step.device,
-                );
-            }
         }
     }
 }

@@ -4,7 +4,7 @@ use super::knowledge::Knowledge;
 use super::order::Party;
 use super::{Map, Step, Watch};
 use crate::exec::block::BARRIERS;
-use crate::exec::registers::GROUP;
+use crate::exec::registers::lanes_of_group;
 use crate::exec::{BlockValues, LaneMask, WarpState, lanes_of};
 use crate::program::{BarrierKind, Collective, Op};
 
@@ -96,7 +96,7 @@ impl Watch<'_, '_> {
         let mut leaving: Vec<(u32, Party)> = Vec::new();
         for release in &block.state.released {
             let warp: WarpState<'_> = block.warps[release.warp as usize].state();
-            let group = LaneMask::from(u32::MAX) << (release.group * GROUP);
+            let group = lanes_of_group(release.group);
             let wait = warp.control.waits.iter().find(|wait| wait.lanes & group != 0);
             let barrier = wait.and_then(|&wait| warp.barrier_of(wait, code));
             match barrier.filter(|&(_, number, _)| (number as usize) < BARRIERS) {

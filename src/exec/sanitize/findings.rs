@@ -29,7 +29,13 @@ struct Finding {
     hazard: Hazard,
     /// The last instruction that added to it, and the lanes that have been counted.
     counted: (Time, LaneMask),
+    /// Such an example gives way to one between warps, which a warp barrier would not mend.
+    is_within_warp: bool,
+    is_confirmed: bool,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FindingId(usize);
 
 /// An instruction, and some of its lanes.
 #[derive(Clone, Copy, Debug)]
@@ -82,7 +88,7 @@ impl<'a> Findings<'a> {
         let mut lines = [new.pc, old.pc].map(|pc| self.line(pc));
         lines.sort_unstable();
         let culprit = Culprit { time: new.time, pc: new.pc, warp: new.warp, lanes: race.lanes };
-        self.count(Key::Race(at.space(), lines, self.variable_at(at)), culprit, |names| {
+        self.count(Key::Race(at.space(), lines, self.variable_at(at)), culprit, new.warp == old.warp, |names| {
             let other = names.thread(old.warp, race.other_lane, Some(new.warp));
             let (place, other_place) = (names.spot(at, device), names.code.kernel.place(old.pc));
             let (verb, other_verb) = (names.verb(new), names.verb(old));
@@ -110,19 +116,29 @@ impl<'a> Findings<'a> {
         });
     }
 
-    pub fn unwritten(&mut self, culprit: Culprit, at: Spot, device: &Device) {
+    /// It is reported only if it is [confirmed](Self::confirm).
+    pub fn unwritten(&mut self, culprit: Culprit, at: Spot, device: &Device) -> FindingId {
         let key = Key::Unwritten(at.space(), self.line(culprit.pc), self.variable_at(at));
-        self.count(key, culprit, |names| {
+        self.count(key, culprit, false, |names| {
             let (place, space) = (names.spot(at, device), space_name(at.space()));
             format!(
                 "reads {place}, which nothing has written; {space} memory starts with any value"
             )
-        });
+        })
+    }
+
+    /// The value of an unwritten read is used.
+    pub fn confirm(&mut self, FindingId(index): FindingId) {
+        self.found[index].is_confirmed = true;
+    }
+
+    pub fn is_confirmed(&self, FindingId(index): FindingId) -> bool {
+        self.found[index].is_confirmed
     }
 
     /// An access through a pointer to `variable` lands `at` a place outside it.
     pub fn overrun(&mut self, culprit: Culprit, variable: usize, at: Spot, device: &Device) {
-        self.count(Key::Overrun(self.line(culprit.pc), variable), culprit, |names| {
+        self.count(Key::Overrun(self.line(culprit.pc), variable), culprit, false, |names| {
             let own = &names.provenance.variables[variable];
             let offset = match at {
                 Spot::Shared(offset) | Spot::Global(offset) => offset as i64,
@@ -143,7 +159,7 @@ impl<'a> Findings<'a> {
     }
 
     pub fn mask(&mut self, culprit: Culprit, mask: u32, mismatch: Mismatch) {
-        self.count(Key::Mask(self.line(culprit.pc)), culprit, |_| {
+        self.count(Key::Mask(self.line(culprit.pc)), culprit, false, |_| {
             let what = match mismatch {
                 Mismatch::LeavesItselfOut => "which leaves its own lane out".into(),
                 Mismatch::NamesAbsent(lanes) => {
@@ -161,19 +177,36 @@ impl<'a> Findings<'a> {
     }
 
     /// `describe` gives what follows the name of the culprit's first thread.
-    fn count(&mut self, key: Key, culprit: Culprit, describe: impl FnOnce(&Self) -> String) {
+    fn count(
+        &mut self,
+        key: Key,
+        culprit: Culprit,
+        is_within_warp: bool,
+        describe: impl FnOnce(&Self) -> String,
+    ) -> FindingId {
         let Culprit { time, pc, warp, lanes } = culprit;
-        if !self.found.contains_key(&key) {
+        let entry = self.found.entry(key);
+        let index = entry.index();
+        let finding = entry.or_insert_with(|| Finding {
+            hazard: Hazard {
+                message: String::new(),
+                count: 0,
+                is_warning: matches!(key, Key::Race(Space::Global, ..)),
+            },
+            counted: (time, 0),
+            is_within_warp,
+            is_confirmed: !matches!(key, Key::Unwritten(..)),
+        });
+        let before = if finding.counted.0 == time { finding.counted.1 } else { 0 };
+        finding.hazard.count += u64::from((lanes & !before).count_ones());
+        finding.counted = (time, before | lanes);
+        if finding.hazard.message.is_empty() || finding.is_within_warp && !is_within_warp {
+            finding.is_within_warp = is_within_warp;
             let thread = self.thread(warp, lanes.trailing_zeros() as usize, None);
             let message = format!("{}: {thread} {}", self.code.kernel.place(pc), describe(self));
-            let is_warning = matches!(key, Key::Race(Space::Global, ..));
-            let hazard = Hazard { message, count: 0, is_warning };
-            self.found.insert(key, Finding { hazard, counted: (time, 0) });
+            self.found[index].hazard.message = message;
         }
-        let Finding { hazard, counted } = &mut self.found[&key];
-        let before = if counted.0 == time { counted.1 } else { 0 };
-        hazard.count += u64::from((lanes & !before).count_ones());
-        *counted = (time, before | lanes);
+        FindingId(index)
     }
 
     pub fn finish(self) -> Hazards {
@@ -185,7 +218,9 @@ impl<'a> Findings<'a> {
             })
         };
         let mut hazards = Hazards::default();
-        for (key, finding) in self.found.iter().filter(|(key, _)| !races_too(key)) {
+        for (key, finding) in
+            self.found.iter().filter(|(key, own)| own.is_confirmed && !races_too(key))
+        {
             hazards.add(format!("{} {key:?}", self.code.kernel.entry.name), finding.hazard.clone());
         }
         hazards
@@ -255,11 +290,11 @@ impl<'a> Findings<'a> {
     fn remedy(&self, new: &Record, old: &Record) -> &'static str {
         match () {
             () if self.block_of(new.warp) != self.block_of(old.warp) => {
-                "order the blocks with a barrier, or a fence and an atomic, or use two launches"
+                "use atomics, or order the blocks with a fence and a flag, a barrier or two launches"
             }
             () if new.time == old.time => "let one thread write it, or use an atomic",
             () if new.warp == old.warp => {
-                "put a barrier between them, as the lanes of a warp need not run in step"
+                "put a `__syncwarp()` between them, as the lanes of a warp need not run in step"
             }
             () => "put a barrier between them",
         }
@@ -276,7 +311,7 @@ fn space_name(space: Space) -> &'static str {
 
 fn name(variable: &Declared) -> String {
     match &variable.name {
-        Some(name) => format!("`{}`", plain_name(name)),
+        Some(name) => format!("`{}`", plain_name(name).rsplit("::").next().unwrap_or(name)),
         None => format!("the local variable at byte {} of its frame", variable.bytes.start),
     }
 }

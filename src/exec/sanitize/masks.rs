@@ -2,10 +2,9 @@
 
 use super::findings::{Culprit, Findings, Mismatch};
 use crate::exec::code::Operation;
-use crate::exec::collective::shuffle_source;
 use crate::exec::registers::{GROUP, Input};
-use crate::exec::{LaneMask, WarpState, lanes_of};
-use crate::program::Collective::{self, ShuffleButterfly, ShuffleDown, ShuffleIndex, ShuffleUp};
+use crate::exec::{Control, LaneMask, WarpState, lanes_of};
+use crate::program::{Collective, Op, Pc};
 
 /// Lanes that a mask names, and that were elsewhere when it was given.
 #[derive(Clone)]
@@ -19,7 +18,26 @@ struct Appointment {
 
 /// Of one warp.
 #[derive(Clone, Default)]
-pub struct Appointments(Vec<Appointment>);
+pub struct Appointments {
+    open: Vec<Appointment>,
+    /// The stores that lanes have made since they parted from the rest.
+    apart: Vec<(Pc, LaneMask)>,
+    /// With lanes that had exited. They went on without it if its own lanes come to their stores.
+    too_late: Vec<Appointment>,
+}
+
+impl Appointment {
+    fn add_to(self, list: &mut Vec<Self>) {
+        let key = |own: &Self| (own.by.pc, own.mask, own.absent);
+        match list.iter_mut().find(|old| key(old) == key(&self)) {
+            Some(old) => {
+                old.by.lanes |= self.by.lanes;
+                old.owed |= self.owed;
+            }
+            None => list.push(self),
+        }
+    }
+}
 
 impl Appointments {
     /// `by` comes to a warp-wide instruction.
@@ -32,26 +50,26 @@ impl Appointments {
     ) {
         let Some(&mask) = operation.inputs.last() else { return };
         let names_all = matches!(mask, Input::Value(mask) if mask as u32 == u32::MAX);
-        if names_all && by.lanes == LaneMask::from(u32::MAX) && self.0.is_empty() {
+        if names_all && by.lanes == LaneMask::from(u32::MAX) && self.open.is_empty() {
             return;
         }
         let mut waiting = 0;
         for lane in lanes_of(by.lanes) {
             let named = warp.named_members(operation, lane);
-            for earlier in self.0.iter_mut().filter(|earlier| earlier.by.lanes & named != 0) {
+            for earlier in self.open.iter_mut().filter(|earlier| earlier.by.lanes & named != 0) {
                 waiting |= earlier.by.lanes;
                 earlier.absent &= !(1 << lane);
             }
         }
-        self.0.retain(|earlier| earlier.absent != 0);
+        self.open.retain(|earlier| earlier.absent != 0);
 
-        let is_shuffle = matches!(kind, ShuffleUp | ShuffleDown | ShuffleButterfly | ShuffleIndex);
+        let departed =
+            self.apart.iter().fold(0, |all, (_, lanes)| all | lanes) & !warp.control.live;
         for lane in lanes_of(by.lanes) {
-            let input = |number: usize| warp.registers.get(operation.inputs[number], lane) as usize;
             let mask = warp.registers.get(mask, lane) as u32;
             let members = warp.members(operation, lane);
-            let source = is_shuffle.then(|| shuffle_source(kind, lane % GROUP, input(1), input(2)));
-            let source = source.flatten().map(|source| lane - lane % GROUP + source);
+            let source =
+                kind.is_shuffle().then(|| warp.shuffled_lane(kind, operation, lane)).flatten();
             let culprit = Culprit { lanes: 1 << lane, ..by };
             if mask >> (lane % GROUP) & 1 == 0 {
                 findings.mask(culprit, mask, Mismatch::LeavesItselfOut);
@@ -59,38 +77,51 @@ impl Appointments {
                 findings.mask(culprit, mask, Mismatch::ReadsOutsider(source % GROUP));
             } else if let absent @ 1.. = members & !by.lanes & !waiting {
                 let owed = source.map_or(0, |source| absent & 1 << source);
-                self.add(Appointment { by: culprit, mask, absent, owed });
+                Appointment { by: culprit, mask, absent, owed }.add_to(&mut self.open);
+            } else if let absent @ 1.. = warp.named_members(operation, lane) & departed {
+                Appointment { by: culprit, mask, absent, owed: 0 }.add_to(&mut self.too_late);
             }
         }
     }
 
-    fn add(&mut self, new: Appointment) {
-        let is_alike = |old: &&mut Appointment| {
-            (old.by.pc, old.mask, old.absent) == (new.by.pc, new.mask, new.absent)
-        };
-        match self.0.iter_mut().find(is_alike) {
-            Some(old) => {
-                old.by.lanes |= new.by.lanes;
-                old.owed |= new.owed;
-            }
-            None => self.0.push(new),
-        }
-    }
-
-    /// `lanes` do something that an early `return` would not.
+    /// The lanes of a path are about to run an instruction other than arithmetic.
     #[inline]
-    pub fn carry_on(&mut self, lanes: LaneMask) {
-        self.0.iter_mut().for_each(|appointment| appointment.owed |= lanes);
+    pub fn pass(&mut self, by: Culprit, op: &Op, control: &Control, findings: &mut Findings<'_>) {
+        if control.lanes() == control.live && !self.apart.is_empty() {
+            self.apart.retain(|&(_, lanes)| lanes & !control.live != 0);
+        }
+        // An early `return` does none of these.
+        if !matches!(op, Op::Store(_) | Op::Atomic(..) | Op::Barrier(_)) {
+            return;
+        }
+        self.open.iter_mut().for_each(|appointment| appointment.owed |= by.lanes);
+        let ahead = self.apart.iter().filter(|&&(pc, _)| pc == by.pc);
+        let ahead = ahead.fold(0, |all, (_, lanes)| all | lanes);
+        let has_missed =
+            |old: &mut Appointment| old.absent & ahead != 0 && old.by.lanes & by.lanes != 0;
+        for Appointment { by, mask, absent, .. } in self.too_late.extract_if(.., has_missed) {
+            findings.mask(by, mask, Mismatch::NamesAbsent(absent));
+        }
+        if control.lanes() != control.live {
+            match self
+                .apart
+                .iter_mut()
+                .find(|(pc, lanes)| *pc == by.pc && lanes & control.live != 0)
+            {
+                Some((_, lanes)) => *lanes |= by.lanes,
+                None => self.apart.push((by.pc, by.lanes)),
+            }
+        }
     }
 
     pub fn exit(&mut self, lanes: LaneMask, findings: &mut Findings<'_>) {
-        for Appointment { by, mask, absent, owed } in &mut self.0 {
+        for Appointment { by, mask, absent, owed } in &mut self.open {
             if *absent & *owed & lanes != 0 {
                 findings.mask(*by, *mask, Mismatch::NamesAbsent(*absent));
                 *absent = 0;
             }
             *absent &= !lanes;
         }
-        self.0.retain(|appointment| appointment.absent != 0);
+        self.open.retain(|appointment| appointment.absent != 0);
     }
 }

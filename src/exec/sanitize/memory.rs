@@ -6,6 +6,7 @@ use super::history::Judge;
 use super::order::{Party, Unordered};
 use super::record::{Agent, Kind, Record};
 use super::runs::{Run, byte_mask};
+use super::taint::Owner;
 use crate::exec::access::resolve;
 use crate::exec::cluster::split_address;
 use crate::exec::{Device, lanes_of};
@@ -81,6 +82,20 @@ impl Watch<'_, '_> {
             let at = Spot::Shared(run.address_of(first_byte(new, old, race)));
             search.findings.race(new, old, race, at, access.device);
         });
+        if self.cluster.taints.are_in_memory()
+            && (access.kind.writes() || access.value_bytes.is_some())
+        {
+            for lane in lanes_of(run.span.lanes()) {
+                let bytes = run.span.bytes_of(lane);
+                let bytes = run.address_of(bytes.start) as u32..run.address_of(bytes.end) as u32;
+                self.cluster.taints.touch(
+                    Owner::Block { rank },
+                    bytes,
+                    lane,
+                    access.value_bytes.is_some(),
+                );
+            }
+        }
         if bytes & !written != 0 {
             self.find_unwritten(access, &new, |_, bytes| {
                 let at = Spot::Shared(run.address_of(bytes.start));
@@ -132,13 +147,13 @@ impl Watch<'_, '_> {
         let Some(size) = access.value_bytes else { return };
         for lane in lanes_of(new.span.lanes()) {
             let bytes = new.span.bytes_of(lane);
-            let mut values = bytes.clone().step_by(size.into());
-            if let Some(at) =
-                values.find_map(|start| unwritten(self, start..bytes.end.min(start + size)))
-            {
+            for start in bytes.clone().step_by(size.into()) {
+                let end = bytes.end.min(start + size);
+                let Some(at) = unwritten(self, start..end) else { continue };
                 let culprit =
                     Culprit { time: new.time, pc: new.pc, warp: new.warp, lanes: 1 << lane };
-                self.search.findings.unwritten(culprit, at, access.device);
+                let origin = self.search.findings.unwritten(culprit, at, access.device);
+                self.cluster.taints.load(1 << lane, start - bytes.start..end - bytes.start, origin);
             }
         }
     }

@@ -9,6 +9,7 @@ mod findings;
 mod hazard;
 mod history;
 mod knowledge;
+mod local;
 mod masks;
 mod mbarriers;
 mod memory;
@@ -17,6 +18,7 @@ mod record;
 mod runs;
 mod shadow;
 mod stacks;
+mod taint;
 
 use std::collections::HashMap;
 
@@ -31,13 +33,14 @@ use self::knowledge::Time;
 use self::masks::Appointments;
 use self::mbarriers::Mbarriers;
 use self::order::{Order, Party, Published};
+use self::runs::{Run, byte_mask};
 use self::shadow::{FreshBuffers, GlobalShadow, MOST_WATCHED_BYTES, SharedShadow};
 use self::stacks::Stacks;
+use self::taint::Taints;
 use super::code::Operation;
 use super::lanes::LaneOp;
-use super::registers::Input;
-use super::{BlockState, Code, Context, Device, Effect, LaneMask, Outcome, WarpState, lanes_of};
-use crate::program::{Aim, Callee, Op, Pc, Provenance, plain_name};
+use super::{BlockState, Code, Context, Device, Effect, LaneMask, Outcome, WarpState};
+use crate::program::{Aim, Declared, Op, Pc, Provenance, plain_name};
 
 type Map<K, V> = HashMap<K, V, FixedState>;
 
@@ -71,6 +74,7 @@ pub struct ClusterShadow {
     mbarriers: Mbarriers,
     fences: Fences,
     groups: Groups,
+    taints: Taints,
     /// By rank.
     shared: Vec<SharedShadow>,
     /// By warp.
@@ -120,6 +124,17 @@ impl<'a> Search<'a> {
         let mut shared = spare.map(|spare| spare.shared).unwrap_or_default();
         shared.resize_with(blocks, SharedShadow::default);
         shared.iter_mut().for_each(SharedShadow::clear);
+        // The driver clears what it sets aside.
+        for Declared { bytes, .. } in
+            self.provenance.variables.iter().filter(|own| own.is_reserved())
+        {
+            for run in Run::of_range(bytes.start.into()..bytes.end.into(), 0) {
+                let mark = |block: &mut SharedShadow| {
+                    block.line(run.address).written |= byte_mask(run.span.bytes())
+                };
+                shared.iter_mut().for_each(mark);
+            }
+        }
         let mut stacks = Stacks::default();
         stacks.enter(LaneMask::MAX, 0..0, self.provenance.locals_of(0));
         ClusterShadow {
@@ -128,6 +143,7 @@ impl<'a> Search<'a> {
             mbarriers: Mbarriers::default(),
             fences: Fences::default(),
             groups: Groups::default(),
+            taints: Taints::default(),
             shared,
             stacks: vec![stacks; warps],
             appointments: vec![Appointments::default(); warps],
@@ -148,18 +164,28 @@ impl<'a> Search<'a> {
 }
 
 impl Watch<'_, '_> {
+    /// Whether it must see a warp's arithmetic too.
+    #[inline]
+    pub fn follows(&self, warp: &WarpState<'_>, block: &BlockState) -> bool {
+        let by = self.cluster.order.party(block.rank, warp.control.number, 0);
+        self.cluster.taints.are_in_registers(by.warp)
+    }
+
     /// Does what [`WarpState::step`] does.
     pub fn step(&mut self, warp: &mut WarpState<'_>, cx: &mut Context<'_>) -> Outcome<Effect> {
         let (code, pc) = (cx.code, warp.control.pc());
-        let lanes = warp.guarded_lanes(code);
-        let Some(operation) = code.operation(pc).filter(|_| lanes != 0) else {
+        let by =
+            self.cluster.order.party(cx.block.rank, warp.control.number, warp.guarded_lanes(code));
+        let Some(operation) = code.operation(pc).filter(|_| by.lanes != 0) else {
+            self.follow_values(by, warp, None);
             return warp.step(cx);
         };
-        LaneOp::execute_all(&operation.modifiers, warp.registers, &code.constants, lanes);
-        let by = self.cluster.order.party(cx.block.rank, warp.control.number, lanes);
+        LaneOp::execute_all(&operation.modifiers, warp.registers, &code.constants, by.lanes);
         self.cluster.sender = by;
         self.search.now += 1;
-        self.before(&Step { by, pc, operation, warp, block: cx.block, device: &cx.device });
+        let step = Step { by, pc, operation, warp, block: cx.block, device: &cx.device };
+        self.before(&step);
+        self.follow_values(by, warp, Some(&step));
         let effect = warp.step(cx)?;
         self.grow_stacks(by, operation, warp);
         Ok(effect)
@@ -176,8 +202,7 @@ impl Watch<'_, '_> {
                 appointments.come(culprit, instruction, step.warp, &mut self.search.findings);
             }
             Op::Exit => appointments.exit(by.lanes, &mut self.search.findings),
-            Op::Store(_) | Op::Atomic(..) | Op::Barrier(_) => appointments.carry_on(by.lanes),
-            _ => {}
+            _ => appointments.pass(culprit, op, step.warp.control, &mut self.search.findings),
         }
         match op {
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
@@ -189,6 +214,7 @@ impl Watch<'_, '_> {
             Op::Fence(scope) => self.fence(by, *scope),
             Op::AsyncCommit | Op::AsyncWait { .. } | Op::Bulk(_) => self.group_copies(by, op),
             Op::Collective(_) | Op::Barrier(_) | Op::Exit => self.arrive(step),
+            Op::Call(_) | Op::Return => self.lose_taints(step),
             _ => {}
         }
     }
@@ -196,27 +222,5 @@ impl Watch<'_, '_> {
     fn culprit(&self, step: &Step<'_>, lanes: LaneMask) -> Culprit {
         let warp = self.cluster.order.first_warp.wrapping_add(step.by.warp);
         Culprit { time: self.search.now, pc: step.pc, warp, lanes }
-    }
-
-    /// After a call or an `alloca`.
-    #[inline]
-    fn grow_stacks(&mut self, by: Party, operation: &Operation, warp: &WarpState<'_>) {
-        let stacks = &mut self.cluster.stacks[by.warp as usize];
-        match &operation.op {
-            Op::Call(call) if matches!(call.callee, Callee::Direct(_) | Callee::Indirect) => {
-                for lane in lanes_of(by.lanes) {
-                    let thread = &warp.control.threads[lane];
-                    let locals = self.search.provenance.locals_of(thread.function());
-                    stacks.enter(1 << lane, thread.frame..thread.top, locals);
-                }
-            }
-            Op::StackAlloc { .. } => {
-                for lane in lanes_of(by.lanes) {
-                    let start = warp.registers.get(Input::Reg(operation.results[0]), lane) as u32;
-                    stacks.declare(1 << lane, start..warp.control.threads[lane].top);
-                }
-            }
-            _ => {}
-        }
     }
 }

@@ -9,6 +9,7 @@ use super::types::{self, Layout};
 use super::{Decoded, refuse};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::program::address::{CONST_WINDOW, FUNCTION_WINDOW};
+use crate::program::provenance::RESERVED_SHARED;
 use crate::program::{Relocation, Slot, Variable};
 use crate::ptx::{self, Declaration, Value};
 
@@ -148,7 +149,7 @@ impl<'a> Symbols<'a> {
     /// Cooperative groups keep the barriers of large tiles in memory that the driver sets aside.
     fn add_reserved_shared_memory(&mut self) -> Decoded<()> {
         let reserved = self.place(
-            "%reserved_smem",
+            RESERVED_SHARED,
             &Declaration {
                 space: "shared",
                 ty: "b64",

@@ -25,7 +25,8 @@ fn sanitized() -> Overrides {
 /// As messages name them.
 fn lines_marked(name: &str) -> Vec<String> {
     let source = fs::read_to_string(fixture("hazards/hazards.cu")).unwrap();
-    let marked = (1..).zip(source.lines()).filter(|(_, line)| line.ends_with(&format!("// {name}")));
+    let marked =
+        (1..).zip(source.lines()).filter(|(_, line)| line.ends_with(&format!("// {name}")));
     marked.map(|(number, _)| format!("(hazards.cu:{number})")).collect()
 }
 
@@ -49,8 +50,8 @@ fn finds(name: &str, words: &[&str]) {
 #[test]
 fn a_missing_barrier_is_found_though_the_values_are_right() {
     assert_eq!(run_kernel("tiles", Overrides::default()).status, Status::Ok);
-    finds("tiles", &["race in shared memory", "`tiles::tile`", "thread (", "barrier"]);
-    finds("counter", &["`counter::count`", "atomically updates"]);
+    finds("tiles", &["race in shared memory", "`tile`", "thread (32,0,0)", "put a barrier"]);
+    finds("counter", &["`count`", "atomically updates"]);
 }
 
 #[test]
@@ -75,14 +76,19 @@ fn fenced_atomics_named_barriers_mbarriers_and_cluster_barriers_order_accesses()
 #[test]
 fn each_read_of_what_nothing_wrote_is_counted() {
     let in_blocks = |threads: u32| format!("({} times)", 2 * threads);
-    finds("unwritten_shared", &["offset 252 of `unwritten_shared::row`", &in_blocks(4)]);
+    finds("unwritten_shared", &["offset 252 of `row`", &in_blocks(4)]);
     finds("unwritten_local", &["thread (15,0,0)", "nothing has written", &in_blocks(4)]);
     finds("second_call", &["thread (15,0,0)", "nothing has written", &in_blocks(4)]);
 }
 
 #[test]
+fn such_a_read_counts_only_if_its_value_is_used() {
+    finds("thrown_away", &["thread (63,0,0) reads offset 256 of `row`"]);
+}
+
+#[test]
 fn an_access_may_not_leave_its_variable_for_the_next() {
-    let (own, next) = ("offset 256 of `shared_overrun::first`", "0 of `shared_overrun::second`");
+    let (own, next) = ("offset 256 of `first`", "0 of `second`");
     finds("shared_overrun", &["thread (63,0,0)", own, next]);
     finds("local_overrun", &["thread (8,0,0)", "which has 32 bytes: out of bounds"]);
 }
@@ -98,6 +104,7 @@ fn asynchronous_work_owns_its_memory_until_it_is_waited_for() {
 #[test]
 fn a_mask_must_name_the_lanes_that_take_part() {
     finds("wide_mask", &["0xffffffff", "lanes 16-31"]);
+    finds("early_return", &["0xffffffff", "lanes 16-31"]);
     finds("narrow_mask", &["thread (16,0,0)", "leaves its own lane out"]);
     finds("outsider", &["thread (12,0,0)", "reads lane 16"]);
 }
@@ -105,15 +112,21 @@ fn a_mask_must_name_the_lanes_that_take_part() {
 #[test]
 fn the_divergence_model_changes_no_race() {
     for name in ["tiles", "neighbour", "lockstep", "counter", "wide_mask"] {
-        let under_stack = |fix| run_kernel(name, sanitized().set("gpu.divergence", "stack").set("fix", fix));
-        assert_eq!([0, 1].map(|fix| under_stack(fix).status), [Status::Hazard, Status::Ok], "{name}");
+        let under_stack =
+            |fix| run_kernel(name, sanitized().set("gpu.divergence", "stack").set("fix", fix));
+        assert_eq!(
+            [0, 1].map(|fix| under_stack(fix).status),
+            [Status::Hazard, Status::Ok],
+            "{name}"
+        );
     }
 }
 
 /// Gives stderr.
 fn run_command(scenario: &Path, options: &[&str], status: i32) -> String {
     let out = tempfile::tempdir().unwrap();
-    let ran = warpsim().arg("run").arg(scenario).arg("--out").arg(out.path()).args(options).assert();
+    let ran =
+        warpsim().arg("run").arg(scenario).arg("--out").arg(out.path()).args(options).assert();
     String::from_utf8_lossy(&ran.code(status).get_output().stderr).into_owned()
 }
 
@@ -156,10 +169,15 @@ fn it_changes_no_figure() {
 
 #[test]
 fn it_raises_no_alarm_on_the_conformance_cases_and_the_workloads() {
-    let folders = [fixture("conformance"), fixture("tensor"), root().join("scenarios/workloads")];
+    let folders = [
+        fixture("conformance"),
+        fixture("tensor"),
+        fixture("compilers"),
+        root().join("scenarios/workloads"),
+    ];
     for scenario in folders.iter().flat_map(|folder| scenarios_under(folder)) {
         let mut options = vec!["--sanitize", "--functional"];
-        options.extend(scenario.starts_with(&folders[2]).then_some("--set=gpu.scale=0.0625"));
+        options.extend(scenario.starts_with(&folders[3]).then_some("--set=gpu.scale=0.0625"));
         let said = run_command(&scenario, &options, 0);
         // A search visits vertices that others are marking, and means to.
         assert_eq!(said.contains("race"), scenario.ends_with("bfs.toml"), "{scenario:?}: {said}");

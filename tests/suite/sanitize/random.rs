@@ -14,7 +14,13 @@ const SHARED_BYTES: u32 = 1024;
 #[derive(Clone, Copy, Debug)]
 enum Step {
     /// The threads below `threads` each take element `(thread * stride + first) % elements`.
-    Access { writes: bool, bytes: u32, threads: u32, stride: u32, first: u32 },
+    Access {
+        writes: bool,
+        bytes: u32,
+        threads: u32,
+        stride: u32,
+        first: u32,
+    },
     /// The lanes meet in groups of so many.
     WarpBarrier(u32),
     Barrier,
@@ -22,8 +28,20 @@ enum Step {
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
     let among = |values: &'static [u32]| prop::sample::select(values);
-    let access = (any::<bool>(), among(&[2, 4, 4, 8]), among(&[1, 20, 32, 64]), among(&[0, 1, 1, 1, 3]), among(&[0, 0, 1, 16, 32]));
-    let access = access.prop_map(|(writes, bytes, threads, stride, first)| Step::Access { writes, bytes, threads, stride, first });
+    let access = (
+        any::<bool>(),
+        among(&[2, 4, 4, 8]),
+        among(&[1, 20, 32, 64]),
+        among(&[0, 1, 1, 1, 3]),
+        among(&[0, 0, 1, 16, 32]),
+    );
+    let access = access.prop_map(|(writes, bytes, threads, stride, first)| Step::Access {
+        writes,
+        bytes,
+        threads,
+        stride,
+        first,
+    });
     let barrier = prop_oneof![among(&[8, 32, 32]).prop_map(Step::WarpBarrier), Just(Step::Barrier)];
     prop::collection::vec(prop_oneof![access, barrier], 2..9)
 }
@@ -39,7 +57,9 @@ fn ptx_of(steps: &[Step]) -> String {
         Step::Access { writes, bytes, threads, stride, first } => {
             let (bits, value) = (8 * bytes, number * THREADS);
             let access = match writes {
-                true => format!("add.u64 %v, %u, {value}; mul.lo.u64 %v, %v, 0x1000100010001; @%p st.shared.u{bits} [%a], %v;"),
+                true => format!(
+                    "add.u64 %v, %u, {value}; mul.lo.u64 %v, %v, 0x1000100010001; @%p st.shared.u{bits} [%a], %v;"
+                ),
                 false => format!("@%p ld.shared.u{bits} %v, [%a]; add.u64 %s, %s, %v;"),
             };
             format!(
