@@ -292,7 +292,7 @@ impl<'a> Findings<'a> {
             () if self.block_of(new.warp) != self.block_of(old.warp) => {
                 "use atomics, or order the blocks with a fence and a flag, a barrier or two launches"
             }
-            () if new.time == old.time => "let one thread write it, or use an atomic",
+            () if new.pc == old.pc => "let one thread write it, or use an atomic",
             () if new.warp == old.warp => {
                 "put a `__syncwarp()` between them, as the lanes of a warp need not run in step"
             }

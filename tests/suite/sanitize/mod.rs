@@ -63,7 +63,7 @@ fn lanes_of_one_warp_race_unless_a_warp_barrier_names_both() {
 
 #[test]
 fn stores_to_one_place_race_unless_they_agree() {
-    finds("one_flag", &["thread (1,0,0) writes", "thread (0,0,0) writes"]);
+    finds("one_flag", &["thread (32,0,0) writes", "thread (0,0,0) writes", "one thread"]);
 }
 
 #[test]
@@ -180,6 +180,10 @@ fn it_raises_no_alarm_on_the_conformance_cases_and_the_workloads() {
         options.extend(scenario.starts_with(&folders[3]).then_some("--set=gpu.scale=0.0625"));
         let said = run_command(&scenario, &options, 0);
         // A search visits vertices that others are marking, and means to.
-        assert_eq!(said.contains("race"), scenario.ends_with("bfs.toml"), "{scenario:?}: {said}");
+        assert_eq!(
+            said.contains("race"),
+            scenario.ends_with("workloads/bfs.toml"),
+            "{scenario:?}: {said}"
+        );
     }
 }
