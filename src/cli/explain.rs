@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::options::{self, Out, Mode, Sets, Threads};
+use super::options::{self, Mode, Out, Sets, Threads};
 use super::progress::Display;
 use super::save::save;
 use super::{Outcome, terminal};
@@ -187,7 +187,9 @@ fn explain<'a>(
     let mut summary = Summary::new(&title, &gpu, &profile, focus, speedups.as_ref(), sources(path));
     args.open.iter().try_for_each(|name| summary.open(name))?;
     warnings.iter().for_each(|warning| summary.warn("Take care", warning));
-    failure.iter().for_each(|failure| summary.warn("The results are wrong", failure));
+    let doubt =
+        if args.mode.sanitize { "The results may be wrong" } else { "The results are wrong" };
+    failure.iter().for_each(|failure| summary.warn(doubt, failure));
     Ok(Some(Explained { path, profile, focus, summary, failure, warnings }))
 }
 

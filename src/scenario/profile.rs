@@ -76,6 +76,7 @@ impl Scenario {
         let shift = workforce.shift_of_all(what_ifs.len(), &self.simulator);
         let trial = |what_if: WhatIf| {
             let job = Job::new(self.point(0)).and_then(|mut job| {
+                job.options.sanitize = false;
                 what_if.apply(&mut job.config);
                 self.simulator.check(&job.config)?;
                 Ok(job)

@@ -9,9 +9,10 @@ use super::findings::{FindingId, Findings};
 use super::order::Party;
 use super::runs::Run;
 use super::{Map, Step, Watch};
-use crate::arith::{AluKind, Logic, Type};
-use crate::exec::{LaneMask, WarpState, lanes_of};
-use crate::program::{Inst, Op, Operand, Reg, Slot, Space};
+use crate::arith::{AluKind, Logic};
+use crate::exec::code::Action;
+use crate::exec::{Code, LaneMask, WarpState, lanes_of};
+use crate::program::{Op, Operand, Reg, RegFile, Slot, Space};
 
 /// Whose memory a byte is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -117,33 +118,43 @@ impl Taints {
     }
 }
 
-/// The lanes in which source `place` of some arithmetic can change its result.
-fn deciding_lanes(inst: &Inst, place: usize, taints: &[Taint], warp: &WarpState<'_>) -> LaneMask {
-    let Op::Alu(op) = inst.op else { return LaneMask::MAX };
-    // The lanes in which a predicate may have this value.
-    let may_be = |place: usize, value: bool| {
-        let holds = match inst.sources[place] {
-            Operand::Reg(reg) => warp.registers.preds[reg.index as usize],
-            Operand::Not(reg) => !warp.registers.preds[reg.index as usize],
-            Operand::Imm(bit) => (bit & 1).wrapping_neg(),
-            _ => return LaneMask::MAX,
-        };
-        let own = taints.iter().filter(|taint| Some(taint.reg) == inst.sources[place].reg());
-        own.fold(if value { holds } else { !holds }, |all, taint| all | taint.lanes)
+/// The lanes in which source `place` of the next instruction, which is arithmetic, can change a result.
+fn deciding_lanes(place: usize, taints: &[Taint], warp: &WarpState<'_>, code: &Code) -> LaneMask {
+    let pc = warp.control.pc() as usize;
+    let inst = &code.kernel.program.insts[pc];
+    let (Op::Alu(op), Action::Arithmetic(bound)) = (&inst.op, &code.insts[pc].action) else {
+        return LaneMask::MAX;
     };
-    match (op.kind, op.ty, place) {
-        (AluKind::Selp, _, 0 | 1) => may_be(2, place == 0),
-        (AluKind::Setp(_, Some(Logic::And)), _, 0 | 1) => may_be(2, true),
-        (AluKind::Setp(_, Some(Logic::Or)), _, 0 | 1) => may_be(2, false),
-        (AluKind::And, Type::Pred, _) => may_be(1 - place, true),
-        (AluKind::Or, Type::Pred, _) => may_be(1 - place, false),
-        (AluKind::Lop3(table), Type::Pred, 0..3) => {
-            let bit = |place: usize| 4 >> place;
-            let flips = |&row: &u8| table >> row & 1 != table >> (row ^ bit(place)) & 1;
-            let others = || (0..3).filter(|&other| other != place);
-            let reach = |row: u8| others().fold(!0, |all, at| all & may_be(at, row & bit(at) != 0));
-            (0..8).filter(flips).fold(0, |all, row| all | reach(row))
+    let tainted = |place: usize| {
+        let own = taints.iter().filter(|taint| Some(taint.reg) == inst.sources[place].reg());
+        own.fold(0, |all, taint| all | taint.lanes)
+    };
+    let may_be = |place: usize, value: bool| match inst.sources[place] {
+        Operand::Reg(reg) | Operand::Not(reg) => {
+            let set = warp.registers.preds[reg.index as usize];
+            let is_plain = inst.sources[place] == Operand::Reg(reg);
+            tainted(place) | if value == is_plain { set } else { !set }
         }
+        _ => LaneMask::MAX,
+    };
+    match (op.kind, place, inst.sources[place].reg()) {
+        (_, _, Some(Reg { file: RegFile::Pred, index })) => {
+            let [unset, set] = [0, LaneMask::MAX].map(|value| {
+                let mut registers = warp.registers.clone();
+                registers.preds[index as usize] = value;
+                bound.execute(&mut registers, &code.constants, warp.control.lanes());
+                registers
+            });
+            let differs = |&lane: &usize| {
+                inst.results.iter().any(|&reg| unset.read(reg, lane) != set.read(reg, lane))
+            };
+            let flipped = lanes_of(tainted(place)).filter(differs).map(|lane| 1 << lane).sum();
+            let others = (0..inst.sources.len()).filter(|&other| other != place);
+            others.fold(flipped, |all, other| all | tainted(other))
+        }
+        (AluKind::Selp, 0 | 1, _) => may_be(2, place == 0),
+        (AluKind::Setp(_, Some(Logic::And)), 0 | 1, _) => may_be(2, true),
+        (AluKind::Setp(_, Some(Logic::Or)), 0 | 1, _) => may_be(2, false),
         _ => LaneMask::MAX,
     }
 }
@@ -197,7 +208,7 @@ impl Watch<'_, '_> {
                 match (&inst.op, step, place) {
                     (Op::Alu(_), ..) => pass(
                         &inst.results,
-                        lanes & deciding_lanes(inst, place, &taints, warp),
+                        lanes & deciding_lanes(place, &taints, warp, self.search.code),
                         origin,
                     ),
                     (Op::Store(_), Some(step), 1..) => {

@@ -1,6 +1,7 @@
 //! `exec --sanitize`.
 
 use super::{Bench, column};
+use crate::support::fixture;
 
 #[test]
 fn reads_of_device_memory_that_nothing_wrote_are_counted_over_all_launches() {
@@ -21,4 +22,15 @@ fn reads_of_device_memory_that_nothing_wrote_are_counted_over_all_launches() {
         ran.says_once("thread (6,0,0) reads offset 152 of buffer `cudaMalloc #1`");
         assert_eq!(column(&bench.launches(), "status"), ["ok", "hazard", "hazard", "ok"]);
     }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn cub_raises_no_alarm() {
+    let bench = Bench::new();
+    std::fs::copy(fixture("hazards/cub.cu"), bench.path("app.cu")).unwrap();
+    let ran = bench.warpsim("exec --sanitize --functional app.cu");
+    ran.succeeds().prints("0 999");
+    assert!(!ran.stderr.contains("race"), "{}", ran.stderr);
+    assert!(bench.launches().len() > 20);
 }
