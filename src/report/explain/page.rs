@@ -107,7 +107,7 @@ fn activity(stall: Stall) -> &'static str {
         Stall::ImcMiss => "waiting for a constant",
         Stall::Sleeping => "asleep",
         Stall::Drain => "finishing its accesses after exit",
-        Stall::Misc => "in printf, malloc or free",
+        Stall::Misc => "in a call to the runtime",
         Stall::NoInstruction => "fetching instructions",
         Stall::Gmma => "waiting for wgmma",
         Stall::Mbarrier => "waiting at an mbarrier or for bulk copies",

@@ -103,7 +103,7 @@ impl Facts<'_> {
                 "Unroll loops over constants: one at a fixed address is an operand, and needs no load."
             }
             Op::Load(access) | Op::Store(access) if access.space == Space::Shared => {
-                "Use shared memory less often: give each thread several outputs, so that a value in a register feeds more arithmetic."
+                "Use shared memory less often: give each thread several outputs or items, so that more of the work stays in registers."
             }
             Op::Load(_) | Op::Texture(_) if rereads => {
                 "It loads the same data many times. Tile it, and give each thread several outputs, so that a value in a register feeds more arithmetic."
