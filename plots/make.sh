@@ -23,7 +23,7 @@ screenshot() {
 warpsim run "$@" --out "$results"
 if [ -d "$results/bottlenecks" ] && command -v chromium > /dev/null; then
     warpsim explain "$root/scenarios/bottlenecks.toml" --set limit=divergence --out "$results"
-    screenshot "$results/bottlenecks/report.html" 1300,2545 "$results/bottlenecks/explain.png"
+    screenshot "$results/bottlenecks/report.html" 1300,2856 "$results/bottlenecks/explain.png"
 fi
 if [ -d "$results/latency_hiding" ] && command -v chromium > /dev/null; then
     panels=()
