@@ -43,6 +43,10 @@ impl Thread {
         self.calls.last().map_or(0, |call| call.callee)
     }
 
+    pub fn call_pc(&self) -> Option<Pc> {
+        self.calls.last().map(|call| call.call_pc)
+    }
+
     pub fn caller_frame(&self) -> u32 {
         self.calls.last().map_or(0, |call| call.caller_frame)
     }

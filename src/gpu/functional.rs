@@ -201,7 +201,9 @@ impl<'a> Runner<'a, '_> {
                     cluster.pass_on(rank, self.code)?;
                 }
             }
-            if !worth_another_turn || cluster.is_finished() {
+            let has_heard =
+                self.search.as_mut().is_some_and(|own| std::mem::take(&mut own.has_heard));
+            if has_heard || !worth_another_turn || cluster.is_finished() {
                 break;
             }
         }
@@ -271,6 +273,9 @@ impl<'a> Runner<'a, '_> {
                 Effect::Waits(_) => return Ok(true),
                 _ if !cx.block.outbox.is_empty() => break,
                 _ => {}
+            }
+            if watch.as_ref().is_some_and(|watch| watch.search.has_heard) {
+                break;
             }
         }
         Ok(false)

@@ -214,7 +214,9 @@ fn last_with<'r>(overrides: &Overrides, runs: &'r [Run]) -> Option<&'r Run> {
 }
 
 fn refusal(shard: Shard, state: &str, scenario: &Scenario) -> Diagnostic {
-    let remedy = format!("run the scenario with `--shard {shard} --resume`");
+    let options: String =
+        scenario.overrides.arguments().iter().map(|own| format!(" {own}")).collect();
+    let remedy = format!("run the scenario with `--shard {shard} --resume{options}`");
     Diagnostic::new(format!("shard {shard} {state}")).help(match scenario.origin {
         Some(_) => format!("{remedy} under the build that ran the others, or all under this one"),
         None => format!("{remedy}, then merge again"),

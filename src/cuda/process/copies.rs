@@ -78,6 +78,10 @@ impl Process {
         for (position, length) in pieces(extent) {
             self.read_piece(from, position, &mut held[..length])?;
             self.write_piece(to, position, &held[..length])?;
+            if let Some(sanitizer) = &mut self.gpu.sanitizer {
+                let from = from.end.at(position)?.address;
+                sanitizer.fresh.copy(to.end.at(position)?.address, from..from + length as u64);
+            }
         }
         let bytes: u64 = extent.iter().product();
         self.clock.ns += match (to.is_on_card, from.is_on_card) {

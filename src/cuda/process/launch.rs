@@ -1,6 +1,7 @@
 //! A launch runs before its call returns. The program hears of its output and its fault when it next waits.
 
 use std::fs;
+use std::path::PathBuf;
 
 use super::functions::Ready;
 use super::{Kind, Process, Symbol};
@@ -8,7 +9,7 @@ use crate::cuda::capture::Event;
 use crate::cuda::error::{Answer, Error, Refusal};
 use crate::cuda::ledger::Row;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::exec::{Cause, FetchedPage};
+use crate::exec::{Cause, FetchedPage, Hazards};
 use crate::gpu::{Failure, FailureKind, Gpu, Kernel, Launch};
 use crate::program::address::BANK_PARAMS;
 use crate::program::{Parameter, plain_name};
@@ -46,9 +47,14 @@ impl Process {
         let start_ns = self.clock.ns;
         let registers = ready.as_ref().ok().map(|ready| ready.kernel.registers());
 
+        let mut hazards = Hazards::default();
         let (outcome, answer) = match ready.and_then(|own| self.admit(handle, own, &mut launch)) {
             Ok(ready) => {
                 let outcome = self.run(&ready, &launch);
+                hazards = self.gpu.take_hazards();
+                if hazards.errors().chain(hazards.warnings()).next().is_some() {
+                    self.save_ptx(&ready.kernel);
+                }
                 if let Err(failure) = &outcome {
                     self.hold_fault(&ready.kernel, turn.of_all, failure);
                 }
@@ -57,7 +63,6 @@ impl Process {
             Err(refusal) => (Err(invalid(&refusal.why)), Err(self.report(refusal))),
         };
         let (process, outcome) = (self.number, outcome.as_ref());
-        let hazards = self.gpu.take_hazards();
         let row =
             Row { turn, process, kernel, launch: &launch, registers, start_ns, outcome, hazards };
         locked(&self.session.ledger).add(row);
@@ -166,16 +171,22 @@ impl Process {
         }
     }
 
+    /// For a message that names its lines.
+    fn save_ptx(&self, kernel: &Kernel) -> Option<PathBuf> {
+        let source = &kernel.module().source;
+        let path = self.session.folder.join(source.file_name());
+        fs::write(&path, source.text()).ok().map(|()| path)
+    }
+
     fn hold_fault(&mut self, kernel: &Kernel, number: u64, failure: &Failure) {
         let error = Error::of(failure);
         self.held_fault = Some(match failure.kind {
             FailureKind::Invalid => Error::LaunchFailed,
             _ => error,
         });
-        let (name, source) = (plain_name(&kernel.entry().name), &kernel.module().source);
+        let name = plain_name(&kernel.entry().name);
         let mut message = Diagnostic::new(format!("launch {number}, of `{name}`: {failure}"));
-        let path = self.session.folder.join(source.file_name());
-        if fs::write(&path, source.text()).is_ok() {
+        if let Some(path) = self.save_ptx(kernel) {
             message = message.more_help(&format!("its PTX is in {}", path.display()));
         }
         if kernel.module().files.is_empty() {

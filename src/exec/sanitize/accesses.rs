@@ -74,22 +74,17 @@ impl Watch<'_, '_> {
         };
         let aim = self.search.aims[step.pc as usize];
         let [reads, writes] = [!matches!(op, Op::Store(_)), !matches!(op, Op::Load(_))];
-        // Only integers move a struct's padding along with its fields.
-        let value_bytes = match aim {
-            _ if access.ty.is_float() => access.ty.bytes(),
-            Some(aim) => aim.bytes.min(width),
-            None => width,
-        };
-        let value_bytes = reads.then_some(value_bytes as u8);
         let plain = if writes { Kind::Write } else { Kind::Read };
         let mut each =
-            Access { value_bytes, repeats: &repeats, ..step.access(plain, Agent::Thread) };
+            Access { takes_value: reads, repeats: &repeats, ..step.access(plain, Agent::Thread) };
+        let synchronises = self.search.synchronises[step.pc as usize];
 
         for run in Run::of_lanes(addresses, step.by.lanes, width) {
             let Some((space, rank, run)) = self.place(step.by, at.space, run) else { continue };
             // What passes L1 by is how older code reads and writes a flag in global memory.
-            let is_flag =
-                access.ordered || space == Space::Global && access.cache == Caching::L2Only;
+            let is_flag = access.ordered
+                || synchronises
+                || space == Space::Global && access.cache == Caching::L2Only;
             let spot = match space {
                 Space::Shared => Spot::Shared,
                 Space::Global => Spot::Global,
@@ -101,7 +96,7 @@ impl Watch<'_, '_> {
             };
             if is_flag {
                 let has_fenced = || self.cluster.fences.lanes(step.by) & run.span.lanes() != 0;
-                let is_volatile = access.is_volatile && space == Space::Shared;
+                let is_volatile = access.is_volatile && space == Space::Shared && !synchronises;
                 each.kind = match writes {
                     true if is_volatile && !has_fenced() => Kind::VolatileWrite,
                     true => Kind::AtomicWrite,

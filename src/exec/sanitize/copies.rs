@@ -72,7 +72,7 @@ impl Watch<'_, '_> {
         let wanted = |lane| step.warp.bytes_to_copy(length, bytes as usize, lane);
 
         let read = step.access(Kind::Read, Agent::Thread);
-        let read = Access { value_bytes: Some(bytes as u8), ..read };
+        let read = Access { takes_value: true, ..read };
         let is_whole = |&lane: &usize| {
             wanted(lane) == bytes as usize && sources[lane].is_multiple_of(bytes.into())
         };
@@ -131,8 +131,7 @@ impl Watch<'_, '_> {
         }
         let Some(pending) = pending else { return };
         for (lanes, time) in groups.wait(source, by.lanes, pending) {
-            // Lanes that wait together see each other's copies, as a card counts them by the warp.
-            self.cluster.order.learn(Party { lanes, ..by }, &Knowledge::of(source, lanes, time));
+            self.cluster.order.finish_own(Party { lanes, ..by }, source, time);
         }
     }
 
@@ -147,10 +146,7 @@ impl Watch<'_, '_> {
             MatrixOp::Load(rows) => self.move_rows(step, rows, Kind::Read),
             MatrixOp::Store(rows) => self.move_rows(step, rows, Kind::Write),
             MatrixOp::Multiply(multiply) if multiply.is_asynchronous() => {
-                let read = Access {
-                    value_bytes: Some(ROW_BYTES as u8),
-                    ..step.access(Kind::Read, Agent::Product)
-                };
+                let read = Access { takes_value: true, ..step.access(Kind::Read, Agent::Product) };
                 let lane = step.by.lanes.trailing_zeros() as usize;
                 let mut rows =
                     step.warp.described_rows(step.operation, multiply, lane, self.search.code);
@@ -187,8 +183,7 @@ impl Watch<'_, '_> {
         else {
             return;
         };
-        let value_bytes = (kind == Kind::Read).then_some(ROW_BYTES as u8);
-        let access = Access { value_bytes, ..step.access(kind, Agent::Thread) };
+        let access = Access { takes_value: kind == Kind::Read, ..step.access(kind, Agent::Thread) };
         let runs = Run::of_lanes(addresses.as_flattened(), lanes, ROW_BYTES as u32);
         self.touch_rows(step, &access, rows.at.space, runs);
     }

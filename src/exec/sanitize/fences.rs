@@ -86,6 +86,7 @@ impl Watch<'_, '_> {
         let Some(line) = self.search.global.line(address) else { return };
         if reads && line.signalled_at != 0 {
             let news = Knowledge::of(Source::OtherClusters, LaneMask::MAX, line.signalled_at);
+            self.search.has_heard |= self.search.has_overlap && !writes;
             self.cluster.order.learn(by, &news);
         }
         if writes {

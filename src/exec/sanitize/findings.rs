@@ -23,6 +23,7 @@ enum Key {
     Unwritten(Space, Line, Option<usize>),
     Overrun(Line, usize),
     Mask(Line),
+    Outsider(Line),
 }
 
 struct Finding {
@@ -127,7 +128,7 @@ impl<'a> Findings<'a> {
         })
     }
 
-    /// The value of an unwritten read is used.
+    /// Its undefined value is used.
     pub fn confirm(&mut self, FindingId(index): FindingId) {
         self.found[index].is_confirmed = true;
     }
@@ -158,8 +159,13 @@ impl<'a> Findings<'a> {
         });
     }
 
-    pub fn mask(&mut self, culprit: Culprit, mask: u32, mismatch: Mismatch) {
-        self.count(Key::Mask(self.line(culprit.pc)), culprit, false, |_| {
+    /// One that reads an outsider is reported only if it is [confirmed](Self::confirm).
+    pub fn mask(&mut self, culprit: Culprit, mask: u32, mismatch: Mismatch) -> FindingId {
+        let key = match mismatch {
+            Mismatch::ReadsOutsider(_) => Key::Outsider(self.line(culprit.pc)),
+            _ => Key::Mask(self.line(culprit.pc)),
+        };
+        self.count(key, culprit, false, |_| {
             let what = match mismatch {
                 Mismatch::LeavesItselfOut => "which leaves its own lane out".into(),
                 Mismatch::NamesAbsent(lanes) => {
@@ -173,7 +179,7 @@ impl<'a> Findings<'a> {
                 "gives a warp-wide instruction the mask {mask:#010x}, {what}; the result is \
                  undefined, so name just the lanes that run it, and read only those"
             )
-        });
+        })
     }
 
     /// `describe` gives what follows the name of the culprit's first thread.
@@ -195,7 +201,7 @@ impl<'a> Findings<'a> {
             },
             counted: (time, 0),
             is_within_warp,
-            is_confirmed: !matches!(key, Key::Unwritten(..)),
+            is_confirmed: !matches!(key, Key::Unwritten(..) | Key::Outsider(_)),
         });
         let before = if finding.counted.0 == time { finding.counted.1 } else { 0 };
         finding.hazard.count += u64::from((lanes & !before).count_ones());
@@ -210,8 +216,11 @@ impl<'a> Findings<'a> {
     }
 
     pub fn finish(self) -> Hazards {
-        // A read that races with the first write finds nothing written only in some orders.
-        let races_too = |key: &Key| {
+        let has_other_cause = |key: &Key| {
+            if let &Key::Outsider(line) = key {
+                return self.found.contains_key(&Key::Mask(line));
+            }
+            // A read that races with the first write finds nothing written only in some orders.
             let &Key::Unwritten(Space::Shared, line, variable) = key else { return false };
             self.found.keys().any(|other| {
                 matches!(other, Key::Race(Space::Shared, lines, of) if lines.contains(&line) && *of == variable)
@@ -219,7 +228,7 @@ impl<'a> Findings<'a> {
         };
         let mut hazards = Hazards::default();
         for (key, finding) in
-            self.found.iter().filter(|(key, own)| own.is_confirmed && !races_too(key))
+            self.found.iter().filter(|(key, own)| own.is_confirmed && !has_other_cause(key))
         {
             hazards.add(format!("{} {key:?}", self.code.kernel.entry.name), finding.hazard.clone());
         }
@@ -253,6 +262,7 @@ impl<'a> Findings<'a> {
         };
         match self.variable_at(at).map(|variable| &self.provenance.variables[variable]) {
             Some(own) => format!("offset {} of {}", offset - i64::from(own.bytes.start), name(own)),
+            None if offset < 0 => "a local variable of a calling function".into(),
             None => format!("offset {offset} of {} memory", space_name(at.space())),
         }
     }

@@ -91,7 +91,12 @@ impl Knowledge {
         if self.is_empty() {
             return self.0.clone_from(&other.0);
         }
-        other.0.iter().for_each(|fact| self.add(fact.source, fact.lanes, fact.until));
+        self.join_lanes(other, LaneMask::MAX);
+    }
+
+    /// Adds what `other` says of these lanes of its sources.
+    pub fn join_lanes(&mut self, other: &Self, lanes: LaneMask) {
+        other.0.iter().for_each(|fact| self.add(fact.source, fact.lanes & lanes, fact.until));
     }
 
     pub fn forget(&mut self, is_forgotten: impl Fn(Source) -> bool) {

@@ -3,13 +3,14 @@
 use super::findings::{Culprit, Spot};
 use super::memory::Access;
 use super::order::Party;
-use super::runs::Run;
-use super::taint::Owner;
+use super::runs::{Run, alike};
+use super::taint::{Loaded, Owner};
 use super::{Step, Watch};
+use crate::exec::access::resolve;
 use crate::exec::code::Operation;
 use crate::exec::registers::Input;
-use crate::exec::{LaneMask, WarpState, lanes_of};
-use crate::program::{Aim, Call, Callee, Op, Slot, Space};
+use crate::exec::{WarpState, lanes_of};
+use crate::program::{Aim, Call, Callee, Op, Space};
 
 impl Step<'_> {
     /// The function that a lane runs, and where its frame starts.
@@ -32,15 +33,9 @@ impl Watch<'_, '_> {
         space: Space,
         run: Run,
     ) {
-        let mut left = run.span.lanes();
-        while let Some(lane) = lanes_of(left).next() {
-            let (function, frame) = step.frame_of(lane);
-            let bytes = run.span.bytes_of(lane);
-            let alike = lanes_of(left & run.span.lanes_over(bytes.clone()));
-            let alike = alike.filter(|&other| step.frame_of(other) == (function, frame));
-            let lanes: LaneMask = alike.map(|lane| 1 << lane).sum();
-            left &= !lanes;
-
+        let place_of = |lane| (step.frame_of(lane), run.span.bytes_of(lane));
+        for (lane, lanes) in alike(run.span.lanes(), place_of) {
+            let ((function, frame), bytes) = place_of(lane);
             let start = run.address_of(bytes.start) as u32;
             let start = if space == Space::Frame { start.wrapping_add(frame) } else { start };
             let Some(end) = start.checked_add(bytes.len() as u32) else { continue };
@@ -56,44 +51,70 @@ impl Watch<'_, '_> {
                 self.search.findings.overrun(culprit, variable, at, step.device);
             }
             let taints = &mut self.cluster.taints;
-            if taints.are_in_memory() {
-                let reads = access.value_bytes.is_some();
-                lanes_of(lanes)
-                    .for_each(|lane| taints.touch(owner(step.by, lane), start..end, lane, reads));
+            for lane in lanes_of(if taints.are_in_memory() { lanes } else { 0 }) {
+                match access.takes_value {
+                    true => taints.load(owner(step.by, lane), start..end, lane),
+                    false => taints.clear(owner(step.by, lane), start..end),
+                }
             }
             let stacks = &mut self.cluster.stacks[step.by.warp as usize];
-            let Some(size) = access.value_bytes else {
+            if !access.takes_value {
                 stacks.write(lanes, start..end);
                 continue;
+            }
+            let unwritten = stacks.unwritten(start..end);
+            let bytes_of = |lane: usize| {
+                unwritten.iter().rev().fold(0, |all, lanes| all << 1 | (lanes >> lane & 1) as u32)
             };
-            for first in (0..bytes.len() as u8).step_by(size.into()) {
-                let value = start + u32::from(first);
-                if let lanes @ 1.. = stacks.unwritten(lanes, value..value + u32::from(size)) {
-                    let origin = self.search.findings.unwritten(
-                        Culprit { lanes, ..culprit },
-                        at,
-                        step.device,
-                    );
-                    taints.load(lanes, first..first + size, origin);
-                }
+            let short = unwritten.iter().fold(0, |all, lanes| all | lanes) & lanes;
+            for (lane, lanes) in alike(short, bytes_of) {
+                let at = Spot::Local {
+                    function,
+                    offset: offset + i64::from(bytes_of(lane).trailing_zeros()),
+                };
+                let origin =
+                    self.search.findings.unwritten(Culprit { lanes, ..culprit }, at, step.device);
+                taints.loaded.push(Loaded::unwritten(lanes, bytes_of(lane), origin));
             }
         }
     }
 
-    /// Before a return or a call of `printf`, whose values are not followed further.
-    pub(super) fn lose_taints(&mut self, step: &Step<'_>) {
-        for lane in lanes_of(step.by.lanes).filter(|_| self.cluster.taints.are_in_memory()) {
-            let (function, frame) = step.frame_of(lane);
-            let signature = &self.search.code.kernel.program.functions[function].signature;
-            let whole = [Slot { offset: 0, bytes: signature.frame_bytes }];
-            let slots = match &step.operation.op {
-                Op::Return => &signature.results[..],
-                Op::Call(call) if call.callee == Callee::Printf => &whole,
+    /// Before a return, which passes undefined values on, or a call of `printf`, which uses them.
+    #[inline]
+    pub(super) fn pass_taints(&mut self, by: Party, op: &Op, warp: &mut WarpState<'_>) {
+        let (code, taints) = (self.search.code, &mut self.cluster.taints);
+        let program = &code.kernel.program;
+        for lane in lanes_of(if taints.are_in_memory() { by.lanes } else { 0 }) {
+            match op {
+                Op::Return => {
+                    let thread = warp.thread(code, lane);
+                    let Some(Op::Call(call)) =
+                        thread.call_pc().map(|pc| &program.insts[pc as usize].op)
+                    else {
+                        continue;
+                    };
+                    let results =
+                        (thread.frame, &program.functions[thread.function()].signature.results[..]);
+                    taints.pass(owner(by, lane), results, (thread.caller_frame(), &call.results));
+                }
+                Op::Call(call) if call.callee == Callee::Printf => {
+                    let (Space::Local, start) =
+                        resolve(Space::Generic, warp.argument(call, 1, lane, code))
+                    else {
+                        continue;
+                    };
+                    let thread = warp.thread(code, lane);
+                    let offset = (start as u32).wrapping_sub(thread.frame);
+                    let provenance = self.search.provenance;
+                    if let Some(list) =
+                        provenance.variable_at(Space::Local, thread.function(), offset)
+                    {
+                        let bytes =
+                            start as u32..thread.frame + provenance.variables[list].bytes.end;
+                        taints.confirm(owner(by, lane), bytes, &mut self.search.findings);
+                    }
+                }
                 _ => return,
-            };
-            for slot in slots {
-                let bytes = frame + slot.offset..frame + slot.offset + slot.bytes;
-                self.cluster.taints.lose(owner(step.by, lane), bytes, &mut self.search.findings);
             }
         }
     }
@@ -120,11 +141,7 @@ impl Watch<'_, '_> {
         let threads = &warp.control.threads;
         let frame_of =
             |lane: usize| (threads[lane].function(), threads[lane].frame..threads[lane].top);
-        let mut left = by.lanes;
-        while let Some(first) = lanes_of(left).next() {
-            let alike = lanes_of(left).filter(|&lane| frame_of(lane) == frame_of(first));
-            let lanes: LaneMask = alike.map(|lane| 1 << lane).sum();
-            left &= !lanes;
+        for (first, lanes) in alike(by.lanes, frame_of) {
             let (function, frame) = frame_of(first);
             let locals = self.search.provenance.locals_of(function);
             self.cluster.stacks[by.warp as usize].enter(lanes, frame.clone(), locals);

@@ -1,6 +1,6 @@
 //! Holds the mask of each shuffle, vote and warp barrier to the lanes that run it.
 
-use super::findings::{Culprit, Findings, Mismatch};
+use super::findings::{Culprit, FindingId, Findings, Mismatch};
 use crate::exec::code::Operation;
 use crate::exec::registers::{GROUP, Input};
 use crate::exec::{Control, LaneMask, WarpState, lanes_of};
@@ -12,14 +12,16 @@ struct Appointment {
     by: Culprit,
     mask: u32,
     absent: LaneMask,
-    /// Those that must come. The others may just exit, as after an early `return`.
-    owed: LaneMask,
 }
 
 /// Of one warp.
 #[derive(Clone, Default)]
 pub struct Appointments {
     open: Vec<Appointment>,
+    /// The shuffles that wait for the lanes that they read: the reader, its mask and that lane.
+    readers: Vec<(Culprit, u32, usize)>,
+    /// For the caller to taint: the shuffles that have read a lane that takes no part.
+    pub undefined: Vec<(Culprit, FindingId)>,
     /// The stores that lanes have made since they parted from the rest.
     apart: Vec<(Pc, LaneMask)>,
     /// With lanes that had exited. They went on without it if its own lanes come to their stores.
@@ -32,7 +34,6 @@ impl Appointment {
         match list.iter_mut().find(|old| key(old) == key(&self)) {
             Some(old) => {
                 old.by.lanes |= self.by.lanes;
-                old.owed |= self.owed;
             }
             None => list.push(self),
         }
@@ -62,6 +63,7 @@ impl Appointments {
             }
         }
         self.open.retain(|earlier| earlier.absent != 0);
+        self.readers.retain(|(reader, _, source)| (reader.lanes | 1 << source) & by.lanes == 0);
 
         let departed =
             self.apart.iter().fold(0, |all, (_, lanes)| all | lanes) & !warp.control.live;
@@ -73,15 +75,33 @@ impl Appointments {
             let culprit = Culprit { lanes: 1 << lane, ..by };
             if mask >> (lane % GROUP) & 1 == 0 {
                 findings.mask(culprit, mask, Mismatch::LeavesItselfOut);
-            } else if let Some(source) = source.filter(|source| members >> source & 1 == 0) {
-                findings.mask(culprit, mask, Mismatch::ReadsOutsider(source % GROUP));
-            } else if let absent @ 1.. = members & !by.lanes & !waiting {
-                let owed = source.map_or(0, |source| absent & 1 << source);
-                Appointment { by: culprit, mask, absent, owed }.add_to(&mut self.open);
+                continue;
+            }
+            let absent = members & !by.lanes & !waiting;
+            let may_come = if warp.control.paths_take_turns { absent } else { 0 };
+            match source.filter(|source| (members & !absent) >> source & 1 == 0) {
+                Some(source) if may_come >> source & 1 != 0 => {
+                    self.readers.push((culprit, mask, source))
+                }
+                Some(source) => self.read_outsider(culprit, mask, source, findings),
+                None => {}
+            }
+            if absent != 0 {
+                Appointment { by: culprit, mask, absent }.add_to(&mut self.open);
             } else if let absent @ 1.. = warp.named_members(operation, lane) & departed {
-                Appointment { by: culprit, mask, absent, owed: 0 }.add_to(&mut self.too_late);
+                Appointment { by: culprit, mask, absent }.add_to(&mut self.too_late);
             }
         }
+    }
+
+    fn read_outsider(
+        &mut self,
+        by: Culprit,
+        mask: u32,
+        source: usize,
+        findings: &mut Findings<'_>,
+    ) {
+        self.undefined.push((by, findings.mask(by, mask, Mismatch::ReadsOutsider(source % GROUP))));
     }
 
     /// The lanes of a path are about to run an instruction other than arithmetic.
@@ -90,17 +110,17 @@ impl Appointments {
         if control.lanes() == control.live && !self.apart.is_empty() {
             self.apart.retain(|&(_, lanes)| lanes & !control.live != 0);
         }
-        // An early `return` does none of these.
-        if !matches!(op, Op::Store(_) | Op::Atomic(..) | Op::Barrier(_)) {
+        if !matches!(op, Op::Store(_) | Op::Atomic(..)) {
             return;
         }
-        self.open.iter_mut().for_each(|appointment| appointment.owed |= by.lanes);
         let ahead = self.apart.iter().filter(|&&(pc, _)| pc == by.pc);
-        let ahead = ahead.fold(0, |all, (_, lanes)| all | lanes);
+        let ahead = ahead.fold(control.lanes(), |all, (_, lanes)| all | lanes);
         let has_missed =
-            |old: &mut Appointment| old.absent & ahead != 0 && old.by.lanes & by.lanes != 0;
-        for Appointment { by, mask, absent, .. } in self.too_late.extract_if(.., has_missed) {
-            findings.mask(by, mask, Mismatch::NamesAbsent(absent));
+            |old: &mut Appointment| old.absent & ahead != 0 && old.by.lanes & control.lanes() != 0;
+        for list in [&mut self.open, &mut self.too_late] {
+            for Appointment { by, mask, absent } in list.extract_if(.., has_missed) {
+                findings.mask(by, mask, Mismatch::NamesAbsent(absent));
+            }
         }
         if control.lanes() != control.live {
             match self
@@ -108,19 +128,23 @@ impl Appointments {
                 .iter_mut()
                 .find(|(pc, lanes)| *pc == by.pc && lanes & control.live != 0)
             {
-                Some((_, lanes)) => *lanes |= by.lanes,
-                None => self.apart.push((by.pc, by.lanes)),
+                Some((_, lanes)) => *lanes |= control.lanes(),
+                None => self.apart.push((by.pc, control.lanes())),
             }
         }
     }
 
+    /// Lanes that a mask names may exit, as after an early `return`.
     pub fn exit(&mut self, lanes: LaneMask, findings: &mut Findings<'_>) {
-        for Appointment { by, mask, absent, owed } in &mut self.open {
-            if *absent & *owed & lanes != 0 {
-                findings.mask(*by, *mask, Mismatch::NamesAbsent(*absent));
-                *absent = 0;
-            }
-            *absent &= !lanes;
+        let let_down: Vec<_> =
+            self.readers.extract_if(.., |(_, _, source)| lanes >> *source & 1 != 0).collect();
+        for (reader, mask, source) in let_down {
+            self.read_outsider(reader, mask, source, findings);
+        }
+        for appointment in self.open.iter_mut().filter(|own| own.absent & lanes != 0) {
+            Appointment { absent: appointment.absent & lanes, ..*appointment }
+                .add_to(&mut self.too_late);
+            appointment.absent &= !lanes;
         }
         self.open.retain(|appointment| appointment.absent != 0);
     }

@@ -5,12 +5,12 @@ use super::findings::{Culprit, Spot};
 use super::history::Judge;
 use super::order::{Party, Unordered};
 use super::record::{Agent, Kind, Record};
-use super::runs::{Run, byte_mask};
-use super::taint::Owner;
+use super::runs::{Run, alike, byte_mask};
+use super::taint::{Loaded, Owner};
 use crate::exec::access::resolve;
 use crate::exec::cluster::split_address;
 use crate::exec::{Device, lanes_of};
-use crate::program::{Pc, Space};
+use crate::program::{Op, Pc, Space};
 
 /// What the runs of an instruction have in common.
 #[derive(Clone, Copy)]
@@ -19,8 +19,8 @@ pub struct Access<'a> {
     pub pc: Pc,
     pub kind: Kind,
     pub agent: Agent,
-    /// A read is of something unwritten if any so many bytes of it all are; `None` not to ask.
-    pub value_bytes: Option<u8>,
+    /// Whether to ask if what it reads is defined.
+    pub takes_value: bool,
     /// See [`Judge::repeats`].
     pub repeats: &'a dyn Fn(usize, Option<usize>) -> bool,
     pub device: &'a Device,
@@ -28,7 +28,7 @@ pub struct Access<'a> {
 
 impl<'a> Access<'a> {
     pub fn new(by: Party, pc: Pc, (kind, agent): (Kind, Agent), device: &'a Device) -> Self {
-        Self { by, pc, kind, agent, value_bytes: None, repeats: &|_, _| false, device }
+        Self { by, pc, kind, agent, takes_value: false, repeats: &|_, _| false, device }
     }
 }
 
@@ -82,25 +82,25 @@ impl Watch<'_, '_> {
             let at = Spot::Shared(run.address_of(first_byte(new, old, race)));
             search.findings.race(new, old, race, at, access.device);
         });
-        if self.cluster.taints.are_in_memory()
-            && (access.kind.writes() || access.value_bytes.is_some())
-        {
-            for lane in lanes_of(run.span.lanes()) {
-                let bytes = run.span.bytes_of(lane);
-                let bytes = run.address_of(bytes.start) as u32..run.address_of(bytes.end) as u32;
-                self.cluster.taints.touch(
-                    Owner::Block { rank },
-                    bytes,
-                    lane,
-                    access.value_bytes.is_some(),
-                );
-            }
+        if self.cluster.taints.are_in_memory() {
+            self.touch_taints(access, Owner::Block { rank }, run);
         }
-        if bytes & !written != 0 {
-            self.find_unwritten(access, &new, |_, bytes| {
-                let at = Spot::Shared(run.address_of(bytes.start));
-                (written & byte_mask(bytes) == 0).then_some(at)
-            });
+        if access.takes_value && bytes & !written != 0 {
+            self.read_unwritten(access, &new, !written, |byte| Spot::Shared(run.address_of(byte)));
+        }
+    }
+
+    #[inline(never)]
+    fn touch_taints(&mut self, access: &Access<'_>, owner: Owner, run: Run) {
+        for lane in lanes_of(run.span.lanes()) {
+            let bytes = run.span.bytes_of(lane);
+            let bytes = run.address_of(bytes.start) as u32..run.address_of(bytes.end) as u32;
+            if access.takes_value {
+                self.cluster.taints.load(owner, bytes.clone(), lane);
+            }
+            if access.kind.writes() {
+                self.cluster.taints.clear(owner, bytes);
+            }
         }
     }
 
@@ -108,13 +108,11 @@ impl Watch<'_, '_> {
     pub(super) fn touch_global(&mut self, access: &Access<'_>, run: Run) {
         let new = self.record(access, run);
         let bytes = run.address..run.address.saturating_add(run.span.bytes().len() as u64);
-        if access.value_bytes.is_some() && !self.search.sanitizer.fresh.has_all(bytes.clone()) {
-            self.find_unwritten(access, &new, |watch, bytes| {
-                let start = run.address_of(bytes.start);
-                let has_any =
-                    watch.search.sanitizer.fresh.has_any(start..start + bytes.len() as u64);
-                (!has_any).then_some(Spot::Global(start))
-            });
+        if access.takes_value
+            && let unwritten @ 1.. = self.search.sanitizer.fresh.unwritten(bytes.clone())
+        {
+            let at = |byte| Spot::Global(run.address_of(byte));
+            self.read_unwritten(access, &new, unwritten << run.span.start, at);
         }
         let (order, search) = (&self.cluster.order, &mut *self.search);
         if access.kind.writes() {
@@ -136,25 +134,31 @@ impl Watch<'_, '_> {
         });
     }
 
-    /// `unwritten` gives the place of some bytes of the line, if none of them is written.
+    /// `unwritten` has a bit for each such byte of the line.
     #[inline(never)]
-    fn find_unwritten(
+    fn read_unwritten(
         &mut self,
         access: &Access<'_>,
         new: &Record,
-        unwritten: impl Fn(&mut Self, std::ops::Range<u8>) -> Option<Spot>,
+        unwritten: u128,
+        at: impl Fn(u8) -> Spot,
     ) {
-        let Some(size) = access.value_bytes else { return };
-        for lane in lanes_of(new.span.lanes()) {
+        let of_lane = |lane: usize| {
             let bytes = new.span.bytes_of(lane);
-            for start in bytes.clone().step_by(size.into()) {
-                let end = bytes.end.min(start + size);
-                let Some(at) = unwritten(self, start..end) else { continue };
-                let culprit =
-                    Culprit { time: new.time, pc: new.pc, warp: new.warp, lanes: 1 << lane };
-                let origin = self.search.findings.unwritten(culprit, at, access.device);
-                self.cluster.taints.load(1 << lane, start - bytes.start..end - bytes.start, origin);
+            (unwritten & byte_mask(bytes.clone())) >> bytes.start
+        };
+        let is_load =
+            matches!(self.search.code.kernel.program.insts[new.pc as usize].op, Op::Load(_));
+        let all = byte_mask(0..new.span.bytes_of(new.span.first_lane()).len() as u8);
+        for (lane, lanes) in alike(new.span.lanes(), of_lane) {
+            // What is not followed may be a struct, whose padding is no fault.
+            if of_lane(lane) == 0 || !is_load && of_lane(lane) != all {
+                continue;
             }
+            let first = new.span.bytes_of(lane).start + of_lane(lane).trailing_zeros() as u8;
+            let culprit = Culprit { time: new.time, pc: new.pc, warp: new.warp, lanes };
+            let origin = self.search.findings.unwritten(culprit, at(first), access.device);
+            self.cluster.taints.loaded.push(Loaded::unwritten(lanes, of_lane(lane) as u32, origin));
         }
     }
 }

@@ -8,6 +8,7 @@ mod fences;
 mod findings;
 mod hazard;
 mod history;
+mod idioms;
 mod knowledge;
 mod local;
 mod masks;
@@ -19,6 +20,7 @@ mod runs;
 mod shadow;
 mod stacks;
 mod taint;
+mod taint_flow;
 
 use std::collections::HashMap;
 
@@ -36,7 +38,7 @@ use self::order::{Order, Party, Published};
 use self::runs::{Run, byte_mask};
 use self::shadow::{FreshBuffers, GlobalShadow, MOST_WATCHED_BYTES, SharedShadow};
 use self::stacks::Stacks;
-use self::taint::Taints;
+use self::taint::{Taint, Taints};
 use super::code::Operation;
 use super::lanes::LaneOp;
 use super::{BlockState, Code, Context, Device, Effect, LaneMask, Outcome, WarpState};
@@ -58,6 +60,7 @@ pub struct Search<'a> {
     provenance: &'a Provenance,
     /// By instruction.
     aims: Vec<Option<Aim>>,
+    synchronises: Vec<bool>,
     sanitizer: &'a mut Sanitizer,
     findings: Findings<'a>,
     now: Time,
@@ -65,6 +68,9 @@ pub struct Search<'a> {
     published: Published,
     /// Whether clusters have run side by side.
     pub has_overlap: bool,
+    /// Whether a thread has just heard from another cluster. The others then get a turn to hear the
+    /// same, or a later signal on that flag would order what follows too.
+    pub has_heard: bool,
 }
 
 /// What is kept of a cluster while it runs.
@@ -107,12 +113,14 @@ impl<'a> Search<'a> {
             code,
             provenance,
             aims: code.kernel.program.insts.iter().map(|inst| provenance.aim_of(inst)).collect(),
+            synchronises: idioms::synchronising_accesses(&code.kernel.program),
             sanitizer,
             findings: Findings::new(code, provenance),
             now: 0,
             global: GlobalShadow::default(),
             published: Published::default(),
             has_overlap: false,
+            has_heard: false,
         }
     }
 
@@ -186,6 +194,8 @@ impl Watch<'_, '_> {
         let step = Step { by, pc, operation, warp, block: cx.block, device: &cx.device };
         self.before(&step);
         self.follow_values(by, warp, Some(&step));
+        self.taint_shuffles(by);
+        self.pass_taints(by, &operation.op, warp);
         let effect = warp.step(cx)?;
         self.grow_stacks(by, operation, warp);
         Ok(effect)
@@ -214,8 +224,17 @@ impl Watch<'_, '_> {
             Op::Fence(scope) => self.fence(by, *scope),
             Op::AsyncCommit | Op::AsyncWait { .. } | Op::Bulk(_) => self.group_copies(by, op),
             Op::Collective(_) | Op::Barrier(_) | Op::Exit => self.arrive(step),
-            Op::Call(_) | Op::Return => self.lose_taints(step),
             _ => {}
+        }
+    }
+
+    #[inline]
+    fn taint_shuffles(&mut self, by: Party) {
+        for (reader, origin) in self.cluster.appointments[by.warp as usize].undefined.drain(..) {
+            let results = &self.search.code.kernel.program.insts[reader.pc as usize].results;
+            if let Some(&reg) = results.first() {
+                self.cluster.taints.add(by.warp, Taint::whole(reg, reader.lanes, origin));
+            }
         }
     }
 

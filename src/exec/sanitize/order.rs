@@ -44,6 +44,8 @@ pub struct Order {
     blocks: Vec<BlockOrder>,
     /// What each warp's lanes know besides.
     warps: Vec<ByLane>,
+    /// By warp, the copies that each lane has waited for, which only that lane knows of at first.
+    own_copies: Vec<Knowledge>,
 }
 
 impl Order {
@@ -57,6 +59,7 @@ impl Order {
             warp_size: code.config.warp_size,
             blocks: vec![BlockOrder::default(); blocks as usize],
             warps: vec![ByLane::default(); warps as usize],
+            own_copies: vec![Knowledge::default(); warps as usize],
         }
     }
 
@@ -83,6 +86,7 @@ impl Order {
         let mut past = self.blocks[party.rank as usize].common.clone();
         let views = self.warps[party.warp as usize].views(party.lanes);
         views.for_each(|(_, known)| past.join(known));
+        past.join_lanes(&self.own_copies[party.warp as usize], party.lanes);
         past.add(Source::Threads(party.warp), party.lanes, now);
         past
     }
@@ -91,9 +95,25 @@ impl Order {
         self.warps[party.warp as usize].learn(party.lanes, news);
     }
 
+    /// Each lane has waited for the copies that it made before `until`.
+    pub fn finish_own(&mut self, party: Party, copies: Source, until: Time) {
+        self.own_copies[party.warp as usize].add(copies, party.lanes, until);
+    }
+
+    /// The lanes of `by` that made `old`, and know that it is done.
+    #[inline]
+    fn own_lanes(&self, by: Party, new: &Record, old: &Record) -> LaneMask {
+        match old.agent {
+            _ if old.warp != new.warp => 0,
+            Agent::Thread => LaneMask::MAX,
+            _ => self.done_lanes(&self.own_copies[by.warp as usize], by.warp, old),
+        }
+    }
+
     pub fn meet_in_warp(&mut self, party: Party, now: Time) {
         let views = &mut self.warps[party.warp as usize];
         let mut known = views.take(party.lanes);
+        known.join_lanes(&self.own_copies[party.warp as usize], party.lanes);
         known.add(Source::Threads(party.warp), party.lanes, now);
         views.set(party.lanes, known);
     }
@@ -103,6 +123,7 @@ impl Order {
         let BlockOrder { floor, common } = &mut self.blocks[rank as usize];
         for warp in warps.clone() {
             common.join(&self.warps[warp as usize].take(LaneMask::MAX));
+            common.join(&self.own_copies[warp as usize]);
         }
         common.forget(|source| matches!(source, Source::Threads(warp) if warps.contains(&warp)));
         common.add(Source::Block(rank), LaneMask::MAX, now);
@@ -161,8 +182,8 @@ impl Order {
         old: &Record,
         published: &Published,
     ) -> Option<Unordered> {
-        let is_own = old.warp == new.warp && old.agent == Agent::Thread;
-        if is_own && old.span == new.span && !old.span.is_broadcast() {
+        let own = self.own_lanes(by, new, old);
+        if old.span.lanes() & !own == 0 && old.span == new.span && !old.span.is_broadcast() {
             return None;
         }
         let mut found: Option<Unordered> = None;
@@ -173,10 +194,10 @@ impl Order {
                 continue;
             }
             let rivals = |lane: usize| {
-                let itself = LaneMask::from(is_own) << lane;
+                let itself = own & 1 << lane;
                 old.span.lanes_over(new.span.bytes_of(lane)) & hidden & !itself
             };
-            let lanes = match is_own || hidden != old.span.lanes() {
+            let lanes = match own != 0 || hidden != old.span.lanes() {
                 true => {
                     lanes_of(lanes).filter(|&lane| rivals(lane) != 0).map(|lane| 1 << lane).sum()
                 }
@@ -203,7 +224,7 @@ impl Order {
         published: &Published,
     ) -> bool {
         let writers = old.span.lanes_over(new.span.bytes_of(lane));
-        let itself = LaneMask::from(old.warp == new.warp && old.agent == Agent::Thread) << lane;
+        let itself = self.own_lanes(by, new, old) & 1 << lane;
         let mut views = self.warps[by.warp as usize].views(1 << lane);
         views.any(|(_, known)| {
             writers & (itself | !self.hidden(by.rank, known, old, published)) != 0

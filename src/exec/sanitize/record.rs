@@ -4,7 +4,7 @@ use super::knowledge::{MbarrierId, Time};
 use super::runs::Span;
 use crate::program::Pc;
 
-/// Volatile accesses count as atomic, but for those of one warp in shared memory, which rely on lockstep.
+/// A volatile access is one to data in shared memory. A flag's, and any to global memory, is atomic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Read,
@@ -70,8 +70,6 @@ impl Record {
     /// Whether the two need an order.
     #[inline]
     pub fn conflicts_with(&self, other: &Self) -> bool {
-        self.span.overlaps(other.span)
-            && self.kind.may_race_with(other.kind)
-            && (self.kind.is_plain() || other.kind.is_plain() || self.warp == other.warp)
+        self.span.overlaps(other.span) && self.kind.may_race_with(other.kind)
     }
 }

@@ -35,6 +35,21 @@ pub fn byte_mask(bytes: Range<u8>) -> u128 {
     u128::MAX >> (u128::BITS - u32::from(bytes.end - bytes.start)) << bytes.start
 }
 
+/// Divides `lanes` into the sets with one `key`, each after its first lane.
+pub fn alike<K: PartialEq>(
+    mut lanes: LaneMask,
+    key: impl Fn(usize) -> K,
+) -> impl Iterator<Item = (usize, LaneMask)> {
+    std::iter::from_fn(move || {
+        let first = lanes_of(lanes).next()?;
+        let own = key(first);
+        let set: LaneMask =
+            lanes_of(lanes).filter(|&lane| key(lane) == own).map(|lane| 1 << lane).sum();
+        lanes &= !set;
+        Some((first, set))
+    })
+}
+
 impl Span {
     #[inline]
     pub fn bytes(self) -> Range<u8> {

@@ -152,12 +152,31 @@ impl FreshBuffers {
         }
     }
 
+    /// A bit for each of at most 128 bytes that nothing wrote.
     #[inline]
-    pub(super) fn has_all(&mut self, bytes: Range<u64>) -> bool {
-        self.find(bytes).is_none_or(|(written, places)| written.contains_all_in_range(places))
+    pub(super) fn unwritten(&mut self, bytes: Range<u64>) -> u128 {
+        match self.find(bytes) {
+            Some((written, places)) if !written.contains_all_in_range(places.clone()) => {
+                places.rev().fold(0, |all, place| all << 1 | u128::from(!written.contains(place)))
+            }
+            _ => 0,
+        }
     }
 
-    pub(super) fn has_any(&mut self, bytes: Range<u64>) -> bool {
-        self.find(bytes).is_none_or(|(written, places)| written.contains_any_in_range(places))
+    /// The bytes from `to` on become as written as those that they are copied `from`.
+    pub fn copy(&mut self, to: u64, from: Range<u64>) {
+        let length = from.end - from.start;
+        let gaps: Vec<usize> = match self.find(from) {
+            Some((written, places)) if !written.contains_all_in_range(places.clone()) => places
+                .enumerate()
+                .filter(|&(_, place)| !written.contains(place))
+                .map(|(byte, _)| byte)
+                .collect(),
+            _ => Vec::new(),
+        };
+        if let Some((written, places)) = self.find(to..to + length) {
+            written.insert_range(places.clone());
+            gaps.into_iter().for_each(|byte| written.remove(places.start + byte));
+        }
     }
 }

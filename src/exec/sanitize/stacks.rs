@@ -33,12 +33,10 @@ impl Stacks {
         self.of(bytes).iter_mut().for_each(|unwritten| *unwritten &= !lanes);
     }
 
-    /// Those of `lanes` that have written none of `bytes`.
+    /// For each of `bytes`, the lanes that have not written it.
     #[inline]
-    pub fn unwritten(&mut self, lanes: LaneMask, bytes: Range<u32>) -> LaneMask {
-        let is_known = bytes.end as usize <= self.0.len();
-        let lanes = if is_known { lanes } else { 0 };
-        self.of(bytes).iter().fold(lanes, |all, unwritten| all & unwritten)
+    pub fn unwritten(&mut self, bytes: Range<u32>) -> &[LaneMask] {
+        self.of(bytes)
     }
 
     #[inline]

@@ -51,6 +51,7 @@ fn finds(name: &str, words: &[&str]) {
 fn a_missing_barrier_is_found_though_the_values_are_right() {
     assert_eq!(run_kernel("tiles", Overrides::default()).status, Status::Ok);
     finds("tiles", &["race in shared memory", "`tile`", "thread (32,0,0)", "put a barrier"]);
+    finds("volatile_data", &["race in shared memory"]);
     finds("counter", &["`count`", "atomically updates"]);
 }
 
@@ -84,6 +85,8 @@ fn each_read_of_what_nothing_wrote_is_counted() {
 #[test]
 fn such_a_read_counts_only_if_its_value_is_used() {
     finds("thrown_away", &["thread (63,0,0) reads offset 256 of `row`"]);
+    finds("padding", &["nothing has written"]);
+    finds("idioms", &["`bits`, which nothing has written"]);
 }
 
 #[test]
@@ -96,6 +99,7 @@ fn an_access_may_not_leave_its_variable_for_the_next() {
 #[test]
 fn asynchronous_work_owns_its_memory_until_it_is_waited_for() {
     finds("early_read", &["may still be writing"]);
+    finds("other_lanes_copy", &["may still be writing"]);
     finds("early_bulk_read", &["may still be writing", "mbarrier"]);
     finds("early_reuse", &["may still be reading"]);
     finds("early_refill", &["may still be reading", "wgmma.wait_group"]);
