@@ -58,7 +58,7 @@ impl<'a> Ready<'a> {
         let mut runner = functional::Runner::new(&self.code, device_of(self.world), None);
         runner.search = Some(&mut search);
         let outcome = runner.run(self.plan.most_resident, self.options.max_cycles, gauge);
-        search.finish();
+        search.finish(device_of(self.world));
         let mut stats = outcome?;
         self.complete(&mut stats);
         Ok(stats)

@@ -90,7 +90,7 @@ impl Watch<'_, '_> {
             self.cluster.order.learn(by, &news);
         }
         if writes {
-            line.signalled_at = self.search.now;
+            line.signalled_at = self.search.now + 1;
         }
     }
 }

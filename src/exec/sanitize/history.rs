@@ -35,7 +35,7 @@ pub struct Judge<'a> {
 
 #[derive(Default)]
 pub struct History {
-    /// For each kind, the words that its records reach into.
+    /// For each kind, the words that its records reach into, or once did.
     words: [u32; Kind::ALL.len()],
     records: SmallVec<[Record; 1]>,
 }
@@ -93,6 +93,11 @@ impl History {
         if self.is_contested(&new) {
             self.check(&mut new, judge, report);
         }
+        self.push(new);
+    }
+
+    #[inline]
+    pub fn push(&mut self, new: Record) {
         if self.records.len() >= CROWDED && self.records.len() == self.records.capacity() {
             self.thin();
         }
@@ -106,32 +111,49 @@ impl History {
         judge: &Judge<'_>,
         report: &mut impl FnMut(&Record, &Record, Unordered),
     ) {
-        let races = |old: &Record| new.conflicts_with(old) && judge.unordered(new, old).is_some();
-        let mut harmless = 0;
-        if self.records.iter().rev().any(races) {
-            harmless = match new.kind.writes() {
-                true => self.repeating_lanes(new, judge),
-                false => self.informed_lanes(new, judge),
-            };
-            let is_all_harmless = new.kind.writes() && harmless == new.span.lanes();
-            let rivals =
-                self.records.iter().filter(|old| !is_all_harmless && new.conflicts_with(old));
-            for old in rivals {
-                let excused = if new.kind.writes() || old.is_agreed { harmless } else { 0 };
-                let mut rest = *new;
-                for span in new.span.without(excused) {
-                    rest.span = span;
-                    judge
-                        .unordered(&rest, old)
-                        .into_iter()
-                        .for_each(|race| report(&rest, old, race));
+        // Whatever comes after a store comes after what it covers, or that has been reported.
+        let replaces =
+            |new: &Record, old: &Record| new.kind == Kind::Write && new.span.covers(old.span);
+        for at in (0..self.records.len()).rev() {
+            let old = &self.records[at];
+            if !new.conflicts_with(old) {
+                continue;
+            }
+            if judge.unordered(new, old).is_some() {
+                if self.report_races(new, judge, report) == 0 {
+                    self.retain(|old| !replaces(new, old));
                 }
+                return;
+            }
+            if replaces(new, old) {
+                self.records.swap_remove(at);
             }
         }
-        // Whatever comes after this store comes after what it covers, or that has been reported.
-        if new.kind == Kind::Write && harmless == 0 {
-            self.retain(|old| !new.span.covers(old.span));
+    }
+
+    /// Gives the lanes that are excused, as stores agree.
+    #[inline(never)]
+    fn report_races(
+        &mut self,
+        new: &mut Record,
+        judge: &Judge<'_>,
+        report: &mut impl FnMut(&Record, &Record, Unordered),
+    ) -> LaneMask {
+        let harmless = match new.kind.writes() {
+            true => self.repeating_lanes(new, judge),
+            false => self.informed_lanes(new, judge),
+        };
+        let is_all_harmless = new.kind.writes() && harmless == new.span.lanes();
+        let rivals = self.records.iter().filter(|old| !is_all_harmless && new.conflicts_with(old));
+        for old in rivals {
+            let excused = if new.kind.writes() || old.is_agreed { harmless } else { 0 };
+            let mut rest = *new;
+            for span in new.span.without(excused) {
+                rest.span = span;
+                judge.unordered(&rest, old).into_iter().for_each(|race| report(&rest, old, race));
+            }
         }
+        harmless
     }
 
     /// The lanes that store what a store beside them has, as when many threads raise one flag.
@@ -179,7 +201,7 @@ impl History {
             last_lanes: Option<LaneMask>,
         }
         let mut kept = [[Kept::default(); WORDS]; Kind::ALL.len()];
-        self.records.reverse();
+        self.records.sort_by_key(|record| std::cmp::Reverse(record.time));
         self.records.retain(|record| {
             let mut is_needed = false;
             for word in lanes_of(record.span.words().into()) {

@@ -118,6 +118,11 @@ impl Watch<'_, '_> {
         if access.kind.writes() {
             search.sanitizer.fresh.write(bytes);
         }
+        if !search.global.keeps(run.address, access.kind.writes())
+            || search.global.claim(run.address, &new)
+        {
+            return;
+        }
         let Some(line) = search.global.line(run.address) else { return };
         if line.is_settled(
             &new,

@@ -6,6 +6,8 @@ mod barriers;
 mod copies;
 mod fences;
 mod findings;
+mod fresh;
+mod global;
 mod hazard;
 mod history;
 mod idioms;
@@ -17,7 +19,8 @@ mod memory;
 mod order;
 mod record;
 mod runs;
-mod shadow;
+mod shared;
+mod sole_owners;
 mod stacks;
 mod taint;
 mod taint_flow;
@@ -30,13 +33,15 @@ use self::barriers::Barriers;
 use self::copies::Groups;
 use self::fences::Fences;
 use self::findings::{Culprit, Findings};
+use self::fresh::FreshBuffers;
+use self::global::{GlobalShadow, MOST_WATCHED_BYTES};
 pub use self::hazard::Hazards;
 use self::knowledge::Time;
 use self::masks::Appointments;
 use self::mbarriers::Mbarriers;
 use self::order::{Order, Party, Published};
 use self::runs::{Run, byte_mask};
-use self::shadow::{FreshBuffers, GlobalShadow, MOST_WATCHED_BYTES, SharedShadow};
+use self::shared::SharedShadow;
 use self::stacks::Stacks;
 use self::taint::{Taint, Taints};
 use super::code::Operation;
@@ -159,13 +164,20 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn finish(self) {
+    pub fn finish(self, device: &Device) {
         self.sanitizer.hazards.merge(self.findings.finish());
+        let kernel = plain_name(&self.code.kernel.entry.name);
+        for address in self.global.late_writes() {
+            self.sanitizer.hazards.remark(format!(
+                "`{kernel}` first writes {} after many reads of that buffer, of which only the first \
+                 were checked against its writes; a smaller problem has them all checked",
+                device.name_place(address)
+            ));
+        }
         if self.global.is_partial {
             self.sanitizer.hazards.remark(format!(
-                "races were looked for only in the first {} GiB of global memory that `{}` touched",
-                MOST_WATCHED_BYTES >> 30,
-                plain_name(&self.code.kernel.entry.name)
+                "races were looked for only in the first {} GiB of global memory that `{kernel}` touched",
+                MOST_WATCHED_BYTES >> 30
             ));
         }
     }

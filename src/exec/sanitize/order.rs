@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Map;
 use super::knowledge::{ByLane, Knowledge, Source, Time};
-use super::record::{Agent, Record};
+use super::record::{Agent, Kind, Record};
 use crate::exec::matrix::warpgroup_of;
 use crate::exec::{Code, LaneMask, lanes_of};
 
@@ -166,6 +166,10 @@ impl Order {
         }
         let has_heard = |known: &Knowledge| known.done(Source::OtherClusters, old.time) != 0;
         if hidden != 0 && !published.is_empty() && (has_heard(common) || has_heard(own)) {
+            // A flag's own updates come in order with no fence.
+            if old.kind == Kind::AtomicWrite {
+                return 0;
+            }
             let warp = old.warp % warps;
             let fenced = published.get(&(old.warp - warp));
             hidden &= !fenced.map_or(0, |fenced| self.done_lanes(fenced, warp, old));

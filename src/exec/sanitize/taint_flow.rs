@@ -137,9 +137,6 @@ impl Watch<'_, '_> {
     fn move_taints(&mut self, by: Party, warp: &WarpState<'_>, step: Option<&Step<'_>>) {
         let code = self.search.code;
         let inst = &code.kernel.program.insts[warp.control.pc() as usize];
-        if matches!(inst.op, Op::Overhead(_) | Op::SlowPath { .. }) {
-            return;
-        }
         let taints = self.cluster.taints.take(by.warp);
         let mut after = Vec::new();
         for loaded in std::mem::take(&mut self.cluster.taints.loaded) {
@@ -153,6 +150,10 @@ impl Watch<'_, '_> {
         for &taint in &taints {
             let overwritten = if inst.results.contains(&taint.reg) { by.lanes } else { 0 };
             after.push(Taint { lanes: taint.lanes & !overwritten, ..taint });
+            // These only take time.
+            if matches!(inst.op, Op::Overhead(_) | Op::SlowPath { .. }) {
+                continue;
+            }
             let guarded = taint.lanes & warp.control.lanes();
             if guarded != 0 && inst.guard.is_some_and(|guard| guard.pred == taint.reg) {
                 match inst.op {

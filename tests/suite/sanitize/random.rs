@@ -4,9 +4,8 @@ use std::fs;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use warpsim::Status;
 
-use super::{run, sanitized};
+use super::run_command;
 
 const THREADS: u32 = 64;
 const SHARED_BYTES: u32 = 1024;
@@ -47,7 +46,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 }
 
 /// No two stores have the same value, in any 16 bits.
-fn ptx_of(steps: &[Step]) -> String {
+fn ptx_of(steps: &[Step], space: &str) -> String {
     let line = |(number, step): (u32, &Step)| match *step {
         Step::Barrier => "bar.sync 0;\n".to_owned(),
         Step::WarpBarrier(lanes) => {
@@ -58,23 +57,26 @@ fn ptx_of(steps: &[Step]) -> String {
             let (bits, value) = (8 * bytes, number * THREADS);
             let access = match writes {
                 true => format!(
-                    "add.u64 %v, %u, {value}; mul.lo.u64 %v, %v, 0x1000100010001; @%p st.shared.u{bits} [%a], %v;"
+                    "add.u64 %v, %u, {value}; mul.lo.u64 %v, %v, 0x1000100010001; @%p st.{space}.u{bits} [%w], %v;"
                 ),
-                false => format!("@%p ld.shared.u{bits} %v, [%a]; add.u64 %s, %s, %v;"),
+                false => format!("@%p ld.{space}.u{bits} %v, [%w]; add.u64 %s, %s, %v;"),
             };
             format!(
                 "setp.lt.u32 %p, %t, {threads}; mad.lo.u32 %a, %t, {stride}, {first}; \
-                 mul.lo.u32 %a, %a, {bytes}; rem.u32 %a, %a, {SHARED_BYTES};\n{access}\n"
+                 mul.lo.u32 %a, %a, {bytes}; rem.u32 %a, %a, {SHARED_BYTES}; \
+                 cvt.u64.u32 %w, %a; add.u64 %w, %w, %base;\n{access}\n"
             )
         }
     };
+    let base =
+        if space == "shared" { "mov.u64 %base, room;" } else { "ld.param.u64 %base, [out];" };
     let body: String = (1..).zip(steps).map(line).collect();
     format!(
         ".version 7.0\n.target sm_70\n.address_size 64\n.entry k(.param .u64 out) {{\n\
-         .reg .pred %p; .reg .b32 %t, %a; .reg .b64 %u, %v, %s; .shared .align 16 .b8 room[{SHARED_BYTES}];\n\
+         .reg .pred %p; .reg .b32 %t, %a; .reg .b64 %u, %v, %s, %w, %base; .shared .align 16 .b8 room[{SHARED_BYTES}];\n\
          mov.u32 %t, %tid.x; cvt.u64.u32 %u, %t; mov.u64 %s, 0; mov.u64 %v, 0;\n\
-         shl.b32 %a, %t, 4; st.shared.v2.u64 [%a], {{%s, %s}}; bar.sync 0;\n{body}\
-         ld.param.u64 %u, [out]; red.global.add.u64 [%u], %s; ret;\n}}\n"
+         shl.b32 %a, %t, 4; st.shared.v2.u64 [%a], {{%s, %s}}; bar.sync 0;\n{base}\n{body}\
+         ld.param.u64 %u, [out]; red.global.add.u64 [%u+{SHARED_BYTES}], %s; ret;\n}}\n"
     )
 }
 
@@ -105,19 +107,22 @@ fn has_race(steps: &[Step]) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(18), ..ProptestConfig::with_cases(300) })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(18), ..ProptestConfig::with_cases(400) })]
 
     #[test]
-    fn a_kernel_has_a_hazard_just_if_two_of_its_accesses_race(steps in steps()) {
+    fn a_race_is_reported_just_if_two_accesses_have_one(
+        steps in steps(),
+        space in prop::sample::select(&["shared", "global"][..]),
+    ) {
         let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("k.ptx"), ptx_of(&steps)).unwrap();
+        fs::write(folder.path().join("k.ptx"), ptx_of(&steps, space)).unwrap();
         let scenario = format!(
-            "gpu = 'a100'\nbuffers.out = {{ type = 'u64', len = 1 }}\n\
+            "gpu = 'a100'\nbuffers.out = {{ type = 'u64', len = 129 }}\n\
              [[step]]\nfile = 'k.ptx'\ngrid = 1\nblock = {THREADS}\nargs = ['out']"
         );
         fs::write(folder.path().join("k.toml"), scenario).unwrap();
-        let outcome = run(&folder.path().join("k.toml"), sanitized().functional());
-        let expected = if has_race(&steps) { Status::Hazard } else { Status::Ok };
-        prop_assert_eq!(outcome.status, expected, "{}", outcome.error);
+        let status = i32::from(has_race(&steps) && space == "shared");
+        let said = run_command(&folder.path().join("k.toml"), &["--sanitize", "--functional"], status);
+        prop_assert_eq!(said.contains("a race"), has_race(&steps), "{}", said);
     }
 }
