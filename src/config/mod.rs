@@ -1,6 +1,7 @@
 //! The description of a GPU: keys, presets, overrides and occupancy.
 
 mod changes;
+mod compatibility;
 mod file;
 mod keys;
 mod occupancy;
@@ -11,6 +12,7 @@ mod setting;
 mod shape;
 mod table;
 
+pub use compatibility::Portability;
 pub use keys::GpuConfig;
 pub use occupancy::{BlockNeeds, Limiter, Occupancy};
 pub use plugin_key::{Declaration, GpuKey};

@@ -16,11 +16,12 @@ use super::shim::Shim;
 use super::supervisor::{Ending, Supervisor};
 use super::{binary, server};
 use crate::diagnostic::{Diagnostic, Severity, unwritable};
+use crate::engine::locked;
 use crate::exec::Hazards;
 use crate::gpu::Simulator;
 use crate::program::{is_called, plain_name};
 use crate::report::Table;
-use crate::scenario::{Settings, is_cuda, locked, program_build};
+use crate::scenario::{Settings, is_cuda, program_build};
 
 /// A program to run against the model.
 pub struct Program {

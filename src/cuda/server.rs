@@ -11,8 +11,7 @@ use super::process::Process;
 use super::session::Session;
 use super::wire::{Ancestry, Host, Request};
 use crate::diagnostic::Severity;
-use crate::engine::STACK_BYTES;
-use crate::scenario::locked;
+use crate::engine::{STACK_BYTES, locked};
 
 /// What a forked child inherits. Each call comes with how many were made before it.
 #[derive(Clone, Default)]

@@ -9,8 +9,9 @@ use super::capture::{Capture, Event};
 use super::ledger::Ledger;
 use super::selection::Selection;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::engine::locked;
 use crate::gpu::{Gpu, Simulator};
-use crate::scenario::{Settings, locked};
+use crate::scenario::Settings;
 
 /// A program may repeat a mistake with ever new numbers.
 const MOST_MESSAGES: usize = 100;

@@ -10,8 +10,8 @@ use std::sync::{Mutex, MutexGuard};
 use bytemuck::{Pod, Zeroable};
 
 use super::error::{Answer, Error};
+use crate::engine::locked;
 use crate::exec::HostMemory;
-use crate::scenario::locked;
 
 const NAME_BYTES: usize = 64;
 /// So many commands fit in a socket's buffer, so both ends never wait to write.

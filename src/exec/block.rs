@@ -1,7 +1,7 @@
 //! What the warps of a block share: memory and barriers.
 
 use super::cluster::ClusterBarrier;
-use super::code::coordinates;
+use super::geometry::coordinates;
 use super::register_pool::RegisterPool;
 use super::registers::GROUP;
 use super::{Code, Outgoing};

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use smallvec::SmallVec;
 
 use super::access::little_endian;
+use super::geometry::{Geometry, coordinates};
 use super::lanes::{Constants, LaneOp};
 use super::registers::{GROUP, Input, Layout, Place};
 use super::stack_room::StackRoom;
@@ -61,37 +62,6 @@ impl Compiled {
         let signatures = self.program.functions.iter().map(|function| &function.signature);
         signatures.map(|s| u64::from(s.frame_bytes) + u64::from(s.frame_align)).sum()
     }
-}
-
-/// The shape of a launch that has been checked against the GPU's limits.
-#[derive(Clone, Copy, Debug)]
-pub struct Geometry {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    /// The blocks of a cluster, which divide the grid's.
-    pub cluster: [u32; 3],
-    pub is_explicit_cluster: bool,
-    pub dynamic_shared_bytes: u32,
-}
-
-impl Geometry {
-    pub fn blocks(&self) -> u64 {
-        self.grid.iter().map(|&n| u64::from(n)).product()
-    }
-
-    pub fn threads_per_block(&self) -> u32 {
-        self.block.iter().product()
-    }
-
-    pub fn blocks_per_cluster(&self) -> u32 {
-        self.cluster.iter().product()
-    }
-}
-
-/// The coordinates of element `number` of `extent`, x fastest.
-pub(super) fn coordinates(number: u64, extent: [u32; 3]) -> [u32; 3] {
-    let [x, y, _] = extent.map(u64::from);
-    [number % x, number / x % y, number / x / y].map(|n| n as u32)
 }
 
 /// An instruction other than arithmetic, with its operands.

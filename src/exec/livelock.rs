@@ -23,12 +23,12 @@ pub fn find_deadlock(
     clusters: impl Iterator<Item = Option<ClusterValues>>,
     budget: u64,
 ) -> Option<Failure> {
-    device.journal = Some(Vec::new());
     let budget = budget * u64::from(code.geometry.blocks_per_cluster());
-    let stuck: Option<Vec<Vec<(u64, String)>>> =
-        clusters.map(|cluster| Trial::new(code, budget).run(cluster?, device)).collect();
-    device.undo();
-    device.journal = None;
+    let (stuck, _) = device.try_out(|device| {
+        clusters
+            .map(|cluster| Trial::new(code, budget).run(cluster?, device))
+            .collect::<Option<Vec<_>>>()
+    });
     let stuck = stuck?;
     let first = stuck.iter().filter(|blocks| !blocks.is_empty()).min()?;
     // In a cluster, the block that holds up the others is often the second.

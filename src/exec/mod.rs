@@ -17,6 +17,7 @@ mod exclusive;
 mod extent;
 mod failure;
 mod flow;
+mod geometry;
 mod heap;
 mod lanes;
 mod livelock;
@@ -43,7 +44,7 @@ pub use barrier::barriers_used;
 pub use block::BlockState;
 pub use bulk::{Tiling, Transfer};
 pub use cluster::{BlockValues, ClusterValues};
-pub use code::{Code, Compiled, Geometry};
+pub use code::{Code, Compiled};
 pub use control::{Control, Status};
 pub use device::{
     BufferId, Device, DeviceView, FetchedPage, HOST_PHYSICAL, HostMemory, Mapping, PHYSICAL_ALIGN,
@@ -51,6 +52,7 @@ pub use device::{
 };
 pub use effect::{Branching, Effect};
 pub use failure::{Cause, Failure, FailureKind};
+pub use geometry::Geometry;
 pub use livelock::find_deadlock;
 pub use message::{Message, Outgoing};
 pub use paths::{DivergenceModel, Path, Pause, WarpPaths, Way};

@@ -1,6 +1,7 @@
 //! A warp's values, and the execution of one instruction under its mask.
 
-use super::code::{Action, Operation, coordinates};
+use super::code::{Action, Operation};
+use super::geometry::coordinates;
 use super::lanes::LaneOp;
 use super::registers::{GROUP, Registers};
 use super::{

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 
-pub use crate::engine::locked;
+use crate::engine::locked;
 
 /// Keeps the values last asked for. Each is made once, however many threads want it.
 pub struct Cache<K, V> {

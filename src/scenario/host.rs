@@ -4,7 +4,7 @@ use std::sync::{Condvar, LazyLock, Mutex, PoisonError};
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::cache::locked;
+use crate::engine::locked;
 use crate::gpu::{Failure, FailureKind};
 
 /// A generous allowance for a simulated GPU, beyond its buffers and local memory.

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::cache::{Cache, locked};
+use super::cache::Cache;
 use super::digest::Digest;
 use super::format::Place;
 use super::versions::{Stamp, Versions};
 use crate::config::GpuConfig;
 use crate::data::Npy;
 use crate::diagnostic::Diagnostic;
+use crate::engine::locked;
 use crate::gpu::Simulator;
 
 /// The value of every key of some GPUs, by the name that the scenario gives each.

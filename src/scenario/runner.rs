@@ -5,7 +5,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::cache::locked;
 use super::execute::Execution;
 use super::host;
 use super::job::{Job, Problem, invalid};
@@ -15,7 +14,7 @@ use super::shard::Shard;
 use super::workforce::Shift;
 use super::{Scenario, Workforce};
 use crate::diagnostic::Diagnostic;
-use crate::engine::STACK_BYTES;
+use crate::engine::{STACK_BYTES, locked};
 use crate::report::Profile;
 
 /// A point that has ended, or whose record an earlier run left.

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::SystemTime;
 
-use super::cache::locked;
 use super::digest::Digest;
 use crate::diagnostic::{Diagnostic, unreadable};
+use crate::engine::locked;
 
 /// What changes whenever a file is written, and is quick to ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,19 +8,21 @@ mod history;
 mod metrics;
 mod recording;
 mod stall;
+mod totals;
 mod unit;
 mod work;
 
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 
-pub use counters::{Counters, Stats, Timed};
+pub use counters::Counters;
 pub use custom::CustomMetrics;
 pub use events::{IssueEvent, IssueLog, RetireEvent};
 pub use history::{Excerpt, History};
 pub use metrics::{Figure, Metric};
 pub use recording::{InstructionFigures, Record, Recorder, Recording};
 pub use stall::{Stall, Waits};
+pub use totals::{Stats, Timed};
 pub use unit::Unit;
 pub use work::Work;
 

@@ -5,6 +5,7 @@ use std::io::Read;
 use ruzstd::decoding::StreamingDecoder;
 
 use super::{Damaged, Image, MOST_BYTES, cubin, number, terminated_text};
+use crate::config::Portability;
 
 pub const MAGIC: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
 
@@ -82,13 +83,15 @@ fn entries(bytes: &[u8]) -> Result<Vec<Entry<'_>>, Damaged> {
 }
 
 impl Entry<'_> {
-    /// The rules of the CUDA Programming Guide, under "Binary Compatibility".
     fn runs_on(&self, card: u32) -> bool {
-        if self.flags & FOR_ONE_ARCHITECTURE != 0 {
-            return self.architecture == card;
-        }
-        let is_portable = self.kind == PTX && self.flags & FOR_ONE_FAMILY == 0;
-        self.architecture <= card && (is_portable || self.architecture / 10 == card / 10)
+        let portability = if self.flags & FOR_ONE_ARCHITECTURE != 0 {
+            Portability::OneArchitecture
+        } else if self.kind == PTX && self.flags & FOR_ONE_FAMILY == 0 {
+            Portability::AllLater
+        } else {
+            Portability::OneFamily
+        };
+        portability.reaches(self.architecture, card)
     }
 
     fn expand(&self) -> Result<Vec<u8>, Damaged> {

@@ -9,11 +9,12 @@ use crate::cuda::capture::Event;
 use crate::cuda::error::{Answer, Error, Refusal};
 use crate::cuda::ledger::Row;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::engine::locked;
 use crate::exec::{Cause, FetchedPage, Hazards};
 use crate::gpu::{Failure, FailureKind, Gpu, Kernel, Launch};
 use crate::program::address::BANK_PARAMS;
 use crate::program::{Parameter, plain_name};
-use crate::scenario::{invalid, locked};
+use crate::scenario::invalid;
 use crate::stats::Stats;
 
 /// More output than this is printed without a wait for the device.

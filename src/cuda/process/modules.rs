@@ -10,8 +10,8 @@ use crate::cuda::capture::Event;
 use crate::cuda::error::{Answer, Error, Refusal};
 use crate::cuda::image::{self, Compiled, Image};
 use crate::diagnostic::Diagnostic;
+use crate::engine::locked;
 use crate::program::{Module, plain_name};
-use crate::scenario::locked;
 
 #[derive(Default)]
 pub struct Modules {

@@ -1,18 +1,18 @@
-//! Accesses one lane at a time: atomics, local memory, mixed spaces, and the faults.
+//! Accesses one lane at a time: atomics, local memory and mixed spaces.
 
 use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::spaces::{address_bits, common_span, const_address, is_read_only, resolve};
+use super::spaces::{address_bits, common_span, is_read_only, resolve};
 use super::transfer::transfer;
 use super::{DeferredAccess, WIDEST};
 use crate::exec::code::Operation;
 use crate::exec::message::Content;
-use crate::exec::registers::{Input, Place};
+use crate::exec::registers::Input;
 use crate::exec::warp::Outcome;
-use crate::exec::{Cause, Context, Failure, LaneMask, USUAL_SLACK, WarpState, lanes_of};
-use crate::program::{Access, Op, Space, plain_name};
+use crate::exec::{Context, LaneMask, WarpState, lanes_of};
+use crate::program::{Access, Op, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
@@ -38,15 +38,15 @@ impl Request {
         Self { lane, space, address, bytes, align: bytes, intent }
     }
 
-    fn is_aligned(&self) -> bool {
+    pub(super) fn is_aligned(&self) -> bool {
         self.address & (self.align as u64 - 1) == 0
     }
 
-    fn is_global_load(&self) -> bool {
+    pub(super) fn is_global_load(&self) -> bool {
         (self.space, self.intent) == (Space::Global, Intent::Read)
     }
 
-    fn is_allowed(&self) -> bool {
+    pub(super) fn is_allowed(&self) -> bool {
         match self.intent {
             Intent::Read => true,
             Intent::Write => !is_read_only(self.space),
@@ -172,21 +172,6 @@ impl WarpState<'_> {
         Ok(())
     }
 
-    /// Whether `request` is a load just outside a buffer, of which it then leaves a warning.
-    #[cold]
-    fn forgives(&mut self, request: Request, cx: &mut Context<'_>) -> bool {
-        let address = request.address;
-        let is_forgiven = request.is_global_load()
-            && request.is_aligned()
-            && cx.device.committed(address, request.bytes as u64).is_none()
-            && cx.device.is_within(cx.code.config.slack_bytes.into(), address);
-        if is_forgiven && !cx.device.stray_loads.contains_key(&self.control.pc()) {
-            let warning = format!("{}; it gets zeros", self.stray(request, cx));
-            cx.device.whole().stray_loads.insert(self.control.pc(), warning);
-        }
-        is_forgiven
-    }
-
     /// Puts what a lane found at `address` in its results.
     #[inline]
     pub(super) fn receive(
@@ -205,50 +190,6 @@ impl WarpState<'_> {
         }
     }
 
-    /// How many of its `bytes` a lane's `cp.async` reads. The rest are zeros.
-    pub(in crate::exec) fn bytes_to_copy(&self, length: Input, bytes: usize, lane: usize) -> usize {
-        let is_flag = matches!(length, Input::Not(_) | Input::Reg(Place::Pred(_)));
-        match self.registers.get(length, lane) as u32 as usize {
-            ignore if is_flag => bytes * (1 - ignore),
-            wanted => wanted.min(bytes),
-        }
-    }
-
-    pub(super) fn copy_async(
-        &mut self,
-        operation: &Operation,
-        lanes: LaneMask,
-        cx: &mut Context<'_>,
-    ) -> Outcome {
-        let (&Op::CopyAsync { bytes, to_offset, from_offset, .. }, &[to, from, length, ..]) =
-            (&operation.op, &operation.inputs[..])
-        else {
-            return Ok(());
-        };
-        cx.touched.begin(bytes.into());
-        self.settle_ahead_of(Space::Global, from, from_offset, lanes, cx);
-        let bytes = usize::from(bytes);
-        for lane in lanes_of(lanes) {
-            let wanted = self.bytes_to_copy(length, bytes, lane);
-            let mut data = [0; WIDEST];
-            let from = self.address(Space::Global, from, from_offset, lane);
-            let source = Request {
-                bytes: wanted,
-                ..Request::new(lane, Space::Global, from, bytes, Intent::Read)
-            };
-            if wanted > 0 {
-                self.touch(source, cx, |source| data[..wanted].copy_from_slice(source))?;
-            }
-            let source = cx.touched.address(lane);
-            let to = self.address(Space::Shared, to, to_offset, lane);
-            let target = Request::new(lane, Space::Shared, to, bytes, Intent::Write);
-            self.touch(target, cx, |target| target.copy_from_slice(&data[..bytes]))?;
-            cx.touched.addresses.as_flattened_mut()[lane] = source;
-            cx.touched.copy_targets[lane] = to as u32;
-        }
-        Ok(())
-    }
-
     pub(in crate::exec) fn read_byte(
         &mut self,
         address: u64,
@@ -259,64 +200,5 @@ impl WarpState<'_> {
         let request = Request::new(lane, Space::Generic, address, 1, Intent::Read);
         self.touch_in_order(request, cx, |bytes| byte = bytes[0])?;
         Ok(byte)
-    }
-
-    #[cold]
-    fn stray(&mut self, request: Request, cx: &Context<'_>) -> Box<Failure> {
-        let Request { lane, address, bytes, align, .. } = request;
-        // Just below a space's start, a 32-bit address has wrapped.
-        let offset = address as i32;
-        let place = match request.space {
-            Space::Global | Space::Generic => cx.device.describe(address),
-            Space::Shared => {
-                let variables = cx.code.kernel.entry.shared_variables.iter();
-                let nearest = variables
-                    .filter(|(_, start, _)| i64::from(*start) <= offset.into())
-                    .max_by_key(|v| v.1);
-                let from = nearest.map_or_else(String::new, |(name, start, _)| {
-                    format!(" (`{}` starts at {start})", plain_name(name))
-                });
-                format!(
-                    "offset {offset} of shared memory, which has {} bytes{from}",
-                    cx.code.shared_bytes
-                )
-            }
-            Space::Local | Space::Frame => {
-                format!(
-                    "offset {offset} of local memory, which has {} bytes",
-                    self.thread(cx.code, lane).top
-                )
-            }
-            Space::Const => match const_address(cx.code, address) {
-                Some(global) => format!("{}, in constant memory", cx.device.describe(global)),
-                None => format!("offset {offset} of constant memory, in no variable"),
-            },
-            Space::Bank => {
-                let offset = i64::from(offset) - i64::from(crate::program::address::BANK_PARAMS);
-                format!("offset {offset} of the kernel's parameters")
-            }
-        };
-        let cause = match () {
-            () if !request.is_aligned() => Cause::Alignment,
-            () if !request.is_allowed() => Cause::Space,
-            () if request.is_global_load() && cx.device.is_within(USUAL_SLACK, address) => {
-                Cause::StrayLoad
-            }
-            () => Cause::Address,
-        };
-        let problem = match cause {
-            Cause::Alignment => format!("misaligned, as it needs a multiple of {align}"),
-            Cause::Space => "not allowed in that space".into(),
-            _ if request.space == Space::Shared
-                && offset >= 0
-                && cx.code.kernel.entry.has_dynamic_shared =>
-            {
-                "out of bounds; the launch's `shared_bytes` sizes `extern __shared__` arrays".into()
-            }
-            _ => "out of bounds".into(),
-        };
-        let verb = ["loads", "stores", "atomically updates"][request.intent as usize];
-        let what = format!("{verb} {bytes} bytes at {place}: {problem}");
-        Box::new(self.fault(cx, lane, &what).because(cause))
     }
 }

@@ -3,12 +3,14 @@
 
 mod by_lane;
 mod by_row;
+mod copy_async;
 mod deferred;
 mod matrix_row;
 mod ordered;
 mod pattern;
 mod pointers;
 mod spaces;
+mod stray;
 mod transfer;
 
 use std::ops::Range;

@@ -92,10 +92,8 @@ impl OrderedAccesses {
     /// A copy in which all have taken effect; `None` if that would change memory.
     pub fn without_progress(&self, code: &Code, device: &mut Device) -> Option<Self> {
         let mut copy = self.clone();
-        device.journal = Some(Vec::new());
-        copy.settle(&(0..u64::MAX), code, &mut DeviceView::Whole(device));
-        let has_changed = device.undo();
-        device.journal = None;
+        let (_, has_changed) = device
+            .try_out(|device| copy.settle(&(0..u64::MAX), code, &mut DeviceView::Whole(device)));
         (!has_changed).then_some(copy)
     }
 }

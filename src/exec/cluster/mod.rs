@@ -7,9 +7,9 @@ pub(super) use barrier::ClusterBarrier;
 pub use values::{BlockValues, ClusterValues};
 
 use super::access::{Intent, put_little_endian};
-use super::code::{Operation, coordinates};
+use super::code::Operation;
 use super::message::{Content, Delivery};
-use super::{Context, Geometry, LaneMask, Outcome, WarpState, lanes_of};
+use super::{Context, LaneMask, Outcome, WarpState, lanes_of};
 use crate::program::ClusterOp;
 use crate::program::address::{SHARED_WINDOW, WINDOW_BYTES};
 
@@ -29,44 +29,6 @@ pub struct SharedPlace {
 pub(super) fn split_address(address: u64) -> (Option<u32>, u32) {
     let rank = (address as u32 >> OFFSET_BITS).checked_sub(1).filter(|&rank| rank < MOST_RANKS);
     (rank, address as u32 % (1 << OFFSET_BITS))
-}
-
-/// The number of the element of `extent` at `place`, x fastest.
-fn number_of(place: [u32; 3], extent: [u32; 3]) -> u64 {
-    let ([x, y, z], [width, height, _]) = (place.map(u64::from), extent.map(u64::from));
-    x + width * (y + height * z)
-}
-
-impl Geometry {
-    pub fn clusters(&self) -> u64 {
-        self.blocks() / u64::from(self.blocks_per_cluster())
-    }
-
-    fn grid_of_clusters(&self) -> [u32; 3] {
-        std::array::from_fn(|axis| self.grid[axis] / self.cluster[axis])
-    }
-
-    /// The number in the grid of a cluster's block.
-    pub fn block_of(&self, cluster: u64, rank: u32) -> u64 {
-        if self.cluster == [1; 3] {
-            return cluster;
-        }
-        let corner = coordinates(cluster, self.grid_of_clusters());
-        let within = coordinates(rank.into(), self.cluster);
-        let place = std::array::from_fn(|axis| corner[axis] * self.cluster[axis] + within[axis]);
-        number_of(place, self.grid)
-    }
-
-    /// The cluster of the block with this number, and its rank there.
-    pub fn cluster_of(&self, block: u64) -> (u64, u32) {
-        if self.cluster == [1; 3] {
-            return (block, 0);
-        }
-        let place = coordinates(block, self.grid);
-        let corner = std::array::from_fn(|axis| place[axis] / self.cluster[axis]);
-        let within = std::array::from_fn(|axis| place[axis] % self.cluster[axis]);
-        (number_of(corner, self.grid_of_clusters()), number_of(within, self.cluster) as u32)
-    }
 }
 
 impl WarpState<'_> {

@@ -7,6 +7,16 @@ use super::Device;
 pub(in crate::exec) type Journal = Vec<(u64, Vec<u8>)>;
 
 impl Device {
+    /// Runs `trial` with a journal, and undoes the writes that are left in it. Also says whether
+    /// they had changed anything.
+    pub(in crate::exec) fn try_out<T>(&mut self, trial: impl FnOnce(&mut Self) -> T) -> (T, bool) {
+        self.journal = Some(Vec::new());
+        let outcome = trial(self);
+        let has_changed = self.undo();
+        self.journal = None;
+        (outcome, has_changed)
+    }
+
     /// Copies some bytes that are about to be written.
     pub(super) fn save_bytes(&mut self, address: u64, length: u64) {
         let old = self.span(address, length).map(|(bytes, _)| (address, bytes.to_vec()));

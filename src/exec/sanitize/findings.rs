@@ -8,7 +8,7 @@ use super::hazard::{Hazard, Hazards};
 use super::knowledge::Time;
 use super::order::Unordered;
 use super::record::{Agent, Kind, Record};
-use crate::exec::code::coordinates;
+use crate::exec::geometry::coordinates;
 use crate::exec::sync::name_lanes;
 use crate::exec::{Code, Device, LaneMask};
 use crate::program::{Declared, Op, Pc, Provenance, Space, plain_name};

@@ -1,6 +1,6 @@
 //! Times some like clusters until the forecast of their end has settled.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::{ControlFlow, Range, RangeInclusive};
 
 use bevy_ecs::world::World;
 
@@ -27,6 +27,18 @@ const DRIFT: f64 = 0.02;
 const DRIFT_OF_FIRST_WAVE: f64 = 0.06;
 /// A wave of fewer instructions than this is worth seeing whole.
 const SHORT_WAVE: f64 = 2e6;
+/// The share of a launch that is worth timing, and the most instructions. Guessed.
+const EFFORT: (f64, f64) = (0.03, 8e6);
+/// The same, if the rest runs for its values: that takes so long that a larger sample costs little.
+const EFFORT_WITH_VALUES: (f64, f64) = (0.15, 50e6);
+/// Memory sets the pace if it is busy for this share of the time. Guessed.
+const MEMORY_SETS_PACE: f64 = 0.8;
+/// The share of all that has been timed which a typical span holds. Guessed.
+const TYPICAL_SPAN: RangeInclusive<f64> = 0.3..=0.7;
+/// Accesses matter if their sectors take this share of a span's time. Guessed.
+const ACCESSES_MATTER: f64 = 0.03;
+/// How far the sectors of a typical span may be from its share of the launch's. Guessed.
+const SECTOR_TOLERANCE: f64 = 0.2;
 
 /// The blocks that an SM holds, and the instructions that it has issued.
 #[derive(Clone, Copy, Default)]
@@ -111,10 +123,9 @@ impl Probe {
     pub fn new(survey: &Survey, clusters: Range<u64>, ready: &Ready<'_>) -> Self {
         let config = &ready.code.config;
         let of_cluster = survey.instructions() / survey.clusters as f64;
-        // Running the rest for its values takes so long that a larger sample costs little.
         let (share, most_effort) = match ready.options.sample {
-            Some(Sample::Values) => (0.15, 50e6),
-            _ => (0.03, 8e6),
+            Some(Sample::Values) => EFFORT_WITH_VALUES,
+            _ => EFFORT,
         };
         let count = (clusters.end - clusters.start) as f64;
         Self {
@@ -182,7 +193,7 @@ impl Probe {
     /// How many times the work between two marks is left of that of `instructions`. Where memory sets
     /// the pace, instructions come in bursts, and sectors are the steadier measure.
     fn factor(&self, from: &Mark, to: &Mark, instructions: f64) -> f64 {
-        let is_of_memory = to.memory_cycles_since(from) > 0.8 * to.cycles_since(from);
+        let is_of_memory = to.memory_cycles_since(from) > MEMORY_SETS_PACE * to.cycles_since(from);
         let (from, to, all) = match is_of_memory && to.sectors() > from.sectors() {
             true => (from.sectors(), to.sectors(), instructions * self.sectors_an_instruction),
             false => (from.instructions(), to.instructions(), instructions),
@@ -212,15 +223,15 @@ impl Probe {
         let has_short_waves =
             self.of_wave < SHORT_WAVE && self.of_all() >= MANY_WAVES * self.of_wave;
         let least = if has_short_waves { 0.5 * self.of_wave } else { 0.0 };
-        let is_long_enough = (0.3..=0.7).contains(&(span / to.instructions()))
+        let is_long_enough = TYPICAL_SPAN.contains(&(span / to.instructions()))
             && span.min(from.instructions()) >= least;
 
         let usual_sectors = span * self.sectors_an_instruction;
         let sectors = to.sectors() - from.sectors();
-        let accesses_matter =
-            usual_sectors.max(sectors) * self.sector_cycles > 0.03 * (to.cycles() - from.cycles());
+        let accesses_matter = usual_sectors.max(sectors) * self.sector_cycles
+            > ACCESSES_MATTER * (to.cycles() - from.cycles());
         is_long_enough
-            && (!accesses_matter || (sectors / usual_sectors - 1.0).abs() <= 0.2)
+            && (!accesses_matter || (sectors / usual_sectors - 1.0).abs() <= SECTOR_TOLERANCE)
             && !hides_write_backs(&from.stats, &to.stats, self.of_all() / span, config)
             && self.mix.is_matched_between(&from.lanes_at, &to.lanes_at, accesses_matter)
     }

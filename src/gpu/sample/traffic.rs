@@ -4,6 +4,13 @@ use crate::config::GpuConfig;
 use crate::memory::SECTOR_BYTES;
 use crate::stats::{Counters, Stats, Unit};
 
+/// Writes that fill less of L2 than this share never need to be written back. Guessed.
+const FEW_WRITES: f64 = 0.25;
+/// Write-backs count if they would take DRAM this share of the time. Guessed.
+const NOTABLE_WRITE_BACKS: f64 = 0.02;
+/// They delay nothing if DRAM, even with them, is busy for less of the time than this. Guessed.
+const BUSY_DRAM: f64 = 0.5;
+
 /// What L2 holds of different lines. When it is split, each half may have its own copy.
 pub fn l2_bytes(config: &GpuConfig) -> f64 {
     f64::from(config.l2_kib) * 1024.0 / f64::from(config.l2_halves)
@@ -20,7 +27,9 @@ pub fn hides_write_backs(from: &Stats, to: &Stats, factor: f64, config: &GpuConf
     let gathered = (to.timed.unwritten_bytes - from.timed.unwritten_bytes) as f64;
     let hidden = dram_cycles(gathered, config) / cycles;
     let busy = (to.busy_cycles(Unit::Dram) - from.busy_cycles(Unit::Dram)) / cycles;
-    gathered * factor > l2_bytes(config) / 4.0 && hidden > 0.02 && busy + hidden > 0.5
+    gathered * factor > FEW_WRITES * l2_bytes(config)
+        && hidden > NOTABLE_WRITE_BACKS
+        && busy + hidden > BUSY_DRAM
 }
 
 /// Corrects extrapolated figures, given the `work` of the whole launch.

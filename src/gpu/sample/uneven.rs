@@ -20,6 +20,10 @@ pub const FEWEST_WAVES: u64 = 5;
 const MOST_STRETCHES: u64 = 4;
 /// The parts of a grid within which blocks are compared.
 const PARTS: usize = 8;
+/// Parts of a grid have other work if it differs by this share. Guessed.
+const OTHER_WORK: f64 = 0.1;
+/// How far the extrapolated cycles may be out even if all stretches agree, as a share. Guessed.
+const LEAST_ERROR: f64 = 0.03;
 
 /// How the work lies along the grid.
 struct Profile {
@@ -69,7 +73,7 @@ impl Profile {
     /// Whether some parts have other work than the rest.
     fn has_trend(&self) -> bool {
         let overall = mean(&self.weighed, |it| it.effort);
-        self.parts().any(|part| (mean(part, |it| it.effort) / overall - 1.0).abs() > 0.1)
+        self.parts().any(|part| (mean(part, |it| it.effort) / overall - 1.0).abs() > OTHER_WORK)
     }
 }
 
@@ -152,7 +156,7 @@ impl Course {
             let gap = before.end..after.start;
             let [low, high] =
                 [before, after].map(|it| profile.density(&(it.end - self.measured..it.end)));
-            let along = match (high - low).abs() > 0.1 * low {
+            let along = match (high - low).abs() > OTHER_WORK * low {
                 true => ((profile.density(&gap) - low) / (high - low)).clamp(0.0, 1.0),
                 false => 0.5,
             };
@@ -193,7 +197,7 @@ pub fn time(survey: &Survey, ready: &mut Ready<'_>) -> Result<Trial, Failure> {
         .map(|span| (span[1].timed.cycles - span[0].timed.cycles) as f64 / instructions(span));
     let scatter: f64 =
         slopes.zip(weights).map(|(slope, weight)| weight * (slope * untimed - added).abs()).sum();
-    stats.timed.error_cycles = 0.03 * added + scatter / 2.0;
+    stats.timed.error_cycles = LEAST_ERROR * added + scatter / 2.0;
     stats.timed.untimed_instructions = untimed as u64;
     stats.scale_details_of(&part);
     Ok(Trial::Extrapolated(stats))

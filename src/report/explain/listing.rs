@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::lines::{CudaLine, Lines, cuda_line, warp_cycles};
-use super::words::{grouped, listed, shortened};
+use super::words::{listed, shortened};
 use crate::program::Origin;
+use crate::report::number::grouped;
 use crate::report::table::printable;
 use crate::stats::{InstructionFigures, Stall};
 

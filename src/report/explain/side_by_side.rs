@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::accesses::{Accesses, Direction, sectors_in_words};
 use super::profile::KernelProfile;
 use super::summary::{Gauge, Summary};
-use super::words::{grouped, percent, size};
-use crate::report::number::rounded;
+use super::words::{percent, size};
+use crate::report::number::{grouped, rounded};
 
 /// A unit or a stall is left out if neither point has this share of it.
 const LEAST_SHARE: f64 = 0.1;

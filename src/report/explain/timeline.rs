@@ -5,7 +5,8 @@ use serde::Serialize;
 
 use super::listing::Listing;
 use super::profile::KernelProfile;
-use super::words::{counted, grouped};
+use super::words::counted;
+use crate::report::number::grouped;
 use crate::stats::Record;
 
 #[derive(Serialize)]

@@ -1,7 +1,6 @@
 //! Figures and names as they appear in sentences.
 
-pub use crate::report::number::grouped;
-use crate::report::number::rounded;
+use crate::report::number::{grouped, rounded};
 
 pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "<1%".into() } else { format!("{:.0}%", 100.0 * share) }

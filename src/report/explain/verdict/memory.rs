@@ -3,8 +3,8 @@
 use super::{CLEAR_GAIN, Facts, Finding, Gain, SATURATED, WORTH_NAMING};
 use crate::report::explain::accesses::SECTOR_BYTES;
 use crate::report::explain::what_if::WhatIf;
-use crate::report::explain::words::{grouped, percent, size};
-use crate::report::number::rounded;
+use crate::report::explain::words::{percent, size};
+use crate::report::number::{grouped, rounded};
 use crate::stats::Unit;
 
 /// Those that all the SMs share.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::config::Portability;
 use crate::diagnostic::Diagnostic;
 
 /// The values of `-arch`, `-code` and `-gencode`.
@@ -101,14 +102,14 @@ impl Image {
         codes.map(image).collect()
     }
 
-    /// The rules of the CUDA Programming Guide, under "Binary Compatibility".
     fn runs_on(&self, card: u32) -> bool {
         let Architecture { number, suffix } = self.machine.unwrap_or(self.ptx);
-        match (suffix, self.machine) {
-            (Some('a'), _) => number == card,
-            (None, None) => number <= card,
-            _ => number <= card && number / 10 == card / 10,
-        }
+        let portability = match (suffix, self.machine) {
+            (Some('a'), _) => Portability::OneArchitecture,
+            (None, None) => Portability::AllLater,
+            _ => Portability::OneFamily,
+        };
+        portability.reaches(number, card)
     }
 }
 
