@@ -101,6 +101,10 @@ impl Args {
             return Err(Diagnostic::new("two kernels at most can be set side by side")
                 .help("give --kernel once or twice"));
         }
+        if self.kernel.len() == 2 && self.open.is_some() {
+            return Err(Diagnostic::new("--open shows the lines of one kernel")
+                .help("give --kernel once, or find the same tree in each report.html"));
+        }
         let overrides = self.sets.overrides(false, &self.mode);
         let kernel = self.kernel.first().map(String::as_str);
         let mut subjects =

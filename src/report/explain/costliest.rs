@@ -5,9 +5,8 @@ use serde::Serialize;
 
 use super::inlined::Call;
 use super::lines::{Lines, warp_cycles};
-use super::listing::tidied;
 use super::profile::{KernelProfile, ratio};
-use super::words::percent;
+use super::words::{percent, tidied};
 use crate::stats::{InstructionFigures, Stall};
 
 /// The lines that are always shown.
@@ -46,7 +45,7 @@ pub fn costliest(kernel: &KernelProfile, lines: &Lines) -> Vec<Part> {
     }
     let part = |(line, leaves): (_, Vec<Leaf>)| {
         let (place, text) = match line {
-            Ok(cuda) => (lines.place(0, Some(cuda)), lines.cuda_text(cuda).unwrap_or("")),
+            Ok(cuda) => (lines.cuda_place(cuda), lines.cuda_text(cuda).unwrap_or("")),
             Err(ptx) => (lines.place(ptx, None), lines.ptx_text(ptx)),
         };
         Part::new(place, tidied(text.trim_start()), &leaves, kernel, lines)
@@ -82,7 +81,7 @@ impl Part {
             }
         }
         let callee = |(call, leaves): (&Call, Vec<Leaf>)| {
-            let place = lines.place(0, Some(call.line));
+            let place = lines.cuda_place(call.line);
             Self::new(call.function.to_string(), place, &leaves, kernel, lines)
         };
         let inlined = by_callee.into_values().map(callee).filter(|part| part.share >= LEAST_SHARE);

@@ -18,10 +18,12 @@ const SOURCE_EXTENSIONS: [&str; 16] = [
 
 /// A `.file` number and a line.
 pub type CudaLine = (u32, u32);
+/// A PTX line, and the CUDA line that it counts for.
+pub type LineKey = (u32, Option<CudaLine>);
 
 pub struct Lines {
     /// The lines that issued something.
-    pub ptx: BTreeMap<(u32, Option<CudaLine>), InstructionFigures>,
+    pub ptx: BTreeMap<LineKey, InstructionFigures>,
     pub cuda: BTreeMap<CudaLine, InstructionFigures>,
     ptx_source: Arc<Source>,
     /// By PTX line.
@@ -32,6 +34,10 @@ pub struct Lines {
 
 pub fn cuda_line(origin: Origin) -> Option<CudaLine> {
     origin.source.filter(|&(_, line)| line > 0)
+}
+
+pub fn key_of(origin: Origin) -> LineKey {
+    (origin.ptx_line, cuda_line(origin))
 }
 
 pub fn warp_cycles(figures: &InstructionFigures) -> u64 {
@@ -60,9 +66,8 @@ impl Lines {
             files: BTreeMap::new(),
         };
         for (inst, figures) in kernel.instructions() {
-            let cuda = cuda_line(inst.origin);
-            lines.ptx.entry((inst.origin.ptx_line, cuda)).or_default().add(figures);
-            if let Some(cuda) = cuda {
+            lines.ptx.entry(key_of(inst.origin)).or_default().add(figures);
+            if let Some(cuda) = cuda_line(inst.origin) {
                 lines.cuda.entry(cuda).or_default().add(figures);
             }
         }
@@ -99,10 +104,14 @@ impl Lines {
         Some(line_of(self.files.get(&file)?.1.as_ref()?, number))
     }
 
+    pub fn cuda_place(&self, (file, number): CudaLine) -> String {
+        format!("{}:{number}", self.cuda_file(file))
+    }
+
     /// The CUDA line as `file:line`, or else the PTX line.
     pub fn place(&self, ptx: u32, cuda: Option<CudaLine>) -> String {
         match cuda {
-            Some((file, number)) => format!("{}:{number}", self.cuda_file(file)),
+            Some(cuda) => self.cuda_place(cuda),
             None => format!("{}:{ptx}", self.ptx_file()),
         }
     }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::accesses::Direction;
-use super::lines::{CudaLine, Lines, cuda_line, warp_cycles};
-use super::listing::tidied;
+use super::lines::{LineKey, Lines, key_of, warp_cycles};
 use super::profile::{KernelProfile, Profile};
+use super::words::tidied;
 use crate::expr::Value;
 use crate::report::Table;
 use crate::stats::{InstructionFigures, Stall};
@@ -16,8 +16,6 @@ const BEFORE_STALLS: &str = "kernel ptx_file ptx_line ptx source_file source_lin
     global_sectors sectors_per_request shared_bank_conflicts warp_cycles";
 const AFTER_STALLS: &str = "global_load_requests global_load_sectors global_store_requests \
     global_store_sectors excess_sectors constant_replays inlined_file inlined_line inlined_functions";
-
-type Key = (u32, Option<CudaLine>);
 
 pub fn lines_table(profile: &Profile, folder: &Path) -> Table {
     let names = |text: &'static str| text.split_whitespace().map(String::from);
@@ -48,17 +46,17 @@ pub fn lines_table(profile: &Profile, folder: &Path) -> Table {
 fn requests_by_line(
     kernel: &KernelProfile,
     direction: Direction,
-) -> BTreeMap<Key, InstructionFigures> {
-    let mut by_line: BTreeMap<Key, InstructionFigures> = BTreeMap::new();
+) -> BTreeMap<LineKey, InstructionFigures> {
+    let mut by_line: BTreeMap<LineKey, InstructionFigures> = BTreeMap::new();
     for (inst, figures) in kernel.instructions() {
         if Direction::of(&inst.op) == direction {
-            by_line.entry((inst.origin.ptx_line, cuda_line(inst.origin))).or_default().add(figures);
+            by_line.entry(key_of(inst.origin)).or_default().add(figures);
         }
     }
     by_line
 }
 
-fn place(lines: &Lines, (ptx, cuda): Key) -> Vec<Value> {
+fn place(lines: &Lines, (ptx, cuda): LineKey) -> Vec<Value> {
     let text = |text: &str| Value::from(tidied(text).trim_start());
     let mut cells = vec![lines.ptx_file().into(), u64::from(ptx).into(), text(lines.ptx_text(ptx))];
     cells.extend(match cuda {
@@ -89,7 +87,7 @@ fn counts(figures: &InstructionFigures) -> [Value; 9] {
     ]
 }
 
-fn inlining(lines: &Lines, (ptx, cuda): Key) -> [Value; 3] {
+fn inlining(lines: &Lines, (ptx, cuda): LineKey) -> [Value; 3] {
     let calls = lines.calls(ptx, cuda);
     let Some(innermost) = calls.last() else { return [const { Value::Missing }; 3] };
     let functions: Vec<&str> = calls.iter().map(|call| &*call.function).collect();

@@ -4,16 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::lines::{CudaLine, Lines, cuda_line, warp_cycles};
-use super::words::{listed, shortened};
+use super::lines::{CudaLine, LineKey, Lines, key_of, warp_cycles};
+use super::words::{listed, shortened, tidied};
 use crate::program::Origin;
 use crate::report::number::grouped;
-use crate::report::table::printable;
 use crate::stats::{InstructionFigures, Stall};
 
 /// These bound the size of the page.
 const MAX_PTX_LINES: usize = 3000;
-const MAX_LINE_CHARS: usize = 160;
+const MAX_FILE_CHARS: usize = 40;
 /// Lines that issued nothing are shown this far around those that did.
 const CONTEXT: u32 = 3;
 
@@ -48,16 +47,14 @@ impl Line {
             conflicts: figures.bank_conflicts,
             stalls: figures.stalls,
         });
-        Self { file: shortened(file, 40), number, text: tidied(text), cuda: None, figures }
+        Self {
+            file: shortened(file, MAX_FILE_CHARS),
+            number,
+            text: tidied(text),
+            cuda: None,
+            figures,
+        }
     }
-}
-
-/// With its indentation halved, single spaces within, and a bounded length.
-pub fn tidied(line: &str) -> String {
-    let line = shortened(line, 4 * MAX_LINE_CHARS).replace('\t', "    ");
-    let indent = " ".repeat((line.len() - line.trim_start().len()) / 2);
-    let words: Vec<&str> = line.split_whitespace().collect();
-    shortened(&printable(&(indent + &words.join(" "))), MAX_LINE_CHARS)
 }
 
 pub struct Listing {
@@ -65,7 +62,7 @@ pub struct Listing {
     pub ptx: Vec<Line>,
     /// What is not shown.
     pub note: String,
-    positions: BTreeMap<(u32, Option<CudaLine>), usize>,
+    positions: BTreeMap<LineKey, usize>,
 }
 
 impl Listing {
@@ -117,8 +114,11 @@ impl Listing {
         if sources.is_empty() {
             notes.push("Compile with -lineinfo to see the CUDA lines too.".into());
         } else if !lost.is_empty() {
-            let names =
-                listed(lost.into_iter().map(|file| shortened(lines.cuda_file(file), 40)).collect());
+            let names = listed(
+                lost.into_iter()
+                    .map(|file| shortened(lines.cuda_file(file), MAX_FILE_CHARS))
+                    .collect(),
+            );
             notes.push(format!("Put {names} beside the PTX to see the text."));
         }
 
@@ -141,6 +141,6 @@ impl Listing {
 
     /// Where an instruction's line is in `ptx`.
     pub fn position(&self, origin: Origin) -> Option<usize> {
-        self.positions.get(&(origin.ptx_line, cuda_line(origin))).copied()
+        self.positions.get(&key_of(origin)).copied()
     }
 }

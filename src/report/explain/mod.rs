@@ -3,10 +3,13 @@
 mod accesses;
 mod copies;
 mod costliest;
+mod gauges;
 mod inlined;
 mod lines;
 mod lines_table;
 mod listing;
+mod measures;
+mod notes;
 mod occupancy;
 mod page;
 mod products;

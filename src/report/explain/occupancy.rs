@@ -10,7 +10,7 @@ use crate::report::number::rounded;
 pub fn occupancy(kernel: &KernelProfile, wants_more: bool) -> String {
     let (config, needs, fit) = (&kernel.config, kernel.needs(), kernel.occupancy());
     let blocks = kernel.blocks_per_sm();
-    let warps = blocks * fit.warps_per_block;
+    let warps = kernel.allowed_warps();
     let name = |limiter| match limiter {
         Limiter::Warps => "warp slots".into(),
         Limiter::Registers => format!("registers ({} a thread)", needs.registers),
@@ -21,7 +21,7 @@ pub fn occupancy(kernel: &KernelProfile, wants_more: bool) -> String {
     let room = format!(
         "{} allowed, {} achieved. An SM has room for {}, or {warps} of {} warps, limited by",
         percent(ratio(warps.into(), config.max_warps().into())),
-        percent(kernel.resident_warps() / f64::from(config.max_warps())),
+        percent(kernel.achieved_occupancy()),
         counted(blocks.into(), "block"),
         config.max_warps()
     );

@@ -45,6 +45,7 @@ pub fn page(
         let timeline = Timeline::new(kernel, &listing, record, events);
         let data = json!({
             "warp_size": kernel.config.warp_size,
+            "compacts": kernel.config.compacts(),
             "stalls": Stall::ALL.map(Stall::name),
             "stall_colours": Stall::ALL.map(|stall| {
                 let [red, green, blue] = stall_colour(stall);

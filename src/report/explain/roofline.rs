@@ -80,12 +80,8 @@ impl Roofline {
             peak,
             achieved: done as f64 / kernel.stats.timed.time_ns,
             levels: [
-                level(
-                    "DRAM",
-                    config.dram_gbps,
-                    counters.dram_read_bytes + counters.dram_write_bytes,
-                ),
-                level("L2", l2_gbps, 32 * (counters.l2_read_sectors + counters.l2_write_sectors)),
+                level("DRAM", config.dram_gbps, kernel.dram_bytes()),
+                level("L2", l2_gbps, kernel.l2_bytes()),
             ],
         })
     }

@@ -4,8 +4,9 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::accesses::{Accesses, Direction, sectors_in_words};
+use super::gauges::{Gauge, UNITS_TITLE, WHAT_IFS_TITLE};
 use super::profile::KernelProfile;
-use super::summary::{Gauge, Summary};
+use super::summary::Summary;
 use super::words::{percent, size};
 use crate::report::number::{grouped, rounded};
 
@@ -65,16 +66,12 @@ const COUNTS: [Recipe; 9] = [
         let counters = &kernel.stats.counters;
         (counters.shared_requests > 0).then(|| grouped(counters.shared_bank_conflicts))
     }),
-    ("DRAM traffic", |(_, kernel)| {
-        Some(size(kernel.stats.counters.dram_read_bytes + kernel.stats.counters.dram_write_bytes))
-    }),
+    ("DRAM traffic", |(_, kernel)| Some(size(kernel.dram_bytes()))),
     ("registers", |(_, kernel)| Some(kernel.kernel.registers().to_string())),
     ("spills of a thread", |(_, kernel)| {
         (kernel.stats.spill_bytes > 0).then(|| size(kernel.stats.spill_bytes))
     }),
-    ("achieved occupancy", |(_, kernel)| {
-        Some(percent(kernel.resident_warps() / f64::from(kernel.config.max_warps())))
-    }),
+    ("achieved occupancy", |(_, kernel)| Some(percent(kernel.achieved_occupancy()))),
 ];
 
 fn sectors((summary, kernel): Point, direction: Direction) -> Option<String> {
@@ -91,13 +88,10 @@ impl SideBySide {
         let sections = [
             ("", from_recipes(&VERDICT)),
             ("Counts", from_recipes(&COUNTS)),
-            (
-                "How near each unit is to its peak",
-                gauges(summaries.map(|it| &it.units[..]), is_large),
-            ),
+            (UNITS_TITLE, gauges(summaries.map(|it| &it.units[..]), is_large)),
             ("Where the warps' cycles went", gauges(summaries.map(|it| &it.stalls[..]), is_large)),
             (
-                "What if, simulated: the speed-up with",
+                WHAT_IFS_TITLE,
                 gauges(summaries.map(|it| &it.what_ifs[..]), |gauge| gauge.share > 0.0),
             ),
         ];

@@ -7,22 +7,19 @@ use serde::Serialize;
 
 use super::accesses::{Accesses, Direction, sectors_in_words};
 use super::costliest::{Part, costliest};
-use super::lines::{Lines, cuda_line};
+use super::gauges::{self, Gauge};
+use super::lines::Lines;
+use super::notes;
 use super::occupancy::{latency_hiding, occupancy};
-use super::products::{Products, TENSOR_PIPE};
-use super::profile::{KernelProfile, Profile, ratio};
+use super::products::TENSOR_PIPE;
+use super::profile::{KernelProfile, Profile};
 use super::roofline::Roofline;
 use super::side_by_side::SideBySide;
 use super::verdict::{Finding, Verdict};
-use super::what_if::{Speedups, WhatIf};
-use super::words::{counted, listed, percent, shortened};
-use crate::arith::AluKind;
+use super::what_if::Speedups;
+use super::words::{MAX_NAME_CHARS, counted, percent, shortened};
 use crate::diagnostic::Diagnostic;
-use crate::program::{Op, Origin};
 use crate::report::duration;
-use crate::stats::Stall;
-
-const MAX_NAME_CHARS: usize = 200;
 
 /// `Display` gives a screenful for the terminal.
 #[derive(Serialize)]
@@ -54,21 +51,6 @@ pub struct Summary {
     pub(super) lines: Lines,
 }
 
-/// A labelled bar.
-#[derive(Serialize)]
-pub struct Gauge {
-    pub name: String,
-    pub share: f64,
-    pub figure: String,
-    pub note: String,
-}
-
-impl Gauge {
-    fn new(name: &str, share: f64, note: &str) -> Self {
-        Self { name: name.into(), share, figure: percent(share), note: note.into() }
-    }
-}
-
 impl Summary {
     /// Of `profile.kernels[focus]` on the GPU called `gpu`. `folder` may hold its CUDA source.
     pub fn new(
@@ -84,16 +66,7 @@ impl Summary {
         let without_what_ifs = simulated.is_none().then(|| {
             "The what-ifs were not run, so the verdict is from counters alone, and its gains are rough.".to_owned()
         });
-        let doubts = [sampling(kernel), without_what_ifs].into_iter().flatten().collect();
-        let notes =
-            [never_diverging(kernel, &lines), launch_cost(kernel), other_kernels(profile, focus)];
-        let stall = |&(stall, share): &(Stall, f64)| {
-            let meaning = match stall {
-                Stall::Misc => format!("It was in {}", kernel.slow_calls()),
-                _ => stall.meaning().replace('`', ""),
-            };
-            Gauge::new(stall.name(), share, &meaning)
-        };
+        let doubts = [notes::sampling(kernel), without_what_ifs].into_iter().flatten().collect();
         let verdict = Verdict::of(kernel, &lines, simulated);
         Self {
             title: shortened(title, MAX_NAME_CHARS),
@@ -104,15 +77,13 @@ impl Summary {
             latency_hiding: latency_hiding(kernel, &verdict),
             findings: verdict.findings,
             doubts,
-            notes: notes.into_iter().flatten().collect(),
-            units: kernel
-                .units()
-                .iter()
-                .map(|&(unit, share)| Gauge::new(unit.name(), share, ""))
-                .collect(),
-            what_ifs: simulated.map(|speedups| what_ifs(kernel, speedups)).unwrap_or_default(),
-            no_gain: 1.0 / full_bar(simulated),
-            stalls: kernel.stalls().iter().map(stall).collect(),
+            notes: notes::of(profile, focus, &lines),
+            units: gauges::units(kernel),
+            what_ifs: simulated
+                .map(|speedups| gauges::what_ifs(kernel, speedups))
+                .unwrap_or_default(),
+            no_gain: 1.0 / gauges::full_bar(simulated),
+            stalls: gauges::stalls(kernel),
             costliest: costliest(kernel, &lines),
             opened: None,
             side_by_side: None,
@@ -183,96 +154,4 @@ fn sectors(accesses: &Accesses) -> Option<String> {
     };
     let parts: Vec<String> = Direction::BOTH.into_iter().filter_map(in_words).collect();
     (!parts.is_empty()).then(|| format!("The average global {}.", parts.join(", and a ")))
-}
-
-/// The speed-up that fills a what-if's bar.
-fn full_bar(speedups: Option<&Speedups>) -> f64 {
-    let outcomes = speedups.iter().flat_map(|speedups| &speedups.0);
-    outcomes.flat_map(|(_, outcome)| outcome).copied().fold(2.0, f64::max)
-}
-
-/// Those that gain most come first, and those that were not run last.
-fn what_ifs(kernel: &KernelProfile, speedups: &Speedups) -> Vec<Gauge> {
-    let most = full_bar(Some(speedups));
-    let gauge = |what_if: WhatIf| {
-        let (share, figure, note) = match speedups.outcome(what_if) {
-            Some(Ok(speedup)) => {
-                let has_products =
-                    what_if == WhatIf::TwiceTheAlus && Products::of(kernel).is_some();
-                (
-                    speedup / most,
-                    format!("{speedup:.2}×"),
-                    if has_products { "tensor cores too" } else { "" },
-                )
-            }
-            Some(Err(why)) => (0.0, "failed".into(), why.as_str()),
-            None => (0.0, "–".into(), what_if.why_not_run(kernel)?),
-        };
-        Some(Gauge { figure, ..Gauge::new(what_if.name(), share, note) })
-    };
-    let mut gauges: Vec<Gauge> = WhatIf::ALL.into_iter().filter_map(gauge).collect();
-    gauges.sort_by(|a, b| b.share.total_cmp(&a.share));
-    gauges
-}
-
-/// Says which conditions were compiled to something other than a branch.
-fn never_diverging(kernel: &KernelProfile, lines: &Lines) -> Option<String> {
-    let places = |origins: &mut dyn Iterator<Item = Origin>| {
-        let key =
-            |origin| cuda_line(origin).map_or((None, origin.ptx_line), |cuda| (Some(cuda), 0));
-        let keys: BTreeSet<_> = origins.map(key).collect();
-        listed(keys.into_iter().map(|(cuda, ptx)| lines.place(ptx, cuda)).collect())
-    };
-    let selects = kernel.instructions().filter(|(inst, _)| {
-        matches!(&inst.op, Op::Alu(op) if matches!(op.kind, AluKind::Selp | AluKind::Slct { .. }))
-    });
-    let forms = [
-        ("a select", places(&mut selects.map(|(inst, _)| inst.origin))),
-        ("predication", places(&mut kernel.kernel.lowered().predicated_branches.iter().copied())),
-    ];
-    let found = forms.iter().filter(|(_, places)| !places.is_empty());
-    let found: Vec<String> = found.map(|(form, places)| format!("{form} at {places}")).collect();
-    (!found.is_empty()).then(|| {
-        format!(
-            "An if or other condition became {}, so it never diverges: every warp pays for both sides.",
-            found.join(", and ")
-        )
-    })
-}
-
-fn sampling(KernelProfile { stats, .. }: &KernelProfile) -> Option<String> {
-    (stats.timed_share() < 1.0).then(|| {
-        format!(
-            "Only {} of the instructions were timed, and the cycles may be {} out. A line that the \
-             sample did not reach has no figures.",
-            percent(stats.timed_share()),
-            percent(stats.sampling_error())
-        )
-    })
-}
-
-fn launch_cost(kernel: &KernelProfile) -> Option<String> {
-    let timed = &kernel.stats.timed;
-    (timed.launch_ns > timed.time_ns).then(|| {
-        format!(
-            "Launching costs another {}, more than the kernel itself.",
-            duration(timed.launch_ns)
-        )
-    })
-}
-
-fn other_kernels(profile: &Profile, focus: usize) -> Option<String> {
-    let total = profile.kernels.iter().map(KernelProfile::cycles).sum();
-    let others = profile.kernels.iter().enumerate().filter(|&(at, _)| at != focus);
-    let share = |kernel: &KernelProfile| {
-        format!(
-            "{} ({})",
-            shortened(&kernel.name(), MAX_NAME_CHARS),
-            percent(ratio(kernel.cycles(), total))
-        )
-    };
-    let others: Vec<String> = others.map(|(_, kernel)| share(kernel)).collect();
-    (!others.is_empty()).then(|| {
-        format!("The rest of the cycles go to {}; choose one with --kernel.", listed(others))
-    })
 }

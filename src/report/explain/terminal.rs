@@ -3,8 +3,9 @@
 use std::fmt::{self, Write};
 
 use super::costliest::{Part, Row, rows_in_brief, rows_opened};
+use super::gauges::{Gauge, UNITS_TITLE, WHAT_IFS_TITLE};
 use super::side_by_side::SideBySide;
-use super::summary::{Gauge, Summary};
+use super::summary::Summary;
 use super::words::shortened;
 use crate::report::table::printable;
 
@@ -63,12 +64,10 @@ impl fmt::Display for Summary {
         paragraph(out, "Warps", &self.latency_hiding)?;
         self.doubts.iter().chain(&self.notes).try_for_each(|note| paragraph(out, "Note", note))?;
 
-        let units = ["How near each unit is to its peak".to_owned()].into_iter();
+        let units = [UNITS_TITLE.to_owned()].into_iter();
         let units: Vec<String> = units.chain(self.units.iter().take(MOST_UNITS).map(bar)).collect();
         let mut trials = Vec::new();
-        trials.extend(
-            self.what_ifs.first().map(|_| "What if, simulated: the speed-up with".to_owned()),
-        );
+        trials.extend(self.what_ifs.first().map(|_| WHAT_IFS_TITLE.to_owned()));
         for Gauge { name, figure, note, .. } in &self.what_ifs {
             if note.len() <= SHORT_NOTE_CHARS {
                 trials.push(format!("  {name:25}{figure:>7}  {}", printable(note)));

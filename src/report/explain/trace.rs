@@ -7,9 +7,9 @@ use std::ops::Range;
 use serde_json::{Value as Json, json};
 
 use super::lines::cuda_line;
-use super::listing::tidied;
 use super::profile::KernelProfile;
 use super::summary::Summary;
+use super::words::tidied;
 use crate::diagnostic::Diagnostic;
 use crate::stats::{Excerpt, Record, Stall};
 

@@ -107,7 +107,7 @@ impl WhatIf {
             Self::FreeSharedAtomics => executed.any(|(inst, it)| is_shared_atomic(&inst.op, it)),
             Self::TwiceTheWarps => !kernel.fits_at_once(),
             Self::TwiceTheAlus => true,
-            Self::TwiceTheDram => counters.dram_read_bytes + counters.dram_write_bytes > 0,
+            Self::TwiceTheDram => kernel.dram_bytes() > 0,
         }
     }
 

@@ -1,6 +1,11 @@
 //! Figures and names as they appear in sentences.
 
 use crate::report::number::{grouped, rounded};
+use crate::report::table::printable;
+
+/// The longest that a title or a kernel's name, and a line of source, are shown.
+pub const MAX_NAME_CHARS: usize = 200;
+const MAX_LINE_CHARS: usize = 160;
 
 pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "<1%".into() } else { format!("{:.0}%", 100.0 * share) }
@@ -36,6 +41,14 @@ pub fn shortened(text: &str, most: usize) -> String {
         Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
         None => text.into(),
     }
+}
+
+/// With its indentation halved, single spaces within, and a bounded length.
+pub fn tidied(line: &str) -> String {
+    let line = shortened(line, 4 * MAX_LINE_CHARS).replace('\t', "    ");
+    let indent = " ".repeat((line.len() - line.trim_start().len()) / 2);
+    let words: Vec<&str> = line.split_whitespace().collect();
+    shortened(&printable(&(indent + &words.join(" "))), MAX_LINE_CHARS)
 }
 
 #[cfg(test)]

@@ -47,7 +47,7 @@ function intervalAt(row, cycle) {
 function describeCycle(row, cycle) {
   const place = `Cycle ${grouped(cycle)}, slot ${SLOTS[row].number}`;
   const interval = intervalAt(row, cycle);
-  if (!interval) return `${place}: empty.`;
+  if (!interval) return `${place}: empty${report.compacts ? ", or its warp is packed into another" : ""}.`;
   const { reason, start, end, warp, step } = interval;
   const { number, block, issues } = report.timeline.warps[warp];
   const who = `${place}: warp ${number} of block ${block}`;

@@ -1,6 +1,8 @@
 /** What `page.rs` puts into the page. */
 interface Report {
   warp_size: number;
+  /** Whether a warp may be packed into another, and then has no events of its own. */
+  compacts: boolean;
   /** The stall reasons; the first is `selected`. */
   stalls: string[];
   /** Their colours, which are those of the plots. */

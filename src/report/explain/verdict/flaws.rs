@@ -1,6 +1,6 @@
 //! The causes that lie in how a kernel is written, each of which has a what-if that removes it.
 
-use super::{Facts, Finding};
+use super::{Basis, CLEAR_GAIN, Facts, Finding, WORTH_NAMING};
 use crate::report::explain::accesses::{
     Direction, SharedAccess, Total, is_shared_atomic, sectors_in_words,
 };
@@ -9,7 +9,6 @@ use crate::report::explain::what_if::WhatIf;
 use crate::report::explain::words::{counted, percent, size};
 use crate::report::number::rounded;
 
-const SAME_QUEUE: &str = ". More would only queue behind the same accesses.";
 /// Loads and stores are both named if neither wastes this many times the sectors of the other.
 const LOPSIDED: u64 = 3;
 
@@ -28,6 +27,15 @@ impl Facts<'_> {
         rules.iter().filter_map(|rule| rule(self)).collect()
     }
 
+    /// What is said of more warps, which must not contradict their what-if.
+    fn same_queue(&self) -> &'static str {
+        let gain = self.gain(WhatIf::TwiceTheWarps);
+        match gain.basis == Basis::Simulated && gain.speedup >= CLEAR_GAIN {
+            true => ". More would help, but would not remove the cause.",
+            false => ". More would only queue behind the same accesses.",
+        }
+    }
+
     fn scattered_accesses(&self) -> Option<Finding> {
         let wasteful = |direction| Some((direction, self.accesses.excess_sectors(direction)?));
         let mut wastes: Vec<_> = Direction::BOTH.into_iter().filter_map(wasteful).collect();
@@ -43,7 +51,7 @@ impl Facts<'_> {
         let cause = format!("uncoalesced {}", nouns.join(" and "));
         Some(
             Finding::new(&cause, &evidence, self.gain(WhatIf::Coalescing), advice)
-                .of_warps(SAME_QUEUE),
+                .of_warps(self.same_queue()),
         )
     }
 
@@ -68,7 +76,7 @@ impl Facts<'_> {
         let gain = self.gain(WhatIf::NoBankConflicts);
         Some(
             Finding::new("shared-memory bank conflicts", &evidence, gain, advice)
-                .of_warps(SAME_QUEUE),
+                .of_warps(self.same_queue()),
         )
     }
 
@@ -83,7 +91,7 @@ impl Facts<'_> {
             Keep constant memory for what all lanes read at one address.";
         let gain = self.gain(WhatIf::ConstantBroadcast);
         let cause = "lanes that index constant memory apart";
-        Some(Finding::new(cause, &evidence, gain, advice).of_warps(SAME_QUEUE))
+        Some(Finding::new(cause, &evidence, gain, advice).of_warps(self.same_queue()))
     }
 
     fn local_traffic(&self) -> Option<String> {
@@ -101,20 +109,23 @@ impl Facts<'_> {
         let advice = "Allow it more registers, with a looser launch bound or -maxrregcount, or keep \
             fewer values live. More registers may cost occupancy.";
         let gain = self.gain(WhatIf::NoSpills);
-        Some(Finding::new("register spills", &evidence, gain, advice).of_warps(SAME_QUEUE))
+        Some(Finding::new("register spills", &evidence, gain, advice).of_warps(self.same_queue()))
     }
 
     fn local_arrays(&self) -> Option<Finding> {
         let gain = self.gain(WhatIf::ArraysInRegisters);
         // That what-if removes the spills too.
-        if gain.speedup < super::WORTH_NAMING * self.speedup(WhatIf::NoSpills) {
+        if gain.speedup < WORTH_NAMING * self.speedup(WhatIf::NoSpills) {
             return None;
         }
         let evidence =
             format!("Threads load and store their own data in {}", self.local_traffic()?);
         let advice = "Index a thread's arrays only with constants, so that they stay in registers, \
             or shrink them, or use shared memory.";
-        Some(Finding::new("arrays in local memory", &evidence, gain, advice).of_warps(SAME_QUEUE))
+        Some(
+            Finding::new("arrays in local memory", &evidence, gain, advice)
+                .of_warps(self.same_queue()),
+        )
     }
 
     fn divergence(&self) -> Option<Finding> {
@@ -159,6 +170,9 @@ impl Facts<'_> {
         let advice = "Combine the lanes' values with shuffles first, or spread them over more words. \
             An atomic on a float or on 64 bits is a loop, so prefer 32-bit integers.";
         let gain = self.gain(WhatIf::FreeSharedAtomics);
-        Some(Finding::new("shared-memory atomics", &evidence, gain, advice).of_warps(SAME_QUEUE))
+        Some(
+            Finding::new("shared-memory atomics", &evidence, gain, advice)
+                .of_warps(self.same_queue()),
+        )
     }
 }

@@ -1,6 +1,6 @@
 //! The causes that leave SMs or warps with nothing to do. Each has a bound on its gain.
 
-use super::{Facts, Finding, Gain, WORTH_NAMING, memory};
+use super::{Facts, Finding, Gain, WORTH_NAMING};
 use crate::report::explain::profile::ratio;
 use crate::report::explain::what_if::WhatIf;
 use crate::report::explain::words::{counted, percent};
@@ -17,7 +17,7 @@ impl Facts<'_> {
 
     /// The most that filling the SMs can gain, if they are `filled` now. They all share the memory.
     fn filling_sms(&self, filled: f64, remedy: &'static str) -> Gain {
-        let memory = self.highest_load(|unit| memory::UNITS.contains(&unit));
+        let memory = self.memory_load();
         Gain::at_most(1.0 / filled.max(memory).max(self.busiest.1), remedy)
     }
 
@@ -75,7 +75,7 @@ impl Facts<'_> {
 
     fn block_turnaround(&self) -> Option<Finding> {
         let kernel = self.kernel;
-        let allowed = f64::from(kernel.blocks_per_sm() * kernel.occupancy().warps_per_block);
+        let allowed = f64::from(kernel.allowed_warps());
         let filled = kernel.resident_warps() * kernel.active_share() / allowed;
         let lifetime = ratio(kernel.warp_cycles(), kernel.stats.counters.warps_launched);
         let room = f64::from(kernel.config.sms * kernel.blocks_per_sm());

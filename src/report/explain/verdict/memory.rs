@@ -16,6 +16,11 @@ const FEW_TRIPS: f64 = 4.0;
 const LEAST_NEAR_PEAK: f64 = 0.6;
 
 impl Facts<'_> {
+    /// The highest load among the units that the SMs share.
+    pub(super) fn memory_load(&self) -> f64 {
+        self.highest_load(|unit| UNITS.contains(&unit))
+    }
+
     /// What the launches wrote and left in L2.
     fn unwritten_bytes(&self) -> u64 {
         self.kernel.stats.timed.unwritten_bytes.try_into().unwrap_or(0)
@@ -24,8 +29,7 @@ impl Facts<'_> {
     /// The share of the time that a unit needs for the kernel's bytes, those left in L2 included.
     pub(super) fn needed_share(&self, unit: Unit) -> f64 {
         let config = &self.kernel.config;
-        let writing_ns =
-            self.unwritten_bytes() as f64 / (config.dram_gbps * config.dram_efficiency);
+        let writing_ns = self.unwritten_bytes() as f64 / config.dram_sustained_gbps();
         let owed =
             if unit == Unit::Dram { writing_ns / self.kernel.stats.timed.time_ns } else { 0.0 };
         self.load(unit) + owed
@@ -45,7 +49,7 @@ impl Facts<'_> {
 
     /// Ideal memory also moves no bytes, which no hiding of latency can match.
     pub(super) fn ending_memory_waits(&self) -> Gain {
-        let moving = self.highest_load(|unit| UNITS.contains(&unit));
+        let moving = self.memory_load();
         Gain::at_most(self.speedup(WhatIf::IdealMemory).min(1.0 / moving), "Hiding all those waits")
     }
 
@@ -103,10 +107,10 @@ impl Facts<'_> {
     }
 
     fn traffic(&self, unit: Unit) -> String {
-        let (kernel, counters) = (self.kernel, &self.kernel.stats.counters);
+        let kernel = self.kernel;
         let bytes = match unit {
-            Unit::Dram => counters.dram_read_bytes + counters.dram_write_bytes,
-            _ => SECTOR_BYTES * (counters.l2_read_sectors + counters.l2_write_sectors),
+            Unit::Dram => kernel.dram_bytes(),
+            _ => kernel.l2_bytes(),
         };
         let mut text = format!(
             "{}{} is busy {} of the time, and moves {} at {}",

@@ -83,7 +83,7 @@ impl Facts<'_> {
         match unit {
             // The SM's other units lose work with it, so only memory bounds the gain.
             Unit::Issue | Unit::LoadStore | Unit::Pipe(PipeKind::Tma | PipeKind::Scalar) => {
-                let memory = self.highest_load(|other| memory::UNITS.contains(&other));
+                let memory = self.memory_load();
                 Gain::at_most(1.0 / memory.max(0.5), "Halving that work")
             }
             _ => self.gain(WhatIf::TwiceTheAlus),

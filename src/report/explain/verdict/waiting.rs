@@ -125,7 +125,7 @@ impl Facts<'_> {
             ),
         };
         let most_warps = kernel.config.max_warps();
-        let allowed_warps = kernel.blocks_per_sm() * kernel.occupancy().warps_per_block;
+        let allowed_warps = kernel.allowed_warps();
         let more_warps = self.gain(WhatIf::TwiceTheWarps);
         let advice = match kernel.fits_at_once() {
             _ if self.has_warps_enough() || self.feeds_tensor_cores() => format!("Use {remedy}."),
