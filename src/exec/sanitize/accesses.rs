@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::findings::Spot;
 use super::memory::Access;
 use super::order::Party;
+use super::quiet::Plain;
 use super::record::{Agent, Kind};
 use super::runs::Run;
 use super::{Step, Watch};
@@ -59,8 +60,24 @@ impl Watch<'_, '_> {
         }
         let (op, width) = (&step.operation.op, access.bytes());
         let at = access.pointer();
-        let Some(addresses) = step.addresses(at, step.operation.inputs[0], width) else { return };
+        let mut addresses = Addresses::default();
+        let pointer = (at, step.operation.inputs[0]);
+        let all = survey(step.warp.registers, pointer, width, step.by.lanes, &mut addresses);
+        if !all.bits.is_multiple_of(width.into()) {
+            return;
+        }
         let addresses = addresses.as_flattened();
+        match resolve(at.space, all.lowest).0 {
+            Space::Shared
+                if self.access_quietly(step, access, addresses, all.lowest..all.highest) =>
+            {
+                return;
+            }
+            Space::Global if !all.dense => {
+                self.search.global.warm_host_cache(addresses, step.by.lanes)
+            }
+            _ => {}
+        }
         let repeats = |lane: usize, fellow: Option<usize>| {
             let stored = step.stored(access, lane);
             matches!(op, Op::Store(_))
@@ -118,6 +135,43 @@ impl Watch<'_, '_> {
                 }
             }
         }
+    }
+
+    /// Does all for the usual access to shared memory and returns true, or else leaves it to be checked.
+    /// `starts` reaches from its lowest address to its highest.
+    #[inline]
+    fn access_quietly(
+        &mut self,
+        step: &Step<'_>,
+        access: &program::Access,
+        addresses: &[u64],
+        starts: Range<u64>,
+    ) -> bool {
+        let (code, width) = (self.search.code, access.bytes());
+        let first = resolve(access.space, starts.start).1;
+        let end = (starts.end - starts.start).saturating_add(first + u64::from(width));
+        let meant = self.meant(self.search.aims[step.pc as usize], Space::Shared);
+        let is_inside = end <= code.shared_bytes.into()
+            && meant.is_none_or(|(_, own)| own.start <= first as i64 && end as i64 <= own.end);
+        let is_plain = width >= 4 && !access.ordered && !self.search.synchronises[step.pc as usize];
+        let warp = self.culprit(step, 0).warp;
+        let cluster = &mut *self.cluster;
+        let shared = &mut cluster.shared[step.by.rank as usize];
+        if !(is_inside && is_plain && shared.is_quiet(&cluster.order))
+            || cluster.taints.are_in_memory()
+        {
+            return false;
+        }
+        let lanes = code.config.warp_size as usize;
+        let mut offsets = [0; 2 * GROUP];
+        offsets
+            .iter_mut()
+            .zip(&addresses[..lanes])
+            .for_each(|(offset, &address)| *offset = address as u32);
+        let writes = matches!(step.operation.op, Op::Store(_));
+        let plain =
+            Plain { time: self.search.now, pc: step.pc, warp, lanes: step.by.lanes, width, writes };
+        shared.add_quietly(plain, step.warp.first_thread(code), &offsets[..lanes], end as u32)
     }
 
     /// The variable that the access is meant for, if it is in `space`, and its bytes.

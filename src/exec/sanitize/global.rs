@@ -8,6 +8,7 @@ use super::knowledge::Time;
 use super::record::{Kind, Record};
 use super::runs::LINE_BYTES;
 use super::sole_owners::{Log, OwnedLine};
+use crate::exec::{LaneMask, lanes_of};
 use crate::program::address::GLOBAL_START;
 
 const PAGE_LINES: usize = u128::BITS as usize;
@@ -92,6 +93,17 @@ impl GlobalShadow {
     pub fn late_writes(&self) -> BTreeSet<u64> {
         let late = self.uses.values().filter(|buffer| buffer.reads > READS_KEPT);
         late.filter_map(|buffer| buffer.first_write).collect()
+    }
+
+    /// Overlaps the host's cache misses on the words of a scattered access.
+    pub fn warm_host_cache(&self, addresses: &[u64], lanes: LaneMask) {
+        let mark_at = |address: u64| {
+            let line = address / LINE_BYTES;
+            let page = &self.pages[*self.places.get(&(line / PAGE_LINES as u64))?];
+            Some(page.owned.get(line as usize % PAGE_LINES)?.writer_of(address))
+        };
+        let marks = lanes_of(lanes).map_while(|lane| mark_at(addresses[lane]));
+        std::hint::black_box(marks.fold(0, |all, mark| all | mark));
     }
 
     /// Says whether `new` is one thread's own affair, and is now kept.

@@ -67,25 +67,18 @@ impl Watch<'_, '_> {
     pub(super) fn touch_shared(&mut self, access: &Access<'_>, rank: u32, run: Run) {
         let new = self.record(access, run);
         let (order, search) = (&self.cluster.order, &mut *self.search);
-        let is_alone = self.cluster.shared.len() == 1;
-        let line = self.cluster.shared[rank as usize].line(run.address);
-        if is_alone {
-            line.sweep(order);
-        }
-        let (written, bytes) = (line.written, byte_mask(run.span.bytes()));
-        if access.kind.writes() {
-            line.written |= bytes;
-        }
+        let shared = &mut self.cluster.shared[rank as usize];
+        let written = shared.touch(run, access.kind.writes());
         let judge =
             Judge { order, published: &search.published, by: access.by, repeats: access.repeats };
-        line.history.add(new, &judge, &mut |new, old, race| {
+        shared.history(run, new.agent, order).add(new, &judge, &mut |new, old, race| {
             let at = Spot::Shared(run.address_of(first_byte(new, old, race)));
             search.findings.race(new, old, race, at, access.device);
         });
         if self.cluster.taints.are_in_memory() {
             self.touch_taints(access, Owner::Block { rank }, run);
         }
-        if access.takes_value && bytes & !written != 0 {
+        if access.takes_value && byte_mask(run.span.bytes()) & !written != 0 {
             self.read_unwritten(access, &new, !written, |byte| Spot::Shared(run.address_of(byte)));
         }
     }

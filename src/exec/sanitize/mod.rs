@@ -17,6 +17,7 @@ mod masks;
 mod mbarriers;
 mod memory;
 mod order;
+mod quiet;
 mod record;
 mod runs;
 mod shared;
@@ -40,7 +41,7 @@ use self::knowledge::Time;
 use self::masks::Appointments;
 use self::mbarriers::Mbarriers;
 use self::order::{Order, Party, Published};
-use self::runs::{Run, byte_mask};
+use self::runs::Run;
 use self::shared::SharedShadow;
 use self::stacks::Stacks;
 use self::taint::{Taint, Taints};
@@ -136,16 +137,13 @@ impl<'a> Search<'a> {
         let warps = blocks * code.warps_per_block() as usize;
         let mut shared = spare.map(|spare| spare.shared).unwrap_or_default();
         shared.resize_with(blocks, SharedShadow::default);
-        shared.iter_mut().for_each(SharedShadow::clear);
+        shared.iter_mut().for_each(|block| block.clear(blocks == 1));
         // The driver clears what it sets aside.
         for Declared { bytes, .. } in
             self.provenance.variables.iter().filter(|own| own.is_reserved())
         {
             for run in Run::of_range(bytes.start.into()..bytes.end.into(), 0) {
-                let mark = |block: &mut SharedShadow| {
-                    block.line(run.address).written |= byte_mask(run.span.bytes())
-                };
-                shared.iter_mut().for_each(mark);
+                shared.iter_mut().for_each(|block| _ = block.touch(run, true));
             }
         }
         let mut stacks = Stacks::default();

@@ -52,6 +52,11 @@ impl Log {
 }
 
 impl OwnedLine {
+    #[inline]
+    pub fn writer_of(&self, address: u64) -> Mark {
+        self.0[(address % LINE_BYTES / 4) as usize][1]
+    }
+
     /// Says whether the words were free or the same thread's. If not, nothing has changed.
     #[inline]
     pub fn claim(&mut self, new: &Record, mark: Mark, log: &Log) -> bool {
