@@ -66,6 +66,8 @@ fn any_value_of_any_key_gives_a_right_run_or_an_error_and_some_value_moves_a_met
         "cluster.max_blocks",
         // `tiles` moves it.
         "tma.map_latency",
+        // This kernel spills nothing; `ideals` moves it.
+        "ideal.spills",
     ];
     // This kernel is too short for these designs to act; `designs` moves each.
     let designs = ["ccws.", "dyncta.", "stride.", "bypass."];
@@ -87,7 +89,7 @@ fn any_value_of_any_key_gives_a_right_run_or_an_error_and_some_value_moves_a_met
             "scale" => Bench::on("v100").words(1 << 16),
             "two_level.active_warps" => small().set("scheduler", "two_level"),
             "alu.scalar_interval" | "alu.scalar_latency" => small().set("divergence", "exec_mask"),
-            "independent.switch_on_stall" | "branch.switch_latency" => {
+            "independent.switch_on_stall" | "branch.switch_latency" | "ideal.divergence" => {
                 small().set("compiler.optimize", false)
             }
             "icache.prefetch_lines" => small().set("icache.kib", 1),
